@@ -1,0 +1,1 @@
+"""Committee classifiers: a few hyperplanes that vote."""

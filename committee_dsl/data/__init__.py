@@ -1,0 +1,1 @@
+"""Reading tables, and the encoding that is learned once and replayed."""

@@ -1,0 +1,1 @@
+"""The fit: its stages, their schedule and the checked result."""

@@ -1,0 +1,1 @@
+"""Voting logics: their one representation, and what can be asked of it."""

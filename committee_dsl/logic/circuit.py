@@ -1,0 +1,222 @@
+"""A voting logic as a circuit of a few kinds of gate.
+
+Every named logic reduces to these gates, so the evaluator, the lowering, the decision diagram and the
+renderers each handle a gate once and never a name. A gate refers to its inputs by their position in the circuit.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from committee_dsl.arrays import Bools
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: bool
+
+
+@dataclass(frozen=True)
+class Vote:
+    member: int
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A Boolean that the fit chooses, the same for every row."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Not:
+    input: int
+
+
+@dataclass(frozen=True)
+class Band:
+    """True when `low <= sum of the weights of the true inputs <= high`. Weights are positive."""
+
+    inputs: tuple[int, ...]
+    weights: tuple[int, ...]
+    low: int
+    high: int
+
+    @property
+    def total(self) -> int:
+        return sum(self.weights)
+
+
+@dataclass(frozen=True)
+class Parity:
+    """True when an odd number of inputs are."""
+
+    inputs: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Select:
+    condition: int
+    then: int
+    otherwise: int
+
+
+Gate = Constant | Vote | Choice | Not | Band | Parity | Select
+
+
+def inputs_of(gate: Gate) -> tuple[int, ...]:
+    match gate:
+        case Not():
+            return (gate.input,)
+        case Band() | Parity():
+            return gate.inputs
+        case Select():
+            return gate.condition, gate.then, gate.otherwise
+    return ()
+
+
+def _rewired(gate: Gate, position: dict[int, int]) -> Gate:
+    inputs = tuple(position[old] for old in inputs_of(gate))
+    match gate:
+        case Not() | Select():
+            return type(gate)(*inputs)
+        case Band() | Parity():
+            return replace(gate, inputs=inputs)
+    return gate
+
+
+@dataclass(frozen=True)
+class Logic:
+    """Gates in an order that puts inputs first. The last gate is true for the positive class."""
+
+    members: int
+    choices: int
+    gates: tuple[Gate, ...]
+
+    def decide(self, votes: Bools, choices: Sequence[bool] = ()) -> Bools:
+        """The decision for each column of `votes`, which has one row for each member."""
+        count = votes.shape[1]
+        values: list[Bools] = []
+        for gate in self.gates:
+            match gate:
+                case Constant():
+                    value = np.full(count, gate.value)
+                case Choice():
+                    value = np.full(count, bool(choices[gate.index]))
+                case Vote():
+                    value = votes[gate.member]
+                case Not():
+                    value = ~values[gate.input]
+                case Band():
+                    tally = np.zeros(count, dtype=np.int64)
+                    for source, weight in zip(gate.inputs, gate.weights, strict=True):
+                        tally += weight * values[source]
+                    value = (gate.low <= tally) & (tally <= gate.high)
+                case Parity():
+                    value = np.logical_xor.reduce([values[source] for source in gate.inputs])
+                case Select():
+                    value = np.where(values[gate.condition], values[gate.then], values[gate.otherwise])
+            values.append(value)
+        return values[-1]
+
+    def resolved(self, choices: Sequence[bool]) -> "Logic":
+        """This logic with its choices made. Nothing is simplified, so it still reads as it was written."""
+        gates = (Constant(bool(choices[g.index])) if isinstance(g, Choice) else g for g in self.gates)
+        return Logic(self.members, 0, tuple(gates))
+
+
+def vote_patterns(members: int) -> Bools:
+    """Every pattern of votes as a column: in pattern `p`, member `k` votes yes if bit `k` of `p` is set."""
+    patterns: Bools = (np.arange(2**members) >> np.arange(members)[:, None]) & 1 == 1
+    return patterns
+
+
+class CircuitBuilder:
+    """Makes gates in normal form and shares equal ones. Each method returns the position of its gate."""
+
+    def __init__(self) -> None:
+        self._gates: list[Gate] = []
+        self._positions: dict[Gate, int] = {}
+        self._choices = 0
+
+    def _add(self, gate: Gate) -> int:
+        if gate not in self._positions:
+            self._positions[gate] = len(self._gates)
+            self._gates.append(gate)
+        return self._positions[gate]
+
+    def constant(self, value: bool) -> int:
+        return self._add(Constant(value))
+
+    def vote(self, member: int) -> int:
+        return self._add(Vote(member))
+
+    def choice(self) -> int:
+        self._choices += 1
+        return self._add(Choice(self._choices - 1))
+
+    def negation(self, source: int) -> int:
+        match self._gates[source]:
+            case Constant(value):
+                return self.constant(not value)
+            case Not(inner):
+                return inner
+        return self._add(Not(source))
+
+    def band(self, terms: Iterable[tuple[int, int]], low: int | None = None, high: int | None = None) -> int:
+        """True when the sum of `weight * input` over the (input, weight) terms lies within the given ends."""
+        merged: dict[int, int] = {}
+        offset = 0
+        for source, weight in terms:
+            match self._gates[source]:
+                case Constant(value):
+                    offset += weight * value
+                case Not(inner):
+                    offset += weight
+                    merged[inner] = merged.get(inner, 0) - weight
+                case _:
+                    merged[source] = merged.get(source, 0) + weight
+        offset += sum(weight for weight in merged.values() if weight < 0)
+        signed = {s if w > 0 else self.negation(s): abs(w) for s, w in merged.items() if w}
+        total = sum(signed.values())
+        low = 0 if low is None else max(low - offset, 0)
+        high = total if high is None else min(high - offset, total)
+        if low > high or (low, high) == (0, total):
+            return self.constant(low <= high)
+        if len(signed) == 1:
+            (source,) = signed
+            if low == 0:
+                return self.negation(source)
+            return source if high == total else self.constant(False)
+        return self._add(Band(tuple(signed), tuple(signed.values()), low, high))
+
+    def count(self, inputs: Iterable[int], low: int | None = None, high: int | None = None) -> int:
+        """True when the number of true inputs lies within the given ends."""
+        return self.band(((source, 1) for source in inputs), low, high)
+
+    def all_of(self, inputs: Sequence[int]) -> int:
+        return self.count(inputs, low=len(inputs))
+
+    def any_of(self, inputs: Sequence[int]) -> int:
+        return self.count(inputs, low=1)
+
+    def parity(self, inputs: Sequence[int]) -> int:
+        if len(inputs) < 2:
+            return self.any_of(inputs)
+        return self._add(Parity(tuple(inputs)))
+
+    def select(self, condition: int, then: int, otherwise: int) -> int:
+        match self._gates[condition]:
+            case Constant(value):
+                return then if value else otherwise
+        return then if then == otherwise else self._add(Select(condition, then, otherwise))
+
+    def finish(self, output: int, members: int) -> Logic:
+        """The logic whose decision is gate `output`, without the gates that it does not need."""
+        needed = {output}
+        for old in range(output, -1, -1):
+            if old in needed:
+                needed.update(inputs_of(self._gates[old]))
+        position = {old: new for new, old in enumerate(sorted(needed))}
+        return Logic(members, self._choices, tuple(_rewired(self._gates[old], position) for old in position))

@@ -1,0 +1,1 @@
+"""Sparse mixed-integer programs and the solvers that take them."""

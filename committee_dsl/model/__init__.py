@@ -1,0 +1,1 @@
+"""The fitted committee: predict, recount, save and load."""

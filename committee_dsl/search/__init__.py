@@ -1,0 +1,1 @@
+"""The smooth-then-anneal search for good committees."""

@@ -1,0 +1,1 @@
+"""The Lark grammar of the `.cmt` language, installed as `committee_dsl_grammars`."""
