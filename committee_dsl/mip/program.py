@@ -1,19 +1,17 @@
-"""A solver-neutral sparse mixed-integer program, and its builder."""
+"""A solver-neutral sparse mixed-integer program."""
 
 from dataclasses import dataclass
 from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from committee_dsl.arrays import Bools, Floats, Ints
 from committee_dsl.files import StrPath
 
 if TYPE_CHECKING:
     from committee_dsl.mip.cvxpy import CvxpyModel
-
-Term = tuple[ArrayLike, ArrayLike]
 
 
 @dataclass(frozen=True)
