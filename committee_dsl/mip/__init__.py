@@ -1,1 +1,6 @@
-"""Sparse mixed-integer programs and the solvers that take them."""
+"""Sparse mixed-integer programs and the solvers that take them. Importing this loads no solver."""
+
+from committee_dsl.mip.backend import Backend, Outcome, Settings
+from committee_dsl.mip.program import Block, Program
+
+__all__ = ["Backend", "Block", "Outcome", "Program", "Settings"]

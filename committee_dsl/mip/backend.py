@@ -25,8 +25,10 @@ class Settings:
     threads: int = 1
     verbose: bool = False  # the solver's own log, on standard error
     options: Mapping[str, object] = field(default_factory=dict)
-    # Called with each better solution, by the solvers that can tell.
+    # Called with each better solution, and now and then with a better bound, by the solvers that can tell.
     on_progress: Callable[[Outcome], None] | None = None
+    # Polled by the solvers that can: once it is true, they return what they hold.
+    should_stop: Callable[[], bool] | None = None
 
 
 @runtime_checkable

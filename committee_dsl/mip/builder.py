@@ -96,7 +96,9 @@ class ProgramBuilder:
         """Add `lower <= sums <= upper`, a row for each expression in the array."""
         shape = sums.shape
         size = _append_block(self._row_blocks, name, shape).size
-        terms = [_spread(term, shape) for term in sums.terms] or [_spread((np.empty(0, int), np.empty(0)), shape)]
+        terms = [_spread(term, shape) for term in sums.terms] or [
+            _spread((np.empty(0, int), np.empty(0)), shape)
+        ]
         width = sum(variables.shape[-1] for variables, _ in terms)
         columns = np.concatenate([v for v, _ in terms], axis=-1, dtype=np.int32).reshape(size, width)
         coefficients = np.concatenate([c for _, c in terms], axis=-1).reshape(size, width)

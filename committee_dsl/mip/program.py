@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from committee_dsl.arrays import Bools, Floats, Ints
+from committee_dsl.errors import InputError, SolverError
 from committee_dsl.files import StrPath
 
 if TYPE_CHECKING:
     from committee_dsl.mip.cvxpy import CvxpyModel
+
+TOLERANCE = 1e-6  # what HiGHS, SCIP, CPLEX and Gurobi allow a row by default
+LARGEST_COEFFICIENT = 1e15  # HiGHS refuses a matrix from here on
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,36 @@ class Program:
     coefficients: Floats
     variable_blocks: dict[str, Block]
     row_blocks: dict[str, Block]
+
+    def objective(self, solution: Floats) -> float:
+        return float(self.cost @ solution + self.offset)
+
+    def admits(self, solution: Floats, tolerance: float = TOLERANCE) -> bool:
+        """Whether the values keep every bound, row and integrality."""
+        if solution.shape != self.cost.shape or not np.isfinite(solution).all():
+            return False
+        rows = np.repeat(np.arange(len(self.row_lower)), np.diff(self.starts))
+        sums = np.bincount(rows, self.coefficients * solution[self.columns], len(self.row_lower))
+        excesses = (
+            self.lower - solution,
+            solution - self.upper,
+            self.row_lower - sums,
+            sums - self.row_upper,
+            np.abs(solution - solution.round())[self.integer],
+        )
+        return all((excess <= tolerance).all() for excess in excesses)
+
+    def check_numbers(self) -> None:
+        """Refuse numbers that a solver would misread: given a NaN, HiGHS answers "infeasible"."""
+        factors = (self.cost, self.coefficients, np.array([self.offset]))
+        ends = (self.lower, self.upper, self.row_lower, self.row_upper)
+        if any(np.isnan(numbers).any() for numbers in (*factors, *ends)):
+            raise SolverError("the program holds a NaN, so no solver can take it")
+        largest = max(np.abs(numbers).max(initial=0) for numbers in factors)
+        if largest >= LARGEST_COEFFICIENT:
+            raise InputError(
+                f"the program has a coefficient of {largest:g}; solvers need them below {LARGEST_COEFFICIENT:g}"
+            )
 
     def write(self, path: StrPath) -> None:
         """Write an `.lp` or `.mps` file."""

@@ -1,0 +1,72 @@
+"""What the built-in back ends share: all that comes before and after the solver's own work."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from committee_dsl.errors import CommitteeError, SolverError
+from committee_dsl.mip.backend import Outcome, Settings
+from committee_dsl.mip.outcomes import Watch, best_of, checked
+from committee_dsl.mip.program import TOLERANCE, Program
+
+
+class NoFiniteOptimum(Exception):
+    """The solver said "unbounded", or "infeasible or unbounded"."""
+
+
+class BuiltinBackend(ABC):
+    name: str
+
+    @abstractmethod
+    def check_options(self, options: Mapping[str, object]) -> None:
+        """Raise `InputError` for an option that the solver would refuse."""
+
+    @abstractmethod
+    def run(self, program: Program, settings: Settings, watch: Watch) -> Outcome:
+        """The solver's own answer. The program has variables, and the start, if any, is feasible."""
+
+    def solve(self, program: Program, settings: Settings) -> Outcome:
+        watch = Watch(program, settings)
+        program.check_numbers()
+        if _is_plainly_infeasible(program):
+            return Outcome("infeasible")
+        if not len(program.cost):
+            return Outcome("optimal", np.empty(0), program.offset)
+        start = None if settings.start is None else np.array(settings.start, dtype=float)
+        settings = replace(settings, start=start if start is not None and program.admits(start) else None)
+        try:
+            outcome = checked(program, self.run(program, settings, watch))
+        except NoFiniteOptimum:
+            return self._infeasible_or_unbounded(program, replace(settings, time_limit=watch.seconds_left))
+        except CommitteeError:
+            raise
+        except Exception as error:  # PySCIPOpt raises plain Exception
+            raise SolverError(f"{self.name} failed: {error}") from error
+        if outcome.stopped == "infeasible" and settings.start is not None:
+            raise SolverError(f"{self.name} called the program infeasible, though the start is a solution")
+        return best_of(program, Outcome("limit", settings.start), outcome)
+
+    def _infeasible_or_unbounded(self, program: Program, settings: Settings) -> Outcome:
+        can_fall = ((program.cost > 0) & np.isinf(program.lower)) | (
+            (program.cost < 0) & np.isinf(program.upper)
+        )
+        if not can_fall.any():
+            return Outcome("infeasible")
+        aimless = replace(program, cost=np.zeros_like(program.cost))
+        outcome = self.solve(aimless, replace(settings, on_progress=None))
+        if outcome.solution is not None:
+            raise SolverError(f"{self.name} found the program unbounded")
+        return Outcome(outcome.stopped)
+
+
+def _is_plainly_infeasible(program: Program) -> bool:
+    """Crossed bounds, or an empty row that excludes 0. Some solvers refuse the one and drop the other."""
+    empty = np.diff(program.starts) == 0
+    return bool(
+        (program.lower > program.upper).any()
+        or (program.row_lower > program.row_upper).any()
+        or (program.row_lower[empty] > TOLERANCE).any()
+        or (program.row_upper[empty] < -TOLERANCE).any()
+    )

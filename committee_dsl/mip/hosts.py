@@ -1,0 +1,138 @@
+"""The two places where a back end runs: a child process, which can be killed, or a thread, which cannot."""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from committee_dsl.errors import SolverError
+from committee_dsl.mip.backend import Backend
+from committee_dsl.mip.job import Job
+from committee_dsl.mip.worker import STOP, attempt, send
+
+
+class ThreadHost:
+    """For a user's own back end, which another process may be unable to import or unpickle."""
+
+    failure: SolverError | None = None
+
+    def __init__(self, backend: Backend) -> None:
+        self.ready = threading.Event()
+        self.ready.set()
+        self._backend = backend
+        self._stop = threading.Event()
+
+    def start(self, job: Job) -> None:
+        self._stop = threading.Event()
+        settings = replace(job.settings, on_progress=job.report, should_stop=self._stop.is_set)
+        _in_background(lambda: job.end(attempt(self._backend, job.program, settings)))
+
+    def ask_to_stop(self) -> None:
+        self._stop.set()
+
+    def close(self) -> None:
+        self._stop.set()
+
+
+class ProcessHost:
+    """A thread serves each of the child's three pipes, so no call here waits for the child."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.ready = threading.Event()  # also set once the child is gone, and `failure` then says why
+        self.failure: SolverError | None = None
+        self.process = _spawn_worker()
+        self._name = backend.name
+        self._job: Job | None = None
+        self._last_words: deque[str] = deque(maxlen=3)
+        self._requests: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._requests.put(backend)
+        self._log_reader = _in_background(self._read_log, self.process.stderr)
+        _in_background(self._write_requests, self.process.stdin)
+        _in_background(self._read_replies, self.process.stdout)
+
+    def start(self, job: Job) -> None:
+        self._job = job
+        self._requests.put((job.program, job.settings, job.deadline))
+        if self.failure:
+            job.end(self.failure)
+
+    def ask_to_stop(self) -> None:
+        self._requests.put(STOP)
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._log_reader.join(timeout=1)
+
+    def _write_requests(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:  # a dead child is reported by the reader of its replies
+            try:
+                for request in iter(self._requests.get, None):
+                    send(pipe, request)
+            except (pickle.PicklingError, TypeError, AttributeError) as error:
+                self._fail(f"cannot be sent its options: {error}")
+
+    def _read_replies(self, pipe: IO[bytes]) -> None:
+        try:
+            with pipe:
+                while True:
+                    kind, value = pickle.load(pipe)
+                    if kind == "ready":
+                        self.ready.set()
+                    elif self._job:
+                        (self._job.report if kind == "progress" else self._job.end)(value)
+        except (EOFError, pickle.UnpicklingError):
+            status = self.process.wait()
+            self._log_reader.join(timeout=1)
+            ending = f"signal {-status}" if status < 0 else f"exit status {status}"
+            self._fail("\n".join([f"crashed with {ending}", *self._last_words]))
+        except Exception as error:
+            self._fail(f"was stopped by an error in on_progress: {error!r}")
+        finally:
+            self._requests.put(None)
+
+    def _read_log(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for raw in pipe:
+                line = raw.decode(errors="replace").rstrip()
+                self._last_words.append(line)
+                if self._job and self._job.settings.verbose:
+                    print(line, file=sys.stderr)
+
+    def _fail(self, what: str) -> None:
+        self.failure = self.failure or SolverError(f"{self._name} {what}")
+        self.ready.set()
+        if self._job:
+            self._job.end(self.failure)
+
+
+def _spawn_worker() -> subprocess.Popen[bytes]:
+    # The child imports from where this process does. `-P` keeps the working folder off its path.
+    folders = [*filter(os.path.isabs, sys.path), str(Path(__file__).parents[2])]
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-u", "-c", "from committee_dsl.mip.worker import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(folders)},
+            # Out of reach of the terminal's Ctrl-C: the first does that on POSIX, the second on Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+    except OSError as error:
+        raise SolverError(f"cannot start a process for the solver: {error}") from error
+
+
+def _in_background(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
