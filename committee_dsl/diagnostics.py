@@ -1,10 +1,16 @@
 """Findings about a spec, each tied to its place in the text."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from rich.cells import cell_len
+
 from committee_dsl.errors import InputError
+
+_WHOLE_LINE = 120  # a longer line is shown only around the caret
+_CONTEXT = 40
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,12 @@ class Diagnostic:
 
     def __str__(self) -> str:
         span = self.span
-        caret = " " * (span.column - 1) + "^" * max(span.length, 1)
-        place = f"{span.file}:{span.line}:{span.column}"
-        return f"{place}: {self.severity}: {self.message}\n  {span.source_line}\n  {caret}"
+        heading = _visible(f"{span.file}:{span.line}:{span.column}: {self.severity}: {self.message}")
+        before, marked, after = map(_visible, _excerpt(span))
+        if not (before + marked + after).strip():
+            return heading
+        caret = " " * cell_len(before) + "^" * max(cell_len(marked), 1)
+        return f"{heading}\n  {(before + marked + after).rstrip()}\n  {caret}"
 
 
 class SpecError(InputError):
@@ -40,3 +49,29 @@ class SpecError(InputError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+def _excerpt(span: Span) -> tuple[str, str, str]:
+    """The text before, under and after the caret."""
+    line, start = span.source_line, span.column - 1
+    if len(line) <= _WHOLE_LINE:
+        return line[:start], line[start : start + span.length], line[start + span.length :]
+    end = start + min(span.length, _CONTEXT)
+    before = line[:start] if start <= _CONTEXT else "..." + line[start - _CONTEXT : start]
+    after = line[end:] if len(line) - end <= _CONTEXT else line[end : end + _CONTEXT] + "..."
+    return before, line[start:end], after
+
+
+def _visible(text: str) -> str:
+    """Text that cannot move the cursor, so its width is known and a terminal only shows it."""
+    return "".join(map(_visible_character, text))
+
+
+def _visible_character(character: str) -> str:
+    if character.isprintable():
+        return character
+    if character == "\t":
+        return "    "
+    if unicodedata.category(character) == "Zs":
+        return " "
+    return character.encode("unicode_escape").decode()

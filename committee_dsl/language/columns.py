@@ -1,0 +1,100 @@
+"""Checks the statements about the table, as far as that can be done without the table."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import get_args
+
+from committee_dsl.diagnostics import Span
+from committee_dsl.language.findings import Findings, did_you_mean, listed, quoted, shortened
+from committee_dsl.language.syntax import (
+    Columns,
+    Document,
+    Members,
+    MissingSpellings,
+    MissingTreatment,
+    Number,
+    Target,
+)
+from committee_dsl.schema import Mention, MissingPolicy, MissingRule, MissingValues, Schema
+
+_POLICIES: dict[str, MissingPolicy] = {policy: policy for policy in get_args(MissingPolicy)}
+
+
+def check_schema(
+    document: Document, target: Target | None, needs_named_positive: Span | None, findings: Findings
+) -> Schema:
+    def columns(role: str) -> tuple[Mention, ...]:
+        return mentions(
+            c for listing in document.all(Columns) if listing.role == role for c in listing.columns
+        )
+
+    for statement in document.all(MissingSpellings):
+        _warn_of_decimal_commas(statement.spellings, findings)
+    schema = Schema(
+        target=mentions([target.column])[0] if target else None,
+        positive=mentions(target.positive) if target else (),
+        needs_named_positive=needs_named_positive,
+        features=columns("features"),
+        ignored=columns("ignore"),
+        categorical=columns("categorical"),
+        missing_values=tuple(
+            MissingValues(mentions(statement.spellings), mentions(statement.columns))
+            for statement in document.all(MissingSpellings)
+        ),
+        missing_rules=_check_missing_rules(document.all(MissingTreatment), findings),
+        used=mentions(column for members in document.all(Members) for column in members.uses),
+    )
+    _check_roles(schema, findings)
+    return schema
+
+
+def mentions(written: Iterable[Mention]) -> tuple[Mention, ...]:
+    """Each text once, and no longer marked as a name, a string or a number."""
+    return tuple(dict.fromkeys(Mention(item.text, item.span) for item in written))
+
+
+def _check_roles(schema: Schema, findings: Findings) -> None:
+    ignored = {column: column.span.line for column in schema.ignored}
+    for column in (*schema.features, *schema.used):
+        name = quoted(column.text)
+        if column == schema.target:
+            findings.error(column.span, f"{name} is the target, so it cannot be a feature; remove it here")
+        elif column in ignored:
+            findings.error(
+                column.span, f"{name} is ignored on line {ignored[column]}; remove it here or there"
+            )
+    if schema.target and schema.target in ignored:
+        message = f"the target is ignored on line {ignored[schema.target]}; remove it there"
+        findings.error(schema.target.span, message)
+
+
+def _check_missing_rules(statements: list[MissingTreatment], findings: Findings) -> tuple[MissingRule, ...]:
+    rules = []
+    first: dict[Mention | None, tuple[MissingPolicy, int]] = {}
+    for statement in statements:
+        word = statement.policy
+        policy = _POLICIES.get(word.text.casefold())
+        if policy is None:
+            known = [*_POLICIES, "values"]
+            advice = did_you_mean(word.text, known) or f"after `missing` comes {listed(known)}"
+            findings.error(word.span, f"unknown rule {quoted(word.text)} for missing cells; {advice}")
+            continue
+        rules.append(MissingRule(policy, mentions(statement.columns)))
+        for column in rules[-1].columns or [None]:
+            earlier, line = first.setdefault(column, (policy, statement.span.line))
+            if earlier != policy:
+                subject, span = (quoted(column.text), column.span) if column else ("every column", word.span)
+                findings.error(span, f"line {line} already says `missing {earlier}` for {subject}; keep one")
+    return tuple(rules)
+
+
+def _warn_of_decimal_commas(spellings: tuple[Mention, ...], findings: Findings) -> None:
+    for left, right in pairwise(spellings):
+        touching = (right.span.line, right.span.column) == (
+            left.span.line,
+            left.span.column + left.span.length + 1,
+        )
+        if touching and isinstance(left, Number) and isinstance(right, Number) and right.text.isdigit():
+            both = shortened(f"{left.text},{right.text}")
+            advice = f'put a space after the comma, or write "{both}" in quotes if it is one'
+            findings.warn(left.span, f"{both} is read as two values; {advice}")

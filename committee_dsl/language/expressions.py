@@ -1,0 +1,177 @@
+"""Gives each node of an expanded expression its type, and builds the circuit as it goes."""
+
+from collections.abc import Sequence
+
+from committee_dsl.diagnostics import Span
+from committee_dsl.language import limits
+from committee_dsl.language.findings import Findings, counted, quoted, shortened
+from committee_dsl.language.scope import TABLE, Scope, as_call, whole_number
+from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation
+from committee_dsl.language.values import Group, Tally, Value, as_tally, total
+from committee_dsl.logic.circuit import CircuitBuilder, Logic
+from committee_dsl.logic.named import COUNTING, NAMED
+
+# The least and the greatest `left - right` for which each comparison holds.
+_ENDS = {">=": (0, None), ">": (1, None), "<=": (None, 0), "<": (None, -1), "==": (0, 0), "!=": (0, 0)}
+
+
+def compile_logic(expression: Expression, scope: Scope, findings: Findings) -> Logic | None:
+    """None if the expression has a mistake, which is then among the findings."""
+    circuit = CircuitBuilder()
+    compiler = _Compiler(circuit, scope, findings)
+    output = compiler.truth(expression, compiler.value(expression))
+    return None if output is None else circuit.finish(output, len(scope.members))
+
+
+class _Compiler:
+    def __init__(self, circuit: CircuitBuilder, scope: Scope, findings: Findings) -> None:
+        self._circuit, self._scope, self._findings = circuit, scope, findings
+        self._votes = [circuit.vote(member) for member in range(len(scope.members))]
+        # Expansion copies a `seniority` that is written once, and the copies must share their choices.
+        self._named: dict[tuple[Span, tuple[int, ...]], int] = {}
+
+    def value(self, node: Expression) -> Value:
+        if isinstance(node, Number):
+            return self._number(node)
+        if isinstance(node, Name) and (declared := self._scope.declarations.get(node.text)):
+            gates = tuple(self._votes[position] for position in declared.positions)
+            return Group(node.text, gates) if declared.is_group else gates[0]
+        values = [] if isinstance(node, Name) else list(map(self.value, node.operands))
+        if isinstance(node, Operation):
+            return self._operation(node, values)
+        built_in = self._scope.built_in(node)
+        return self._call(built_in, as_call(node), values) if built_in else None
+
+    def truth(self, node: Expression, value: Value) -> int | None:
+        if isinstance(value, Group):
+            name = shortened(value.name)
+            advice = f"write any({name}), majority({name}) or {name}[1]"
+            self._findings.error(
+                node.span, f'"{name}" is a group, but one yes or no is needed here; {advice}'
+            )
+        elif isinstance(value, Tally):
+            advice = "compare it, as in `a + b >= 2`" if value.terms else "write a member, `true` or `false`"
+            self._findings.error(node.span, f"this is a number, but a yes or no is needed here; {advice}")
+        else:
+            return value
+        return None
+
+    def _number(self, node: Number) -> Tally | None:
+        number = whole_number(node, limits.MAX_WEIGHT)
+        if number is None:
+            message = f"{shortened(node.text)} is not written as a whole number, and a logic has no others"
+            self._findings.error(node.span, f"{message}; scale the whole vote, as in `3*a + 2*b >= 4`")
+            return None
+        return self._bounded(Tally(constant=number), node)
+
+    def _bounded(self, tally: Tally, node: Expression) -> Tally | None:
+        if tally.magnitude > limits.MAX_WEIGHT:
+            self._findings.error(node.span, limits.TOO_HEAVY)
+            return None
+        return tally
+
+    def _operation(self, node: Operation, values: list[Value]) -> Value:
+        if node.operator == "[]":
+            return self._pick(node, *values)
+        if node.operator in ("+", "-", "*", *_ENDS):
+            tallies = [as_tally(value) for value in values if value is not None]
+            return self._arithmetic(node, tallies) if len(tallies) == len(values) else None
+        gates = [gate for gate in map(self.truth, node.operands, values) if gate is not None]
+        if len(gates) < len(values):
+            return None
+        match node.operator:
+            case "and":
+                return self._circuit.all_of(gates)
+            case "or":
+                return self._circuit.any_of(gates)
+            case "not":
+                return self._circuit.negation(*gates)
+            case "if":
+                return self._circuit.select(*gates)
+        return self._circuit.constant(node.operator == "true")
+
+    def _arithmetic(self, node: Operation, tallies: list[Tally]) -> Value:
+        match node.operator:
+            case "-":
+                return tallies[0].times(-1)
+            case "+":
+                return self._bounded(total(tallies), node)
+            case "*":
+                return self._product(node, tallies)
+        difference = self._bounded(total([tallies[0], tallies[1].times(-1)]), node)
+        if difference is None:
+            return None
+        low, high = (None if end is None else end - difference.constant for end in _ENDS[node.operator])
+        gate = self._circuit.band(difference.terms, low, high)
+        return self._circuit.negation(gate) if node.operator == "!=" else gate
+
+    def _product(self, node: Operation, factors: list[Tally]) -> Tally | None:
+        product = factors[0]
+        for factor in factors[1:]:
+            if product.terms and factor.terms:
+                self._findings.error(node.span, "votes cannot be multiplied together; write `(a and b)`")
+                return None
+            product = factor.times(product.constant) if factor.terms else product.times(factor.constant)
+            if self._bounded(product, node) is None:
+                return None
+        return product
+
+    def _pick(self, node: Operation, group: Value, position: Value) -> int | None:
+        if group is None or position is None:
+            return None
+        if not isinstance(group, Group):
+            self._findings.error(
+                node.operands[0].span, "this is no group, so [ ] cannot pick from it; drop the [ ]"
+            )
+            return None
+        if isinstance(position, Tally) and not position.terms and 1 <= position.constant <= len(group.gates):
+            return group.gates[position.constant - 1]
+        size = len(group.gates)
+        message = f"{quoted(group.name)} has {counted(size, 'member')}; write a number from 1 to {size}"
+        self._findings.error(node.operands[1].span, message)
+        return None
+
+    def _call(self, name: str, call: Call, values: list[Value]) -> int | None:
+        if name in COUNTING:
+            count = self._count(name, call.operands[0], values[0]) if values else None
+            voters = self._voters(call.operands[1:], values[1:])
+            return None if count is None or voters is None else COUNTING[name](self._circuit, count, voters)
+        voters = self._voters(call.operands, values)
+        if voters is None:
+            return None
+        if name == TABLE:
+            return self._table(call.patterns, voters)
+        if name == "majority" and len(voters) % 2 == 0:
+            advice = f"use an odd number, or write at_least({len(voters) // 2 + 1}, ...) if that is meant"
+            self._findings.warn(call.span, f"{len(voters)} voters can tie, and a tie counts as no; {advice}")
+        if (call.span, voters) not in self._named:
+            self._named[call.span, voters] = NAMED[name](self._circuit, voters)
+        return self._named[call.span, voters]
+
+    def _count(self, name: str, node: Expression, value: Value) -> int | None:
+        if isinstance(value, Tally) and not value.terms:
+            return value.constant
+        if value is not None:
+            self._findings.error(node.span, f"{name} takes a count first; write it like `{name}(2, a, b, c)`")
+        return None
+
+    def _voters(self, nodes: Sequence[Expression], values: Sequence[Value]) -> tuple[int, ...] | None:
+        if not nodes:
+            return tuple(self._votes) if self._scope.has_all_members else None
+        gates: list[int | None] = []
+        for node, value in zip(nodes, values, strict=True):
+            gates += value.gates if isinstance(value, Group) else [self.truth(node, value)]
+        return None if None in gates else tuple(gate for gate in gates if gate is not None)
+
+    def _table(self, patterns: Sequence[Number], voters: Sequence[int]) -> int | None:
+        literals = [{"0": self._circuit.negation(voter), "1": voter} for voter in voters]
+        rows = []
+        for pattern in patterns:
+            if len(pattern.text) == len(voters) and set(pattern.text) <= {"0", "1"}:
+                rows.append(
+                    self._circuit.all_of([literals[k][digit] for k, digit in enumerate(pattern.text)])
+                )
+            else:
+                message = f"this table has {counted(len(voters), 'voter')}; write one 0 or 1 for each"
+                self._findings.error(pattern.span, message)
+        return self._circuit.any_of(list(dict.fromkeys(rows))) if len(rows) == len(patterns) else None

@@ -1,0 +1,68 @@
+"""Collects what is wrong with a spec, so that it is all reported at once."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+from committee_dsl.diagnostics import Diagnostic, Span, SpecError
+
+MAX_ERRORS = 50
+_LONGEST_QUOTE = 60
+
+
+class Findings:
+    def __init__(self) -> None:
+        # Dicts as ordered sets: a mistake in a define is met once for each use.
+        self._errors: dict[Diagnostic, None] = {}
+        self._warnings: dict[Diagnostic, None] = {}
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(self._errors)
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return _in_reading_order(self._warnings)
+
+    def warn(self, span: Span, message: str) -> None:
+        self._warnings[Diagnostic(message, span, "warning")] = None
+
+    def error(self, span: Span, message: str) -> None:
+        if len(self._errors) == MAX_ERRORS:
+            last = Diagnostic(f"stopped after {MAX_ERRORS} mistakes; mend those above and try again", span)
+            raise SpecError((*_in_reading_order(self._errors), last))
+        self._errors[Diagnostic(message, span)] = None
+
+    def refuse(self, span: Span, message: str) -> NoReturn:
+        """Report an error past which checking cannot go on."""
+        self.error(span, message)
+        self.fail()
+
+    def fail(self) -> NoReturn:
+        raise SpecError(_in_reading_order([*self._errors, *self._warnings])) from None
+
+
+def _in_reading_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(sorted(diagnostics, key=lambda found: (found.span.line, found.span.column)))
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."
+
+
+def quoted(text: str) -> str:
+    return f'"{shortened(text)}"'
+
+
+def listed(words: Sequence[str], conjunction: str = "or") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(shortened(word).casefold(), by_folded, n=1, cutoff=0.7)
+    return f"did you mean {quoted(by_folded[close[0]])}?" if close else None

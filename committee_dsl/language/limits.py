@@ -1,0 +1,21 @@
+"""How large a spec may be, and what to say of one that is larger."""
+
+MAX_BYTES = 1_000_000
+MAX_MEMBERS = 32
+MAX_DEPTH = 100
+MAX_NODES = 10_000
+# A solver takes a vote within 1e-6 of 0 or 1 as whole. At this total, that moves a tally by 0.1 at most.
+MAX_WEIGHT = 100_000
+MIN_COST, MAX_COST = 1e-12, 1e12
+
+TOO_LONG = "a spec may be 1 MB at most; check that this file is the spec and not the data"
+TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep; flatten it, as in any(a, b, c)"
+TOO_LARGE = (
+    f"this has more than {MAX_NODES:,} nodes once its defines are expanded; "
+    "shorten it with groups and counting logics such as at_least"
+)
+TOO_HEAVY = f"the numbers of a vote may add up to {MAX_WEIGHT:,} at most; use smaller ones in the same ratio"
+TOO_INTRICATE = (
+    "this logic is too intricate to analyse; "
+    "use fewer members, smaller weights, or fewer patterns in its tables"
+)

@@ -1,0 +1,44 @@
+"""The two ways in: a spec as text, or as a file."""
+
+import os
+
+import webencodings
+
+from committee_dsl.errors import InputError
+from committee_dsl.files import StrPath
+from committee_dsl.language import limits
+from committee_dsl.language.checker import check
+from committee_dsl.language.findings import Findings
+from committee_dsl.language.parser import parse_document
+from committee_dsl.language.source import Source
+from committee_dsl.spec import Spec
+
+
+def parse(text: str, file: str = "<spec>") -> Spec:
+    """Check the text of a spec, or raise a `SpecError` with every finding. `file` names it in messages."""
+    source = Source(text, file)
+    findings = Findings()
+    return check(parse_document(source, findings), source, findings)
+
+
+def load(path: StrPath, encoding: str | None = None) -> Spec:
+    """Read and check a spec file. It is UTF-8 unless a byte-order mark or `encoding` says otherwise."""
+    file = os.fspath(path)
+    try:
+        with open(file, "rb") as stream:
+            data = stream.read(limits.MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror or error}") from None
+    if len(data) > limits.MAX_BYTES:
+        raise InputError(f"cannot read {file}: {limits.TOO_LONG}")
+    try:
+        text, _ = webencodings.decode(data, encoding or "utf-8", errors="strict")
+    except LookupError:
+        raise InputError(f'unknown encoding "{encoding}"; try utf-8, windows-1251 or windows-1252') from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"cannot read {file}: line {line} is not {encoding or error.encoding} text; "
+            "save the spec as UTF-8, or name its encoding, as in --encoding windows-1251"
+        ) from None
+    return parse(text, file)

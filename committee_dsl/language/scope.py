@@ -1,0 +1,178 @@
+"""The names that a spec declares, and the check that each name in an expression is one of them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+from committee_dsl.diagnostics import Span
+from committee_dsl.language import limits
+from committee_dsl.language.columns import mentions
+from committee_dsl.language.findings import Findings, counted, did_you_mean, listed, quoted, shortened
+from committee_dsl.language.grammar import RESERVED_WORDS
+from committee_dsl.language.syntax import Call, Define, Document, Expression, Members, Name, Number, walk
+from committee_dsl.logic.named import COUNTING, NAMED
+from committee_dsl.spec import MemberSpec
+
+TABLE = "table"
+BUILT_INS = (*NAMED, *COUNTING, TABLE)
+DEFAULT_GROUP = "m"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A member or a group."""
+
+    positions: range
+    is_group: bool
+    span: Span
+
+
+def as_call(node: Name | Call) -> Call:
+    """A logic that is named without brackets is called with no arguments."""
+    return Call(node, ()) if isinstance(node, Name) else node
+
+
+def whole_number(number: Number, ceiling: int) -> int | None:
+    """The number, if it is written as a whole one. Any that is over `ceiling` comes back as one more."""
+    if not number.text.isdigit():
+        return None
+    return int(min(float(number.text), ceiling + 1))  # `int` refuses thousands of digits
+
+
+class Scope:
+    """A spec's own names come before the built-in ones, so a new built-in never breaks an old spec."""
+
+    def __init__(self, document: Document, findings: Findings) -> None:
+        self._findings = findings
+        self._lines: dict[str, int] = {}
+        self._doubtful = set(document.doubtful_names)
+        if self._doubtful or not document.all(Members):
+            self._doubtful.add(DEFAULT_GROUP)
+        self.members: list[MemberSpec] = []
+        self.declarations: dict[str, Declaration] = {}
+        self.defines: dict[str, Define] = {}
+        for statement in document.statements:
+            if isinstance(statement, Members):
+                self._declare_members(statement)
+            elif isinstance(statement, Define) and self._claim(statement.name):
+                self.defines[statement.name.text] = statement
+        self._check_defines()
+
+    @property
+    def has_all_members(self) -> bool:
+        """False when a declaration is broken, so that the number of members is not known."""
+        return not self._doubtful
+
+    def built_in(self, node: Name | Call) -> str | None:
+        """The built-in logic that the node names, in any letter case."""
+        name = as_call(node).name.text
+        if name in self.defines or (isinstance(node, Name) and name in self.declarations):
+            return None
+        return name.casefold() if name.casefold() in BUILT_INS else None
+
+    def check_names(self, expression: Expression, inside: Define | None = None) -> set[str]:
+        """Report each name that is unknown or wrongly called, and return the defines that are used."""
+        parameters = {parameter.text for parameter in inside.parameters} if inside else set()
+        used = set()
+        for node in walk(expression):
+            if isinstance(node, Name | Call):
+                name = as_call(node).name.text
+                if problem := self._problem(node, parameters, inside is not None):
+                    self._findings.error(node.span, problem)
+                if name in self.defines and name not in parameters:
+                    used.add(name)
+        return used
+
+    def _problem(self, node: Name | Call, parameters: Collection[str], in_define: bool) -> str | None:
+        call = as_call(node)
+        name, built_in = call.name.text, self.built_in(node)
+        if not built_in or isinstance(node, Name):
+            if name in parameters or name in self.declarations:
+                advice = "pick a member of a group with [ ], or remove the brackets"
+                return f"{quoted(name)} is no logic; {advice}" if isinstance(node, Call) else None
+            if name not in self.defines and not built_in:
+                return None if name in self._doubtful else self._unknown(node, parameters)
+        if bool(call.patterns) != (built_in == TABLE):
+            return "patterns in { } go with `table`; write it like `table(a, b) { 10, 01 }`"
+        if not built_in:
+            wanted = [parameter.text for parameter in self.defines[name].parameters]
+            if len(wanted) == len(call.operands):
+                return None
+            form = shortened(f"{name}({', '.join(wanted)})")
+            return f"{quoted(name)} takes {counted(len(wanted), 'argument')}; write it like `{form}`"
+        if built_in in COUNTING and not call.operands:
+            return f"{built_in} needs a count; write it like `{built_in}(2)` or `{built_in}(2, a, b, c)`"
+        if in_define and len(call.operands) == (built_in in COUNTING):
+            return f"inside a define, {built_in} does not take all members; list its voters in the brackets"
+        return None
+
+    def _unknown(self, node: Name | Call, parameters: Collection[str]) -> str:
+        name = as_call(node).name.text
+        logics = [*self.defines, *BUILT_INS]
+        if isinstance(node, Call):
+            advice = did_you_mean(name, logics) or f"define it, or use {listed(BUILT_INS)}"
+            return f"unknown logic {quoted(name)}; {advice}"
+        voters = [*parameters, *self.declarations, *(member.name for member in self.members)]
+        advice = did_you_mean(name, [*logics, *reversed(voters)]) or (
+            f"declare it with `member {shortened(name)}`, or use a built-in logic such as majority"
+        )
+        return f"unknown name {quoted(name)}; {advice}"
+
+    def _claim(self, name: Name) -> bool:
+        if self._is_reserved(name):
+            return False
+        if name.text in self._lines:
+            message = f"{quoted(name.text)} is already declared on line {self._lines[name.text]}"
+            self._findings.error(name.span, f"{message}; give one of the two another name")
+            return False
+        self._lines[name.text] = name.span.line
+        return True
+
+    def _is_reserved(self, name: Name) -> bool:
+        if reserved := name.text.casefold() in RESERVED_WORDS:
+            self._findings.error(
+                name.span, f"{quoted(name.text)} has a meaning in a logic; pick another name"
+            )
+        return reserved
+
+    def _declare_members(self, statement: Members) -> None:
+        name = statement.name or Name(DEFAULT_GROUP, statement.span)
+        count = whole_number(statement.count, limits.MAX_MEMBERS) if statement.count else 1
+        span = statement.count.span if statement.count else name.span
+        first = len(self.members)
+        if not count:
+            self._findings.error(span, "the number of members is a whole number, 1 or more; try 3")
+        elif first + count > limits.MAX_MEMBERS:
+            self._findings.error(span, f"a committee has {limits.MAX_MEMBERS} members at most; declare fewer")
+        elif self._claim(name):
+            is_group = statement.count is not None
+            self.declarations[name.text] = Declaration(range(first, first + count), is_group, name.span)
+            names = [f"{name.text}[{k + 1}]" for k in range(count)] if is_group else [name.text]
+            self.members += (MemberSpec(each, mentions(statement.uses)) for each in names)
+            return
+        self._doubtful.add(name.text)
+
+    def _check_defines(self) -> None:
+        for define in self.defines.values():
+            seen = set()
+            for parameter in define.parameters:
+                if not self._is_reserved(parameter) and parameter in seen:
+                    message = f"two parameters are named {quoted(parameter.text)}; rename one"
+                    self._findings.error(parameter.span, message)
+                seen.add(parameter)
+        uses = {name: sorted(self.check_names(define.body, define)) for name, define in self.defines.items()}
+        self.recursive: set[str] = set()
+        while cycle := _cycle(uses):
+            path = shortened(" -> ".join(cycle))
+            message = f"{quoted(cycle[0])} uses itself ({path}); write it out without recursion"
+            self._findings.error(self.defines[cycle[0]].name.span, message)
+            self.recursive.update(cycle)
+            uses = {name: used for name, used in uses.items() if name not in self.recursive}
+
+
+def _cycle(uses: dict[str, list[str]]) -> list[str]:
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return []

@@ -1,0 +1,138 @@
+"""A spec as it is written. Nothing here has been checked, and numbers are still text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from committee_dsl.diagnostics import Span
+from committee_dsl.schema import Mention
+
+
+@dataclass(frozen=True)
+class Name(Mention):
+    pass
+
+
+@dataclass(frozen=True)
+class String(Mention):
+    """Its text has the quotes removed and the escapes replaced."""
+
+
+@dataclass(frozen=True)
+class Number(Mention):
+    pass
+
+
+@dataclass(frozen=True)
+class Operation:
+    """An operator in lower case, with the span of its first token.
+
+    `and`, `or`, `+` and `*` take a whole chain of operands. `-` takes one, so `a - b` is `a + (-b)`.
+    `if` takes three, `[]` a group and a position, and `true` and `false` none.
+    """
+
+    operator: str
+    operands: tuple["Expression", ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Call:
+    name: Name
+    operands: tuple["Expression", ...]
+    patterns: tuple[Number, ...] = ()
+
+    @property
+    def span(self) -> Span:
+        return self.name.span
+
+
+Expression = Name | Number | Operation | Call
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Every node in reading order. It does not recurse, so it is safe before the depth is checked."""
+    pending = [expression]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, Operation | Call):
+            pending.extend(reversed(node.operands))
+
+
+@dataclass(frozen=True)
+class Statement:
+    span: Span  # of its keyword
+
+
+@dataclass(frozen=True)
+class Target(Statement):
+    column: Mention
+    positive: tuple[Mention, ...]
+
+
+@dataclass(frozen=True)
+class Columns(Statement):
+    role: str  # features, ignore or categorical
+    columns: tuple[Mention, ...]
+
+
+@dataclass(frozen=True)
+class MissingSpellings(Statement):
+    spellings: tuple[Mention, ...]
+    columns: tuple[Mention, ...]
+
+
+@dataclass(frozen=True)
+class MissingTreatment(Statement):
+    policy: Name
+    columns: tuple[Mention, ...]
+
+
+@dataclass(frozen=True)
+class Members(Statement):
+    name: Name | None  # `members 3` has none
+    count: Number | None  # `member risk` has none
+    uses: tuple[Mention, ...]
+
+
+@dataclass(frozen=True)
+class Decision(Statement):
+    """The `logic` statement."""
+
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Define(Statement):
+    name: Name
+    parameters: tuple[Name, ...]
+    body: Expression
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: Name
+    value: Number
+
+
+@dataclass(frozen=True)
+class Goal(Statement):
+    direction: str  # maximize or minimize
+    measure: Name
+    settings: tuple[Setting, ...]
+
+
+S = TypeVar("S", bound=Statement)
+
+
+@dataclass(frozen=True)
+class Document:
+    statements: tuple[Statement, ...]
+    # Whether every statement parsed, and the names that those which did not may have been declaring.
+    # The checker keeps quiet about what a broken statement could explain.
+    complete: bool
+    doubtful_names: frozenset[str]
+
+    def all(self, kind: type[S]) -> list[S]:
+        return [statement for statement in self.statements if isinstance(statement, kind)]

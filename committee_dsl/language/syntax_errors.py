@@ -1,0 +1,181 @@
+"""Says why a statement does not parse, and what to write."""
+
+import re
+import unicodedata
+
+from lark import Token
+
+from committee_dsl.diagnostics import Diagnostic
+from committee_dsl.language.findings import did_you_mean, listed, quoted, shortened
+from committee_dsl.language.grammar import CLOSERS, EXAMPLES, INFIX_WORDS, is_word, keyword, lark_parser
+from committee_dsl.language.source import Source
+from committee_dsl.language.tokens import Passage, flaw_in
+
+_CONTINUE = "a statement goes on to the next line only inside ( )"
+_QUOTE = 'a column or value that holds spaces or signs, or starts with a digit, goes in "double quotes"'
+_OPENING_QUOTES = "\"'“‘"
+_JOINING = INFIX_WORDS | set(",+-*=")
+
+# Signs from word processors and from mathematics, and what to type for each.
+_PLAIN = {"≥": ">=", "≤": "<=", "≠": "!=", "×": "*", "·": "*"} | dict.fromkeys("−–—‑", "-")
+_PLAIN |= dict.fromkeys("”’„«»`", '"')
+_OPERATORS = {sign: word for word, signs in [("and", "&∧"), ("or", "|∨"), ("not", "!~¬")] for sign in signs}
+_OPERATORS |= dict.fromkeys("^⊕", "xor(a, b)")
+
+_KINDS = {"NAME": "a name", "STRING": "quoted text", "NUMBER": "a number", "$END": "the end of the line"}
+_INFIX_TYPES = {"OR", "AND", "COMPARE", "PLUS", "MINUS", "STAR"}
+
+
+def continues(passage: Passage, previous: Passage) -> bool:
+    """Whether a line that is no statement looks like the rest of the one before it."""
+    first, last = passage.tokens[0], previous.tokens[-1]
+    if passage.keyword or first.line == last.line:
+        return False
+    indented = (first.column or 0) > (previous.tokens[0].column or 0)
+    return indented or keyword(first) in _JOINING or keyword(last) in _JOINING or first == "{"
+
+
+def explain_start(passage: Passage, previous: Passage | None, source: Source) -> Diagnostic:
+    """For a statement that starts with no keyword."""
+    first = passage.tokens[0]
+    if (offset := flaw_in(first)) is not None:
+        return explain_flaw(passage, 0, offset, source)
+    advice = did_you_mean(first, EXAMPLES)
+    if previous and continues(passage, previous):
+        advice = f"{advice} If not, {_CONTINUE}" if advice else _CONTINUE
+    advice = advice or f"a statement starts with {listed(list(EXAMPLES))}"
+    return Diagnostic(f"unknown statement {quoted(first)}; {advice}", source.span(first))
+
+
+def explain_flaw(passage: Passage, position: int, offset: int, source: Source) -> Diagnostic:
+    """For a character that is out of place, `offset` into a token."""
+    token = passage.tokens[position]
+    span = source.span(token, offset, 1)
+    character, rest = token[offset], span.source_line[span.column - 1 :]
+    if token.type == "STRING":
+        message = r"unknown escape; write \\ for a backslash, or one of \" \n \t \u00e9"
+        return Diagnostic(message, source.span(token, offset, 2))
+    if rest.startswith(("```", "~~~")):
+        return Diagnostic("this is a Markdown code fence; delete the line", source.span(token, 0, len(rest)))
+    if character in _OPENING_QUOTES and not (character in "'‘" and _touches_previous(passage, position)):
+        return Diagnostic('this quote is not closed on its line; write it like "debt ratio"', span)
+
+    plain = _PLAIN.get(character, unicodedata.normalize("NFKC", character))
+    if rest.startswith(("//", "/*")) or (position == 0 and character == "%"):
+        advice = "a comment starts with #"
+    elif character == "\\":
+        advice = _CONTINUE
+    elif character in _OPERATORS and passage.holds_logic:
+        advice = f"write `{_OPERATORS[character]}`"
+    elif passage.names_columns(position) and _touches_previous(passage, position, offset) and position > 1:
+        advice = _QUOTE
+    elif plain != character and plain.isascii():
+        advice = f"type `{plain}` in its place"
+    elif passage.keyword and character.isprintable():
+        advice = f"write it like {EXAMPLES[passage.keyword]}"
+    else:
+        advice = "delete it"
+    return Diagnostic(f"unexpected {_described(character)}; {advice}", span)
+
+
+def explain_unexpected(passage: Passage, position: int, accepted: set[str], source: Source) -> Diagnostic:
+    """For a token that the grammar does not allow. One past the last stands for the statement's end."""
+    tokens = passage.tokens
+    previous, token = tokens[position - 1], tokens[position] if position < len(tokens) else None
+    if passage.unclosed and (token is None or token.line != previous.line):
+        opener = passage.unclosed[-1]
+        return Diagnostic(f'this "{opener}" is never closed; add a "{CLOSERS[opener]}"', source.span(opener))
+
+    example = f"write it like {EXAMPLES[passage.keyword or '']}"
+    if token is None:
+        advice = _CONTINUE if keyword(previous) in _JOINING else example
+        message = f"expected {_expected(accepted)} after {quoted(previous)}; {advice}"
+        return Diagnostic(message, source.span(previous, len(previous), 1))
+    advice = _advice(passage, position, accepted, source) or example
+    found = shortened(token) if token.type == "STRING" else quoted(token)
+    return Diagnostic(f"expected {_expected(accepted)}, not {found}; {advice}", source.span(token))
+
+
+def _advice(passage: Passage, position: int, accepted: set[str], source: Source) -> str | None:
+    """The next step for the mistakes that people often make."""
+    previous, token = passage.tokens[position - 1 : position + 1]
+    span = source.span(token)
+    before, rest = span.source_line[: span.column - 1], span.source_line[span.column - 1 :]
+    if token in CLOSERS.values() and "$END" in accepted:
+        return "this bracket closes nothing, so delete it"
+    if keyword(token) in EXAMPLES and "$END" in accepted:
+        return "put each statement on a line of its own"
+    if is_word(token) and (close := did_you_mean(token, _words(accepted))):
+        return close
+    if passage.holds_logic:
+        return _expression_advice(previous, token, accepted)
+    if token == "==" and "EQUAL" in accepted:
+        return "write a single ="
+    if passage.keyword == "minimize" and re.search(r"[0-9],$", before) and token.type == "NUMBER":
+        return "write a decimal point and no thousands separator, as in 0.5 or 1500"
+    if position == 1 and passage.keyword in ("member", "members"):
+        return None
+    if passage.names_columns(position) and token not in ("=", ",", "[", *CLOSERS.values()):
+        glued = _touches_previous(passage, position) or token.type == "NUMBER" or rest.startswith("(")
+        if "COMMA" in accepted and not glued:
+            return f"put a comma between two items; {_QUOTE}"
+        return _QUOTE if token.type != "COMPARE" and (glued or is_word(token)) else None
+    return None
+
+
+def _expression_advice(previous: Token, token: Token, accepted: set[str]) -> str | None:
+    word, after_operand = keyword(token), "OR" in accepted
+    if word == "xor" and after_operand:
+        return "xor is no operator, so write xor(a, b)"
+    if word == "elif":
+        return "write `else if`"
+    if token == "=" and after_operand:
+        return "compare with ==, >= or <="
+    if token.type == "COMPARE" and after_operand:
+        return "join two comparisons with `and`"
+    if token.type == "STRING":
+        return "a logic is about members, whose names take no quotes"
+    if previous.type == "NUMBER" and is_word(token) and "STAR" in accepted and "COMMA" not in accepted:
+        return f"write a weight with *, as in {shortened(previous)}*{shortened(token)}"
+    if "COMMA" in accepted and (is_word(token) or token.type == "NUMBER"):
+        return "put a comma between two items"
+    if word in ("if", "not") and "NAME" in accepted:
+        return f"put ( ) around the `{word}` and what belongs to it"
+    return None
+
+
+def _touches_previous(passage: Passage, position: int, offset: int = 0) -> bool:
+    if offset or not position:
+        return offset > 0
+    previous = passage.tokens[position - 1]
+    is_text = is_word(previous) or previous.type == "NUMBER"
+    return is_text and previous.end_pos == passage.tokens[position].start_pos
+
+
+def _described(character: str) -> str:
+    if character.isascii() and character.isprintable():
+        return quoted(character)
+    code = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+    return f"{quoted(character)} ({code})" if character.isprintable() else f"character {code}"
+
+
+def _literals(accepted: set[str]) -> list[str]:
+    patterns = (lark_parser().get_terminal(name).pattern for name in accepted - _KINDS.keys())
+    return sorted(pattern.value for pattern in patterns if pattern.type == "str")
+
+
+def _words(accepted: set[str]) -> list[str]:
+    return [literal for literal in _literals(accepted) if literal.isalpha()]
+
+
+def _expected(accepted: set[str]) -> str:
+    if "TRUE" in accepted:
+        return "an expression"
+    options = [kind for name, kind in _KINDS.items() if name in accepted and name != "$END"]
+    if "OR" in accepted:
+        options.append("an operator")
+        accepted = accepted - _INFIX_TYPES - {"LPAR", "LSQB", "LBRACE"}
+    elif options:
+        accepted = accepted - {"PLUS", "MINUS", "LPAR"}
+    options += map(quoted, _literals(accepted))
+    return listed([*options, _KINDS["$END"]] if "$END" in accepted else options)

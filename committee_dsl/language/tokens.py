@@ -1,0 +1,105 @@
+"""Splits a spec into the tokens of each statement, and reads what is inside a token."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lark import Token
+
+from committee_dsl.language import limits
+from committee_dsl.language.findings import Findings
+from committee_dsl.language.grammar import CLOSERS, EXAMPLES, INFIX_WORDS, is_word, keyword, lark_parser
+from committee_dsl.language.source import Source
+
+# No node takes ten tokens, so a longer expression can be refused without reading on.
+_MAX_EXPRESSION_TOKENS = 10 * limits.MAX_NODES
+_ESCAPE = re.compile(r"\\(u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"} | {mark: mark for mark in "\\\"'”’"}
+_JOINERS = "\u200c\u200d"  # part of the spelling in Persian and in Indic scripts
+
+
+@dataclass
+class Passage:
+    """The tokens of one statement, without its comments."""
+
+    tokens: list[Token] = field(default_factory=list)
+    unclosed: list[Token] = field(default_factory=list)
+
+    @property
+    def keyword(self) -> str | None:
+        word = keyword(self.tokens[0])
+        return word if word in EXAMPLES else None
+
+    @property
+    def holds_logic(self) -> bool:
+        return self.keyword in ("logic", "define")
+
+    def names_columns(self, position: int) -> bool:
+        """Whether the words around this position are columns and values of the table."""
+        if self.keyword in ("member", "members"):
+            return "uses" in map(keyword, self.tokens[2:position])
+        return self.keyword in ("target", "features", "ignore", "categorical", "missing")
+
+
+def passages(source: Source, findings: Findings) -> Iterator[Passage]:
+    """A statement ends with its line or at a semicolon, unless a bracket is open."""
+    passage = Passage()
+    for token in lark_parser().lex(source.text):
+        if token.type == "COMMENT" and _cuts_a_name(passage, token):
+            advice = "put a space before it, or put the name that holds it in quotes"
+            findings.warn(source.span(token, 0, 1), f"this # starts a comment; {advice}")
+        if token.type in ("COMMENT", "NEWLINE") or (token == ";" and not passage.unclosed):
+            if passage.tokens and not passage.unclosed:
+                yield passage
+                passage = Passage()
+            continue
+        if passage.unclosed and _starts_statement(passage.tokens, token):
+            first = passage.tokens.pop()
+            yield passage
+            passage = Passage([first])
+        passage.tokens.append(token)
+        if token in CLOSERS:
+            passage.unclosed.append(token)
+            if len(passage.unclosed) > limits.MAX_DEPTH:
+                findings.refuse(source.span(token), limits.TOO_DEEP)
+        elif token in CLOSERS.values() and passage.unclosed:
+            passage.unclosed.pop()
+        if len(passage.tokens) > _MAX_EXPRESSION_TOKENS and passage.holds_logic:
+            findings.refuse(source.span(passage.tokens[0]), limits.TOO_LARGE)
+    if passage.tokens:
+        yield passage
+
+
+def _cuts_a_name(passage: Passage, comment: Token) -> bool:
+    """Whether a # may be meant as part of a column or a value, as in `target language = C#`."""
+    if not passage.tokens or not passage.names_columns(len(passage.tokens)):
+        return False
+    return is_word(passage.tokens[-1]) and passage.tokens[-1].end_pos == comment.start_pos
+
+
+def _starts_statement(tokens: list[Token], following: Token) -> bool:
+    """Whether the last token starts a line as nothing inside brackets can, so a bracket was left open."""
+    if len(tokens) < 2 or tokens[-2].line == tokens[-1].line or tokens[-1].line != following.line:
+        return False
+    is_operand = following.type in ("NUMBER", "STRING") or is_word(following)
+    return keyword(tokens[-1]) in EXAMPLES and is_operand and keyword(following) not in INFIX_WORDS
+
+
+def flaw_in(token: Token) -> int | None:
+    """The offset of the first character that the token may not hold."""
+    if token.type == "STRAY":
+        return 0
+    if token.type == "STRING":
+        unknown = (m for m in _ESCAPE.finditer(token) if len(m[1]) == 1 and m[1] not in _ESCAPED)
+        return next((match.start() for match in unknown), None)
+    if token.type == "NAME" and not token.isidentifier():
+        if not token[0].isidentifier():
+            return 0
+        return next(
+            (i for i, c in enumerate(token) if not f"_{c}".isidentifier() and c not in _JOINERS), None
+        )
+    return None
+
+
+def unquoted(string: str) -> str:
+    return _ESCAPE.sub(lambda match: _ESCAPED.get(match[1]) or chr(int(match[1][1:], 16)), string[1:-1])
