@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from committee_dsl.diagnostics import Span
+from committee_dsl.formulas import Formula
 
 MissingPolicy = Literal["median", "drop", "error"]
 
@@ -33,6 +34,17 @@ class MissingRule:
 
 
 @dataclass(frozen=True)
+class Derived:
+    """A `feature` statement, or the condition of a fixed member. Other derived features are written out in it."""
+
+    name: Mention
+    formula: Formula
+    columns: tuple[Mention, ...]  # where the spec names each column of the formula
+    edges: tuple[float, ...] = ()  # of `bins`: one feature for each edge, 1 from that edge up
+    fixes_member: bool = False  # then `name` is the member's, and no other member may use the feature
+
+
+@dataclass(frozen=True)
 class Schema:
     target: Mention | None = None
     positive: tuple[Mention, ...] = ()
@@ -43,5 +55,7 @@ class Schema:
     categorical: tuple[Mention, ...] = ()
     missing_values: tuple[MissingValues, ...] = ()
     missing_rules: tuple[MissingRule, ...] = ()
-    # Columns named in `uses`: each must be among the features.
+    derived: tuple[Derived, ...] = ()
+    row_weights: Mention | None = None
+    # Columns and features named in `uses` or in a requirement: each must be, or feed, a feature.
     used: tuple[Mention, ...] = ()

@@ -35,7 +35,7 @@ def check(document: Document, source: Source, findings: Findings) -> Spec:
         findings.fail()
     if decision:
         analyse(logic, decision.span, scope, findings)
-    return Spec(source.text, schema, tuple(scope.members), logic, objective, findings.warnings)
+    return Spec(source.text, schema, tuple(scope.members), logic, objective, warnings=findings.warnings)
 
 
 def _only(statements: Sequence[S], what: str, findings: Findings) -> S | None:
