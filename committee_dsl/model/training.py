@@ -1,0 +1,37 @@
+"""What a fit established on its training rows. The model file keeps it, so it holds no timings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from committee_dsl.model.metrics import Metrics
+
+Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A requirement, recounted from the saved weights."""
+
+    requirement: str  # "recall >= 0.9"
+    holds: bool
+    reached: float | None  # the metric, the number of columns, or the weight nearest to breaking the rule
+    remark: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """Without a model, `errors`, `loss` and `metrics` are None."""
+
+    status: Status
+    loss_unit: str  # what `loss` and `bound` count: "errors", "false positives", "cost", "members"
+    rows: int
+    errors: int | None
+    loss: float | None
+    bound: float | None
+    margin: float | None
+    metrics: Metrics | None
+    weighted_metrics: Metrics | None = None  # under `weigh rows by`
+    requirements: tuple[Check, ...] = ()
+    seed: int = 0
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,139 @@
+"""One member's random walk among the rows nearest its plane.
+
+Moves follow axes that are white under the metric `sum of z z' / (score^2 + c)`, so they slide along the nearest
+rows instead of crossing them. Each row's slope along each axis is worked out once, so a trial move costs one
+vectorised pass over the rows, whatever the number of features.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32 as single
+
+from committee_dsl.arrays import Ints, Singles
+from committee_dsl.kernels import step
+
+MAX_AXES = 64  # a wider member walks in a random subspace on each visit
+CAPACITY = 2048
+LANES = 32
+
+
+class Nearby(NamedTuple):
+    """The working set. Only the first rows and axes of each array are in use."""
+
+    rows: Ints
+    scores: Singles
+    stakes: Singles  # what a yes vote saves
+    coordinates: Ints
+    slopes: Singles  # axis, row
+    axes: Singles  # axis, coordinate
+    weighted: Singles
+    travelled: Singles  # by axis
+    best: Singles  # `travelled` at the lowest loss
+
+
+def empty_nearby(width: int) -> Nearby:
+    return Nearby(
+        rows=np.zeros(CAPACITY + 1, dtype=np.int64),
+        scores=np.zeros(CAPACITY, dtype=single),
+        stakes=np.zeros(CAPACITY, dtype=single),
+        coordinates=np.zeros(width, dtype=np.int64),
+        slopes=np.zeros((MAX_AXES, CAPACITY + 16), dtype=single),  # the 16 keeps axes in different cache sets
+        axes=np.zeros((MAX_AXES, MAX_AXES), dtype=single),
+        weighted=np.zeros((2, CAPACITY + 16), dtype=single),
+        travelled=np.zeros(MAX_AXES, dtype=single),
+        best=np.zeros(MAX_AXES, dtype=single),
+    )
+
+
+@step
+def uniform(state: np.ndarray) -> float:
+    """A number in [0, 1), by Vigna's xorshift64*."""
+    x = state[0]
+    x ^= x >> np.uint64(12)
+    x ^= x << np.uint64(25)
+    x ^= x >> np.uint64(27)
+    state[0] = x
+    return np.int64((x * np.uint64(0x2545F4914F6CDD1D)) >> np.uint64(11)) * 2.0**-53  # type: ignore[no-any-return]
+
+
+@step
+def _dot(first: Singles, second: Singles, count: int) -> single:
+    total = single(0)
+    for i in range(count):
+        total += first[i] * second[i]
+    return total
+
+
+@step
+def _add(onto: Singles, factor: single, other: Singles, count: int) -> None:
+    for i in range(count):
+        onto[i] += factor * other[i]
+
+
+@step
+def whiten(nearby: Nearby, count: int, dimensions: int, softness: float, ridge: Singles) -> None:
+    """Gram-Schmidt on the slopes, which start as the rows' coordinates. `ridge` bounds axes that no row limits."""
+    metric, weighted = nearby.weighted[0], nearby.weighted[1]
+    for i in range(count):
+        metric[i] = single(1) / (nearby.scores[i] * nearby.scores[i] + single(softness * softness))
+    for a in range(dimensions):
+        for b in range(dimensions):
+            nearby.axes[a, b] = a == b
+    for a in range(dimensions):
+        slopes, axis = nearby.slopes[a], nearby.axes[a]
+        for i in range(count):
+            weighted[i] = metric[i] * slopes[i]
+        square = _dot(weighted, slopes, count)
+        for b in range(a + 1):
+            square += ridge[nearby.coordinates[b]] * axis[b] * axis[b]
+        for b in range(a + 1, dimensions):
+            overlap = -_dot(weighted, nearby.slopes[b], count) / square
+            _add(nearby.slopes[b], overlap, slopes, count)
+            _add(nearby.axes[b], overlap, axis, a + 1)
+        shrink = single(1) / np.sqrt(square)
+        for i in range(count):
+            slopes[i] *= shrink
+        for b in range(a + 1):
+            axis[b] *= shrink
+
+
+@step
+def _saving(scores: Singles, stakes: Singles, slopes: Singles, distance: single, count: int) -> single:
+    total = single(0)
+    for i in range(count):
+        total += stakes[i] if scores[i] + distance * slopes[i] > 0 else single(0)
+    return total
+
+
+@step
+def walk(
+    nearby: Nearby,
+    count: int,
+    dimensions: int,
+    moves: int,
+    temperature: float,
+    stride: float,
+    random: np.ndarray,
+) -> tuple[float, float]:
+    """Metropolis moves along the axes. Returns what the walk saved at its end, and at its best."""
+    scores, stakes = nearby.scores, nearby.stakes
+    start = current = best = _saving(scores, stakes, scores, single(0), count)
+    for axis in range(dimensions):
+        nearby.travelled[axis] = nearby.best[axis] = 0
+    for _ in range(moves):
+        draw = uniform(random) * dimensions
+        axis = int(draw)
+        signed = 2 * (draw - axis) - 1
+        distance = single(stride * signed / (1.1 - abs(signed)))  # mostly short, now and then a leap
+        saving = _saving(scores, stakes, nearby.slopes[axis], distance, count)
+        harm = (current - saving) / temperature
+        if harm <= 0 or (harm < 12 and uniform(random) < np.exp(-harm)):
+            current = saving
+            _add(scores, distance, nearby.slopes[axis], count)
+            nearby.travelled[axis] += distance
+            if current > best:
+                best = current
+                for a in range(dimensions):
+                    nearby.best[a] = nearby.travelled[a]
+    return float(current - start), float(best - start)

@@ -1,0 +1,28 @@
+"""Coordinates in which the rows point evenly in all directions, where search steps and boxes work best."""
+
+import numpy as np
+
+from committee_dsl.arrays import Floats
+
+SAMPLE = 10_000
+
+
+def whitener(covariance: Floats, ridge: float) -> Floats:
+    """A matrix `T` with `T.T @ covariance @ T` near the identity. The ridge covers collinear columns."""
+    spread = np.sqrt(np.maximum(np.diag(covariance), 1e-12 * covariance.max()))
+    values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
+    transform: Floats = (vectors / np.sqrt(np.maximum(values, ridge))) @ vectors.T / spread[:, None]
+    return transform
+
+
+def isotropic_transform(rows: Floats, rounds: int, ridge: float) -> Floats:
+    """A `T` for which the rows of `rows @ T`, each scaled to length 1, are white (Tyler's iteration).
+
+    Only a row's direction decides its vote, so an outlier counts like any other row.
+    """
+    sample = rows[:SAMPLE] / np.abs(rows[:SAMPLE]).max(axis=1, keepdims=True)
+    transform = np.eye(rows.shape[1])
+    for _ in range(rounds):
+        directions = sample / np.linalg.norm(sample @ transform, axis=1, keepdims=True)
+        transform = whitener(directions.T @ directions / len(sample), ridge)
+    return transform
