@@ -1,55 +1,128 @@
 """From the statements of a spec to what they mean together."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
+from committee_dsl.diagnostics import Diagnostic, Span, SpecError
+from committee_dsl.language import limits
 from committee_dsl.language.analysis import analyse
 from committee_dsl.language.columns import check_schema
+from committee_dsl.language.derived import check_derived
 from committee_dsl.language.expansion import expand
 from committee_dsl.language.expressions import compile_logic
-from committee_dsl.language.findings import Findings
-from committee_dsl.language.objective import check_objective
+from committee_dsl.language.findings import Findings, counted, only
+from committee_dsl.language.objective import check_objective, check_regularize, warn_of_trivial_optimum
+from committee_dsl.language.requirements import ONE_CLASS_METRICS, check_requirements
 from committee_dsl.language.scope import Scope
 from committee_dsl.language.source import Source
-from committee_dsl.language.syntax import Decision, Document, Goal, Members, S, Target
+from committee_dsl.language.syntax import Bound, Decision, Document, Goals, Members
 from committee_dsl.logic.circuit import Logic, Vote
-from committee_dsl.spec import Spec
+from committee_dsl.logic.named import learned
+from committee_dsl.spec import Objective, Spec
 
 
 def check(document: Document, source: Source, findings: Findings) -> Spec:
-    goal = _only(document.all(Goal), "an objective", findings)
-    objective = check_objective(goal, findings)
-    target = _only(document.all(Target), "a target", findings)
-    schema = check_schema(
-        document, target, goal.span if goal and objective.kind == "cost" else None, findings
-    )
-
+    goals = only(document.all(Goals), "an objective", findings)
+    objective = check_objective(goals, findings)
+    derived = check_derived(document, findings)
+    schema = check_schema(document, derived, _first_to_favour_a_class(document, objective), findings)
+    regularize = check_regularize(document, findings)
     scope = Scope(document, findings)
-    decision = _only(document.all(Decision), "a logic", findings)
+    requirements = check_requirements(document, scope, findings)
+    decision = only(document.all(Decision), "a logic", findings)
     if document.complete:
         _check_nothing_is_absent(document, scope, source, findings)
-    logic: Logic | None = Logic(1, 0, (Vote(0),))  # a single member needs no `logic`
-    if decision:
+        _check_range_is_minimized(document, objective, findings)
+    if goals and objective and not findings.has_errors:
+        warn_of_trivial_optimum(goals, objective, requirements, findings)
+
+    other_warnings = findings.warnings
+    logic = _check_logic(decision, scope, findings)
+    assert objective is not None  # or there was an error
+    learns = decision is not None and scope.is_learned(decision.expression)
+    spec = Spec(source.text, schema, tuple(scope.members), logic, objective, requirements, learns, regularize)
+
+    smaller = [_at_size(spec, document, decision, size) for size in scope.sizes[:-1]]
+    # A warning about the logic holds only if every size earns it.
+    warnings = tuple(
+        warning
+        for warning in findings.warnings
+        if warning in other_warnings or all(_has_warning_at(warning.span, other) for other in smaller)
+    )
+    return replace(spec, smaller=tuple(replace(s, warnings=warnings) for s in smaller), warnings=warnings)
+
+
+def _check_logic(decision: Decision | None, scope: Scope, findings: Findings) -> Logic:
+    """The last check, so it raises any errors that have been found."""
+    logic: Logic | None = None
+    if decision is None:
+        logic = Logic(1, 0, (Vote(0),))  # a single member needs no `logic`
+    elif not scope.is_learned(decision.expression):
         scope.check_names(decision.expression)
         logic = compile_logic(expand(decision, scope, findings), scope, findings)
+    elif len(scope.members) <= limits.MAX_LEARNED_MEMBERS:
+        logic = learned(len(scope.members))
+    else:
+        message = (
+            f"a learned logic has {limits.MAX_LEARNED_MEMBERS} members at most, not {len(scope.members)}"
+        )
+        findings.error(decision.expression.span, f"{message}; declare fewer, or write the logic out")
     if logic is None or findings.has_errors:
         findings.fail()
     if decision:
         analyse(logic, decision.span, scope, findings)
-    return Spec(source.text, schema, tuple(scope.members), logic, objective, warnings=findings.warnings)
+    return logic
 
 
-def _only(statements: Sequence[S], what: str, findings: Findings) -> S | None:
-    for extra in statements[1:]:
-        findings.error(
-            extra.span, f"line {statements[0].span.line} already gives {what}; keep one of the two"
-        )
-    return statements[0] if statements else None
+def _at_size(spec: Spec, document: Document, decision: Decision | None, size: int) -> Spec:
+    """The spec with `size` members in its ranged group."""
+    findings = Findings()
+    scope = Scope(document, findings, size)
+    requirements = check_requirements(document, scope, findings)
+    try:
+        logic = _check_logic(decision, scope, findings)
+    except SpecError as error:
+        context = f"the logic must suit every size of the range, and with {counted(size, 'member')} in it"
+        errors = (found for found in error.diagnostics if found.severity == "error")
+        raise SpecError(Diagnostic(f"{context}, {found.message}", found.span) for found in errors) from None
+    members = tuple(scope.members)
+    return replace(spec, members=members, logic=logic, requirements=requirements, warnings=findings.warnings)
+
+
+def _has_warning_at(span: Span, spec: Spec) -> bool:
+    return any(warning.span == span for warning in spec.warnings)
+
+
+def _first_to_favour_a_class(document: Document, objective: Objective | None) -> Span | None:
+    for statement in document.statements:
+        match statement:
+            case Goals() if objective and objective.kind not in ("accuracy", "auc"):
+                return statement.span
+            case Bound() if statement.measure.text.casefold() in ONE_CLASS_METRICS:
+                return statement.span
+    return None
 
 
 def _check_nothing_is_absent(document: Document, scope: Scope, source: Source, findings: Findings) -> None:
     declarations = document.all(Members)
     if not declarations:
         findings.error(source.whole, "this spec has no members; add a line such as `members 1`")
+    elif all(declaration.condition for declaration in declarations):
+        message = "every member is fixed, so there is nothing to fit; add a line such as `member fitted`"
+        findings.error(declarations[-1].span, message)
     elif len(scope.members) > 1 and not document.all(Decision):
         message = f"{len(scope.members)} members need a logic; add a line such as `logic majority`"
         findings.error(declarations[-1].span, message)
+
+
+def _check_range_is_minimized(document: Document, objective: Objective | None, findings: Findings) -> None:
+    if objective is None:
+        return
+    fewest = next((declaration.fewest for declaration in document.all(Members) if declaration.fewest), None)
+    if fewest and objective.size != "members":
+        advice = "write `minimize members` with a `require`, or `maximize accuracy then minimize members`"
+        findings.error(fewest.span, f"nothing says which size of this range is best; {advice}")
+    elif objective.size == "members" and not fewest:
+        message = (
+            "the number of members is fixed, so it cannot be minimized; give a range, as in `members 1..5`"
+        )
+        findings.error(document.all(Goals)[0].span, message)

@@ -1,11 +1,11 @@
 """Checks the statements about the table, as far as that can be done without the table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import get_args
 
 from committee_dsl.diagnostics import Span
-from committee_dsl.language.findings import Findings, did_you_mean, listed, quoted, shortened
+from committee_dsl.language.findings import Findings, did_you_mean, listed, only, quoted, shortened
 from committee_dsl.language.syntax import (
     Columns,
     Document,
@@ -13,16 +13,22 @@ from committee_dsl.language.syntax import (
     MissingSpellings,
     MissingTreatment,
     Number,
+    RowWeights,
     Target,
+    Trend,
+    WeightSign,
 )
-from committee_dsl.schema import Mention, MissingPolicy, MissingRule, MissingValues, Schema
+from committee_dsl.schema import Derived, Mention, MissingPolicy, MissingRule, MissingValues, Schema
 
 _POLICIES: dict[str, MissingPolicy] = {policy: policy for policy in get_args(MissingPolicy)}
 
 
 def check_schema(
-    document: Document, target: Target | None, needs_named_positive: Span | None, findings: Findings
+    document: Document, derived: tuple[Derived, ...], needs_named_positive: Span | None, findings: Findings
 ) -> Schema:
+    target = only(document.all(Target), "a target", findings)
+    row_weights = only(document.all(RowWeights), "the rows their weights", findings)
+
     def columns(role: str) -> tuple[Mention, ...]:
         return mentions(
             c for listing in document.all(Columns) if listing.role == role for c in listing.columns
@@ -42,7 +48,9 @@ def check_schema(
             for statement in document.all(MissingSpellings)
         ),
         missing_rules=_check_missing_rules(document.all(MissingTreatment), findings),
-        used=mentions(column for members in document.all(Members) for column in members.uses),
+        derived=derived,
+        row_weights=mentions([row_weights.column])[0] if row_weights else None,
+        used=mentions(_used(document)),
     )
     _check_roles(schema, findings)
     return schema
@@ -53,9 +61,28 @@ def mentions(written: Iterable[Mention]) -> tuple[Mention, ...]:
     return tuple(dict.fromkeys(Mention(item.text, item.span) for item in written))
 
 
+def _used(document: Document) -> Iterator[Mention]:
+    for statement in document.statements:
+        match statement:
+            case Members(uses=columns) | Trend(columns=columns):
+                yield from columns
+            case WeightSign():
+                yield statement.feature
+
+
 def _check_roles(schema: Schema, findings: Findings) -> None:
     ignored = {column: column.span.line for column in schema.ignored}
-    for column in (*schema.features, *schema.used):
+    # An ignored column may still feed a derived feature, and be named for that feature's sake.
+    feeding = dict.fromkeys(column for derived in schema.derived for column in derived.columns)
+    used = (column for column in schema.used if column not in feeding)
+    for column in (*(derived.name for derived in schema.derived), *feeding):
+        if column == schema.target:
+            message = f"{quoted(column.text)} is the target, so it can have no part in a feature or a member"
+            findings.error(column.span, f"{message}; remove it here")
+    if schema.row_weights and schema.row_weights == schema.target:
+        message = "the target cannot weigh the rows; to weigh a class, write `minimize cost(fp = 1, fn = 5)`"
+        findings.error(schema.row_weights.span, message)
+    for column in (*schema.features, *used):
         name = quoted(column.text)
         if column == schema.target:
             findings.error(column.span, f"{name} is the target, so it cannot be a feature; remove it here")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from committee_dsl.language import limits
 from committee_dsl.language.findings import Findings
 from committee_dsl.language.scope import Scope, as_call
-from committee_dsl.language.syntax import Call, Decision, Expression, Name, Number
+from committee_dsl.language.syntax import Call, Decision, Expression, Name, Number, String
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def expand(decision: Decision, scope: Scope, findings: Findings) -> Expression:
             findings.refuse(decision.span, limits.TOO_LARGE)
         if level > limits.MAX_DEPTH:
             findings.refuse(node.span, limits.TOO_DEEP)
-        if isinstance(node, Number):
+        if isinstance(node, Number | String):
             return _Measured(node)
         if isinstance(node, Name) and node.text in arguments:
             return arguments[node.text]

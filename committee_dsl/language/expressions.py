@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from committee_dsl.diagnostics import Span
 from committee_dsl.language import limits
 from committee_dsl.language.findings import Findings, counted, quoted, shortened
-from committee_dsl.language.scope import TABLE, Scope, as_call, whole_number
-from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation
+from committee_dsl.language.numbers import whole_number
+from committee_dsl.language.scope import TABLE, Scope, as_call
+from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation, String
 from committee_dsl.language.values import Group, Tally, Value, as_tally, total
 from committee_dsl.logic.circuit import CircuitBuilder, Logic
 from committee_dsl.logic.named import COUNTING, NAMED
@@ -33,6 +34,10 @@ class _Compiler:
     def value(self, node: Expression) -> Value:
         if isinstance(node, Number):
             return self._number(node)
+        if isinstance(node, String):
+            advice = "a condition on a column goes in a fixed member, as in `member minor = age < 18`"
+            self._findings.error(node.span, f"a logic is about members, whose names take no quotes; {advice}")
+            return None
         if isinstance(node, Name) and (declared := self._scope.declarations.get(node.text)):
             gates = tuple(self._votes[position] for position in declared.positions)
             return Group(node.text, gates) if declared.is_group else gates[0]
@@ -73,6 +78,9 @@ class _Compiler:
     def _operation(self, node: Operation, values: list[Value]) -> Value:
         if node.operator == "[]":
             return self._pick(node, *values)
+        if node.operator == "/":
+            self._findings.error(node.span, "a logic has no division; multiply the other side instead")
+            return None
         if node.operator in ("+", "-", "*", *_ENDS):
             tallies = [as_tally(value) for value in values if value is not None]
             return self._arithmetic(node, tallies) if len(tallies) == len(values) else None

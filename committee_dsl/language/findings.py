@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from committee_dsl.diagnostics import Diagnostic, Span, SpecError
+from committee_dsl.language.syntax import S
 
 MAX_ERRORS = 50
 _LONGEST_QUOTE = 60
@@ -44,6 +45,15 @@ class Findings:
 
 def _in_reading_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     return tuple(sorted(diagnostics, key=lambda found: (found.span.line, found.span.column)))
+
+
+def only(statements: Sequence[S], what: str, findings: Findings) -> S | None:
+    """The first of some statements of which a spec may have one."""
+    for extra in statements[1:]:
+        findings.error(
+            extra.span, f"line {statements[0].span.line} already gives {what}; keep one of the two"
+        )
+    return statements[0] if statements else None
 
 
 def shortened(text: str) -> str:

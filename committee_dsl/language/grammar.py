@@ -11,14 +11,19 @@ EXAMPLES = {
     "ignore": '`ignore id, "start date"`',
     "categorical": '`categorical region, "post code"`',
     "missing": '`missing values "?" in age` or `missing drop`',
-    "member": "`member risk` or `member risk uses income, age`, one to a line",
+    "feature": "`feature dti = debt / income`",
+    "weigh": "`weigh rows by exposure`",
+    "member": "`member risk`, `member risk uses income, age` or `member minor = age < 18`, one to a line",
     "members": "`members 3` or `members analyst[3]`; `member risk` declares a single one",
     "logic": "`logic majority` or `logic a and any(b, c)`",
     "define": "`define veto(boss, board) = boss and any(board)`",
     "maximize": "`maximize accuracy` or `maximize auc`",
-    "minimize": "`minimize cost(fp = 1, fn = 5)`",
+    "minimize": "`minimize cost(fp = 1, fn = 5)` or `minimize features`",
+    "require": "`require recall >= 0.9`, `require increasing income` or `require risk.income >= 0`",
+    "weights": "`weights integer -5..5`",
+    "regularize": "`regularize 0.5`",
 }
-_BRITISH = {"maximise": "maximize", "minimise": "minimize"}
+_BRITISH = {"maximise": "maximize", "minimise": "minimize", "regularise": "regularize"}
 
 INFIX_WORDS = frozenset({"and", "or", "then", "else"})
 # An expression could not tell a member of such a name from the word itself.

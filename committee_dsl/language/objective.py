@@ -1,32 +1,92 @@
-"""Checks the `maximize` or `minimize` statement."""
+"""Checks what is to be made best: `maximize`, `minimize` and `regularize`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
-from committee_dsl.language.findings import Findings, did_you_mean, quoted
-from committee_dsl.language.limits import MAX_COST, MIN_COST
-from committee_dsl.language.syntax import Goal, Setting
+from committee_dsl.language.findings import Findings, did_you_mean, listed, only, quoted
+from committee_dsl.language.limits import MAX_COST, MAX_REGULARIZE, MIN_COST
+from committee_dsl.language.syntax import Document, Goal, Goals, Regularize, Setting, WeightRange
+from committee_dsl.requirements import MetricBound, Requirement
 from committee_dsl.spec import Objective
 
-_DIRECTIONS = {"accuracy": "maximize", "auc": "maximize", "cost": "minimize"}
+_SCORES = {
+    "accuracy": Objective("accuracy"),
+    "auc": Objective("auc"),
+    "recall": Objective("recall"),
+    "specificity": Objective("specificity"),
+}
+_SIZES = {"members": Objective(size="members"), "features": Objective(size="features")}
+_DIRECTIONS = dict.fromkeys(_SCORES, "maximize") | dict.fromkeys(["cost", *_SIZES], "minimize")
+_INSTEAD = {
+    "errors": "`maximize accuracy` gives the fewest errors",
+    "precision": "write `require precision >= 0.8` with `maximize recall`",
+    "npv": "write `require npv >= 0.8` with `maximize specificity`",
+    "sensitivity": "its name here is recall",
+}
 _COST_EXAMPLE = "`minimize cost(fp = 1, fn = 5)`"
 
 
-def check_objective(goal: Goal | None, findings: Findings) -> Objective:
-    if goal is None:
-        return Objective()
+def check_objective(statement: Goals | None, findings: Findings) -> Objective | None:
+    """None if a goal is unknown, so that what was meant cannot be told."""
+    loss = size = None
+    for goal in statement.goals if statement else ():
+        part = _check_goal(goal, findings)
+        if part is None:
+            return None
+        if size if part.size else loss:
+            advice = "as in `maximize accuracy then minimize features`; state the rest with `require`"
+            findings.error(goal.span, f"`then` joins one loss and one size, {advice}")
+        elif part.size:
+            size = replace(part, size_first=loss is None)
+        else:
+            loss = part
+    loss = loss or Objective()
+    return replace(loss, size=size.size, size_first=size.size_first) if size else loss
+
+
+def warn_of_trivial_optimum(
+    statement: Goals, objective: Objective, requirements: Sequence[Requirement], findings: Findings
+) -> None:
+    bounded = {requirement.metric for requirement in requirements if isinstance(requirement, MetricBound)}
+    if objective.size_first and not bounded:
+        message = f"nothing is required, so the fewest {objective.size} win however badly they predict"
+        advice = f"add `require accuracy >= 0.9`, or write `maximize accuracy then minimize {objective.size}`"
+        findings.warn(statement.span, f"{message}; {advice}")
+    elif objective.kind in ("recall", "specificity") and bounded <= {objective.kind}:
+        label, other = ("positive", "precision") if objective.kind == "recall" else ("negative", "recall")
+        message = f"calling every row {label} gives the best {objective.kind}"
+        findings.warn(statement.span, f"{message}; add a line such as `require {other} >= 0.8`")
+
+
+def check_regularize(document: Document, findings: Findings) -> float:
+    statement = only(document.all(Regularize), "`regularize`", findings)
+    if statement is None:
+        return 0.0
+    strength = float(statement.strength.text)
+    if not 0 <= strength <= MAX_REGULARIZE:
+        message = f"this strength lies between 0 and {MAX_REGULARIZE:,}; try `regularize 0.5`"
+        findings.error(statement.strength.span, message)
+    elif strength and (whole := document.all(WeightRange)):
+        message = f"`regularize` does not go with the whole weights of line {whole[0].span.line}"
+        findings.error(statement.span, f"{message}; remove one, and narrow their range for a simpler rule")
+    return abs(strength)  # not -0.0
+
+
+def _check_goal(goal: Goal, findings: Findings) -> Objective | None:
     measure = goal.measure.text.casefold()
     if measure not in _DIRECTIONS:
-        advice = did_you_mean(measure, _DIRECTIONS)
-        advice = advice or f"write `maximize accuracy`, `maximize auc` or {_COST_EXAMPLE}"
+        advice = _INSTEAD.get(measure) or did_you_mean(measure, _DIRECTIONS)
+        advice = advice or f"maximize {listed(list(_SCORES))}, or minimize {listed(['cost', *_SIZES])}"
         findings.error(goal.measure.span, f"unknown objective {quoted(goal.measure.text)}; {advice}")
-        return Objective()
+        return None
     if goal.direction != _DIRECTIONS[measure]:
         findings.error(goal.span, f"this asks for the worst rule; write `{_DIRECTIONS[measure]} {measure}`")
     if measure == "cost":
         return _check_costs(goal, findings)
     if goal.settings:
         findings.error(goal.settings[0].name.span, f"{measure} takes no settings; remove the brackets")
-    return Objective("auc" if measure == "auc" else "accuracy")
+    return (_SCORES | _SIZES)[measure]
 
 
 def _check_costs(goal: Goal, findings: Findings) -> Objective:

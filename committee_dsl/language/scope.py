@@ -2,18 +2,20 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 
 from committee_dsl.diagnostics import Span
 from committee_dsl.language import limits
 from committee_dsl.language.columns import mentions
 from committee_dsl.language.findings import Findings, counted, did_you_mean, listed, quoted, shortened
 from committee_dsl.language.grammar import RESERVED_WORDS
+from committee_dsl.language.numbers import whole_number
+from committee_dsl.language.ordering import in_order_of_need
 from committee_dsl.language.syntax import Call, Define, Document, Expression, Members, Name, Number, walk
 from committee_dsl.logic.named import COUNTING, NAMED
 from committee_dsl.spec import MemberSpec
 
 TABLE = "table"
+LEARNED = "learned"
 BUILT_INS = (*NAMED, *COUNTING, TABLE)
 DEFAULT_GROUP = "m"
 
@@ -25,6 +27,7 @@ class Declaration:
     positions: range
     is_group: bool
     span: Span
+    most: int  # more than it has now, if it is a ranged group at a smaller size
 
 
 def as_call(node: Name | Call) -> Call:
@@ -32,18 +35,14 @@ def as_call(node: Name | Call) -> Call:
     return Call(node, ()) if isinstance(node, Name) else node
 
 
-def whole_number(number: Number, ceiling: int) -> int | None:
-    """The number, if it is written as a whole one. Any that is over `ceiling` comes back as one more."""
-    if not number.text.isdigit():
-        return None
-    return int(min(float(number.text), ceiling + 1))  # `int` refuses thousands of digits
-
-
 class Scope:
     """A spec's own names come before the built-in ones, so a new built-in never breaks an old spec."""
 
-    def __init__(self, document: Document, findings: Findings) -> None:
+    def __init__(self, document: Document, findings: Findings, size: int | None = None) -> None:
+        """A group that is declared with a range has `size` members, or else the most it may."""
         self._findings = findings
+        self._size = size
+        self.sizes = range(0)  # those that the range allows
         self._lines: dict[str, int] = {}
         self._doubtful = set(document.doubtful_names)
         if self._doubtful or not document.all(Members):
@@ -69,6 +68,9 @@ class Scope:
         if name in self.defines or (isinstance(node, Name) and name in self.declarations):
             return None
         return name.casefold() if name.casefold() in BUILT_INS else None
+
+    def is_learned(self, node: Expression) -> bool:
+        return isinstance(node, Name) and node.text.casefold() == LEARNED and node.text not in self._lines
 
     def check_names(self, expression: Expression, inside: Define | None = None) -> set[str]:
         """Report each name that is unknown or wrongly called, and return the defines that are used."""
@@ -108,7 +110,9 @@ class Scope:
 
     def _unknown(self, node: Name | Call, parameters: Collection[str]) -> str:
         name = as_call(node).name.text
-        logics = [*self.defines, *BUILT_INS]
+        logics = [*self.defines, *BUILT_INS, LEARNED]
+        if name.casefold() == LEARNED:
+            return "`learned` is the whole logic, over all members; write `logic learned` and no more"
         if isinstance(node, Call):
             advice = did_you_mean(name, logics) or f"define it, or use {listed(BUILT_INS)}"
             return f"unknown logic {quoted(name)}; {advice}"
@@ -145,12 +149,26 @@ class Scope:
         elif first + count > limits.MAX_MEMBERS:
             self._findings.error(span, f"a committee has {limits.MAX_MEMBERS} members at most; declare fewer")
         elif self._claim(name):
+            most, count = count, self._count_in_range(statement.fewest, count) if statement.fewest else count
             is_group = statement.count is not None
-            self.declarations[name.text] = Declaration(range(first, first + count), is_group, name.span)
+            self.declarations[name.text] = Declaration(range(first, first + count), is_group, name.span, most)
             names = [f"{name.text}[{k + 1}]" for k in range(count)] if is_group else [name.text]
-            self.members += (MemberSpec(each, mentions(statement.uses)) for each in names)
+            fixed = statement.condition is not None
+            self.members += (MemberSpec(each, mentions(statement.uses), fixed) for each in names)
             return
         self._doubtful.add(name.text)
+
+    def _count_in_range(self, written: Number, most: int) -> int:
+        fewest = whole_number(written, most)
+        if self.sizes:
+            self._findings.error(written.span, "only one group may have a range; give this one a fixed size")
+        elif not fewest or fewest > most:
+            message = "a range of members goes up from a whole number, 1 or more; write it like `1..5`"
+            self._findings.error(written.span, message)
+        else:
+            self.sizes = range(fewest, most + 1)
+            return self._size or most
+        return most
 
     def _check_defines(self) -> None:
         for define in self.defines.values():
@@ -162,17 +180,8 @@ class Scope:
                 seen.add(parameter)
         uses = {name: sorted(self.check_names(define.body, define)) for name, define in self.defines.items()}
         self.recursive: set[str] = set()
-        while cycle := _cycle(uses):
+        for cycle in in_order_of_need(uses)[1]:
             path = shortened(" -> ".join(cycle))
             message = f"{quoted(cycle[0])} uses itself ({path}); write it out without recursion"
             self._findings.error(self.defines[cycle[0]].name.span, message)
             self.recursive.update(cycle)
-            uses = {name: used for name, used in uses.items() if name not in self.recursive}
-
-
-def _cycle(uses: dict[str, list[str]]) -> list[str]:
-    try:
-        TopologicalSorter(uses).prepare()
-    except CycleError as error:
-        return list(reversed(error.args[1]))
-    return []

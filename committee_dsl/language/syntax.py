@@ -27,7 +27,8 @@ class Number(Mention):
 class Operation:
     """An operator in lower case, with the span of its first token.
 
-    `and`, `or`, `+` and `*` take a whole chain of operands. `-` takes one, so `a - b` is `a + (-b)`.
+    `and`, `or`, `+` and `*` take a whole chain of operands. `-` takes one, so `a - b` is `a + (-b)`,
+    and so does `/`, so `a / b` is `a * (/b)`.
     `if` takes three, `[]` a group and a position, and `true` and `false` none.
     """
 
@@ -47,7 +48,7 @@ class Call:
         return self.name.span
 
 
-Expression = Name | Number | Operation | Call
+Expression = Name | String | Number | Operation | Call
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
@@ -90,10 +91,23 @@ class MissingTreatment(Statement):
 
 
 @dataclass(frozen=True)
+class Feature(Statement):
+    name: Mention
+    body: Expression
+
+
+@dataclass(frozen=True)
+class RowWeights(Statement):
+    column: Mention
+
+
+@dataclass(frozen=True)
 class Members(Statement):
     name: Name | None  # `members 3` has none
-    count: Number | None  # `member risk` has none
-    uses: tuple[Mention, ...]
+    count: Number | None = None  # `member risk` has none
+    uses: tuple[Mention, ...] = ()
+    fewest: Number | None = None  # the 1 of `members 1..5`
+    condition: Expression | None = None  # of a fixed member
 
 
 @dataclass(frozen=True)
@@ -117,10 +131,68 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Goal(Statement):
+class Goal:
+    span: Span
     direction: str  # maximize or minimize
     measure: Name
     settings: tuple[Setting, ...]
+
+
+@dataclass(frozen=True)
+class Goals(Statement):
+    """`maximize ... then minimize ...`, most important first."""
+
+    goals: tuple[Goal, ...]
+
+
+@dataclass(frozen=True)
+class Regularize(Statement):
+    strength: Number
+
+
+@dataclass(frozen=True)
+class Voter:
+    """`risk`, `analyst` or `analyst[2]`, as a requirement names it."""
+
+    name: Name
+    position: Number | None
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The `>= 90%` of a requirement."""
+
+    relation: Mention
+    value: Number
+    is_percent: bool
+
+
+@dataclass(frozen=True)
+class Bound(Statement):
+    """`require recall >= 0.9` or `require features(risk) <= 2`."""
+
+    measure: Name
+    voter: Voter | None
+    limit: Limit
+
+
+@dataclass(frozen=True)
+class WeightSign(Statement):
+    voter: Voter
+    feature: Mention
+    limit: Limit
+
+
+@dataclass(frozen=True)
+class Trend(Statement):
+    direction: str  # increasing or decreasing
+    columns: tuple[Mention, ...]
+
+
+@dataclass(frozen=True)
+class WeightRange(Statement):
+    low: Number
+    high: Number
 
 
 S = TypeVar("S", bound=Statement)

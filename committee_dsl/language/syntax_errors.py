@@ -13,8 +13,9 @@ from committee_dsl.language.tokens import Passage, flaw_in
 
 _CONTINUE = "a statement goes on to the next line only inside ( )"
 _QUOTE = 'a column or value that holds spaces or signs, or starts with a digit, goes in "double quotes"'
+_NO_POWERS = "a formula has no powers, so write it like `age * age`"
 _OPENING_QUOTES = "\"'“‘"
-_JOINING = INFIX_WORDS | set(",+-*=")
+_JOINING = INFIX_WORDS | set(",+-*/=")
 
 # Signs from word processors and from mathematics, and what to type for each.
 _PLAIN = {"≥": ">=", "≤": "<=", "≠": "!=", "×": "*", "·": "*"} | dict.fromkeys("−–—‑", "-")
@@ -22,8 +23,9 @@ _PLAIN |= dict.fromkeys("”’„«»`", '"')
 _OPERATORS = {sign: word for word, signs in [("and", "&∧"), ("or", "|∨"), ("not", "!~¬")] for sign in signs}
 _OPERATORS |= dict.fromkeys("^⊕", "xor(a, b)")
 
-_KINDS = {"NAME": "a name", "STRING": "quoted text", "NUMBER": "a number", "$END": "the end of the line"}
-_INFIX_TYPES = {"OR", "AND", "COMPARE", "PLUS", "MINUS", "STAR"}
+_KINDS = {"NAME": "a name", "STRING": "quoted text", "NUMBER": "a number", "COMPARE": "a comparison"}
+_KINDS |= {"$END": "the end of the line"}
+_INFIX_TYPES = {"OR", "AND", "COMPARE", "PLUS", "MINUS", "STAR", "SLASH"}
 
 
 def continues(passage: Passage, previous: Passage) -> bool:
@@ -40,7 +42,7 @@ def explain_start(passage: Passage, previous: Passage | None, source: Source) ->
     first = passage.tokens[0]
     if (offset := flaw_in(first)) is not None:
         return explain_flaw(passage, 0, offset, source)
-    advice = did_you_mean(first, EXAMPLES)
+    advice = "a comment starts with #" if first == "%" else did_you_mean(first, EXAMPLES)
     if previous and continues(passage, previous):
         advice = f"{advice} If not, {_CONTINUE}" if advice else _CONTINUE
     advice = advice or f"a statement starts with {listed(list(EXAMPLES))}"
@@ -61,11 +63,13 @@ def explain_flaw(passage: Passage, position: int, offset: int, source: Source) -
         return Diagnostic('this quote is not closed on its line; write it like "debt ratio"', span)
 
     plain = _PLAIN.get(character, unicodedata.normalize("NFKC", character))
-    if rest.startswith(("//", "/*")) or (position == 0 and character == "%"):
+    if rest.startswith(("//", "/*")):
         advice = "a comment starts with #"
     elif character == "\\":
         advice = _CONTINUE
-    elif character in _OPERATORS and passage.holds_logic:
+    elif character == "^" and passage.holds_expression and not passage.holds_logic:
+        advice = _NO_POWERS
+    elif character in _OPERATORS and passage.holds_expression:
         advice = f"write `{_OPERATORS[character]}`"
     elif passage.names_columns(position) and _touches_previous(passage, position, offset) and position > 1:
         advice = _QUOTE
@@ -103,16 +107,27 @@ def _advice(passage: Passage, position: int, accepted: set[str], source: Source)
     before, rest = span.source_line[: span.column - 1], span.source_line[span.column - 1 :]
     if token in CLOSERS.values() and "$END" in accepted:
         return "this bracket closes nothing, so delete it"
+    if keyword(token) in ("maximize", "minimize") and "THEN" in accepted:
+        return "join two objectives with `then`"
     if keyword(token) in EXAMPLES and "$END" in accepted:
         return "put each statement on a line of its own"
+    if passage.holds_logic and keyword(token) == "xor" and "OR" in accepted:
+        return "xor is no operator, so write xor(a, b)"
     if is_word(token) and (close := did_you_mean(token, _words(accepted))):
         return close
-    if passage.holds_logic:
-        return _expression_advice(previous, token, accepted)
+    if re.search(r"[0-9],?$", before) and re.match(r",?[0-9]", rest) and "," in (previous, token):
+        return "write a decimal point and no thousands separator, as in 0.5 or 1500"
+    if passage.holds_expression and position > 2 - passage.holds_logic:
+        advice = None if passage.holds_logic else _formula_advice(passage, position, accepted)
+        return advice or _expression_advice(previous, token, accepted)
+    if passage.keyword == "require" and (advice := _requirement_advice(passage, position, accepted)):
+        return advice
+    if (passage.keyword, position, token) == ("features", 2, "="):
+        return "a new feature is declared with `feature`, without the s"
+    if passage.keyword == "members" and token == "-" and previous.type == "NUMBER":
+        return "write a range with two dots, as in `members 1..5`"
     if token == "==" and "EQUAL" in accepted:
         return "write a single ="
-    if passage.keyword == "minimize" and re.search(r"[0-9],$", before) and token.type == "NUMBER":
-        return "write a decimal point and no thousands separator, as in 0.5 or 1500"
     if position == 1 and passage.keyword in ("member", "members"):
         return None
     if passage.names_columns(position) and token not in ("=", ",", "[", *CLOSERS.values()):
@@ -123,24 +138,41 @@ def _advice(passage: Passage, position: int, accepted: set[str], source: Source)
     return None
 
 
+def _requirement_advice(passage: Passage, position: int, accepted: set[str]) -> str | None:
+    previous, token = passage.tokens[position - 1 : position + 1]
+    if token == "=" and "COMPARE" in accepted:
+        return "write >= or <="
+    if keyword(token) in ("and", ",") and "$END" in accepted and "COMMA" not in accepted:
+        return "give each requirement a `require` line of its own"
+    return did_you_mean(previous, ["increasing", "decreasing"]) if position == 2 else None
+
+
+def _formula_advice(passage: Passage, position: int, accepted: set[str]) -> str | None:
+    previous, token = passage.tokens[position - 1 : position + 1]
+    if previous == token == "*":
+        return _NO_POWERS
+    if token == "%":
+        return "write a share as a fraction, as in 0.3"
+    if keyword(token) == "in":
+        return 'write it like `region == "north" or region == "south"`'
+    is_operand = is_word(token) or token.type in ("NUMBER", "STRING")
+    return _QUOTE if "OR" in accepted and (is_operand or token == ".") and "COMMA" not in accepted else None
+
+
 def _expression_advice(previous: Token, token: Token, accepted: set[str]) -> str | None:
     word, after_operand = keyword(token), "OR" in accepted
-    if word == "xor" and after_operand:
-        return "xor is no operator, so write xor(a, b)"
+    if keyword(previous) in ("if", "not") and after_operand:
+        return f"put ( ) around the `{keyword(previous)}` and what belongs to it"
     if word == "elif":
         return "write `else if`"
     if token == "=" and after_operand:
         return "compare with ==, >= or <="
     if token.type == "COMPARE" and after_operand:
         return "join two comparisons with `and`"
-    if token.type == "STRING":
-        return "a logic is about members, whose names take no quotes"
     if previous.type == "NUMBER" and is_word(token) and "STAR" in accepted and "COMMA" not in accepted:
         return f"write a weight with *, as in {shortened(previous)}*{shortened(token)}"
     if "COMMA" in accepted and (is_word(token) or token.type == "NUMBER"):
         return "put a comma between two items"
-    if word in ("if", "not") and "NAME" in accepted:
-        return f"put ( ) around the `{word}` and what belongs to it"
     return None
 
 
@@ -171,10 +203,14 @@ def _words(accepted: set[str]) -> list[str]:
 def _expected(accepted: set[str]) -> str:
     if "TRUE" in accepted:
         return "an expression"
+    if "OR" in accepted:
+        accepted = accepted - {"COMPARE"}
     options = [kind for name, kind in _KINDS.items() if name in accepted and name != "$END"]
     if "OR" in accepted:
         options.append("an operator")
         accepted = accepted - _INFIX_TYPES - {"LPAR", "LSQB", "LBRACE"}
+    elif "COMPARE" in accepted:
+        accepted = accepted - {"LPAR", "LSQB", "DOT"}
     elif options:
         accepted = accepted - {"PLUS", "MINUS", "LPAR"}
     options += map(quoted, _literals(accepted))

@@ -34,11 +34,18 @@ class Passage:
     def holds_logic(self) -> bool:
         return self.keyword in ("logic", "define")
 
+    @property
+    def holds_expression(self) -> bool:
+        is_fixed_member = self.keyword == "member" and self.tokens[2:3] == ["="]
+        return self.holds_logic or self.keyword == "feature" or is_fixed_member
+
     def names_columns(self, position: int) -> bool:
         """Whether the words around this position are columns and values of the table."""
         if self.keyword in ("member", "members"):
             return "uses" in map(keyword, self.tokens[2:position])
-        return self.keyword in ("target", "features", "ignore", "categorical", "missing")
+        if self.keyword == "require":
+            return not {"increasing", "decreasing", "."}.isdisjoint(map(keyword, self.tokens[1:position]))
+        return self.keyword in ("target", "features", "ignore", "categorical", "missing", "weigh")
 
 
 def passages(source: Source, findings: Findings) -> Iterator[Passage]:
@@ -64,7 +71,7 @@ def passages(source: Source, findings: Findings) -> Iterator[Passage]:
                 findings.refuse(source.span(token), limits.TOO_DEEP)
         elif token in CLOSERS.values() and passage.unclosed:
             passage.unclosed.pop()
-        if len(passage.tokens) > _MAX_EXPRESSION_TOKENS and passage.holds_logic:
+        if len(passage.tokens) > _MAX_EXPRESSION_TOKENS and passage.holds_expression:
             findings.refuse(source.span(passage.tokens[0]), limits.TOO_LARGE)
     if passage.tokens:
         yield passage

@@ -10,8 +10,11 @@ from committee_dsl.language import syntax
 from committee_dsl.language.grammar import keyword
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import unquoted
+from committee_dsl.schema import Mention
 
 Children = list[Any]
+
+_CHAINS = {"-": "+", "/": "*"}  # the chain in which each inverse stands
 
 
 class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
@@ -36,13 +39,24 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         policy, columns = children
         return syntax.MissingTreatment(self._span, policy, columns or ())
 
+    def feature(self, children: Children) -> syntax.Feature:
+        return syntax.Feature(self._span, *children)
+
+    def row_weights(self, children: Children) -> syntax.RowWeights:
+        return syntax.RowWeights(self._span, *children)
+
+    def fixed_member(self, children: Children) -> syntax.Members:
+        name, condition = children
+        return syntax.Members(self._span, name, condition=condition)
+
     def member(self, children: Children) -> syntax.Members:
         name, uses = children
         return syntax.Members(self._span, name, None, uses or ())
 
     def group(self, children: Children) -> syntax.Members:
-        *name, count, uses = children
-        return syntax.Members(self._span, name[0] if name else None, count, uses or ())
+        *name, (first, last), uses = children
+        fewest, count = (first, last) if last else (None, first)
+        return syntax.Members(self._span, name[0] if name else None, count, uses or (), fewest)
 
     def logic(self, children: Children) -> syntax.Decision:
         return syntax.Decision(self._span, children[0])
@@ -51,12 +65,38 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         name, parameters, body = children
         return syntax.Define(self._span, name, parameters or (), body)
 
-    def objective(self, children: Children) -> syntax.Goal:
+    def objective(self, children: Children) -> syntax.Goals:
+        return syntax.Goals(self._span, tuple(children))
+
+    def goal(self, children: Children) -> syntax.Goal:
         direction, measure, settings = children
-        return syntax.Goal(self._span, keyword(direction), measure, settings or ())
+        return syntax.Goal(self._source.span(direction), keyword(direction), measure, settings or ())
 
     def setting(self, children: Children) -> syntax.Setting:
         return syntax.Setting(*children)
+
+    def regularize(self, children: Children) -> syntax.Regularize:
+        return syntax.Regularize(self._span, *children)
+
+    def bound(self, children: Children) -> syntax.Bound:
+        return syntax.Bound(self._span, *children)
+
+    def weight_sign(self, children: Children) -> syntax.WeightSign:
+        return syntax.WeightSign(self._span, *children)
+
+    def trend(self, children: Children) -> syntax.Trend:
+        direction, columns = children
+        return syntax.Trend(self._span, keyword(direction), columns)
+
+    def voter(self, children: Children) -> syntax.Voter:
+        return syntax.Voter(*children)
+
+    def limit(self, children: Children) -> syntax.Limit:
+        relation, value, percent = children
+        return syntax.Limit(Mention(str(relation), self._source.span(relation)), value, percent is not None)
+
+    def whole_weights(self, children: Children) -> syntax.WeightRange:
+        return syntax.WeightRange(self._span, *children)
 
     def prefix(self, children: Children) -> syntax.Operation:
         operator, *operands = children
@@ -66,8 +106,8 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
 
     def infix(self, children: Children) -> syntax.Operation:
         first, operators, others = children[0], children[1::2], children[2::2]
-        rest = (self.prefix([o, x]) if o == "-" else x for o, x in zip(operators, others, strict=True))
-        operator = "+" if operators[0] == "-" else keyword(operators[0])
+        rest = (self.prefix([o, x]) if o in _CHAINS else x for o, x in zip(operators, others, strict=True))
+        operator = _CHAINS.get(operators[0]) or keyword(operators[0])
         return syntax.Operation(operator, (first, *rest), self._source.span(operators[0]))
 
     def index(self, children: Children) -> syntax.Operation:

@@ -1,7 +1,7 @@
 """A voting logic as a circuit of a few kinds of gate.
 
 Every named logic reduces to these gates, so the evaluator, the lowering, the decision diagram and the
-renderers each handle a gate once and never a name. A gate refers to its inputs by their position in the circuit.
+renderers each handle a gate once and never a name. A gate refers to its inputs by their position.
 """
 
 from collections.abc import Iterable, Sequence

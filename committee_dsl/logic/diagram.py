@@ -117,7 +117,9 @@ class Diagram:
         nodes = {state: int(accepts(state)) for state in layers.pop()}
         for index, layer in reversed(list(enumerate(layers))):
             nodes = {
-                s: self._select(inputs[index], nodes[advance(index, s, True)], nodes[advance(index, s, False)])
+                s: self._select(
+                    inputs[index], nodes[advance(index, s, True)], nodes[advance(index, s, False)]
+                )
                 for s in layer
             }
         return nodes[0]

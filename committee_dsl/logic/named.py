@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from committee_dsl.logic.circuit import CircuitBuilder
+from committee_dsl.logic.circuit import CircuitBuilder, Logic
 
 Voters = Sequence[int]
 
@@ -13,6 +13,16 @@ def _seniority(circuit: CircuitBuilder, voters: Voters) -> int:
     for voter, stands_for in reversed(list(zip(voters, classes, strict=True))):
         decision = circuit.select(voter, stands_for, decision)
     return decision
+
+
+def learned(members: int) -> Logic:
+    """Any logic at all: choice `p` is the decision on pattern `p` of `vote_patterns`."""
+    circuit = CircuitBuilder()
+    votes = [circuit.vote(member) for member in range(members)]
+    level = [circuit.choice() for _ in range(2**members)]
+    for vote in votes:
+        level = [circuit.select(vote, yes, no) for no, yes in zip(level[::2], level[1::2], strict=True)]
+    return circuit.finish(level[0], members)
 
 
 NAMED: dict[str, Callable[[CircuitBuilder, Voters], int]] = {

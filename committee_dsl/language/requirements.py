@@ -1,0 +1,215 @@
+"""Checks `require` and `weights integer`."""
+
+import json
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Literal, get_args
+
+from committee_dsl.diagnostics import Span
+from committee_dsl.language import limits
+from committee_dsl.language.columns import mentions
+from committee_dsl.language.findings import Findings, counted, did_you_mean, listed, only, quoted, shortened
+from committee_dsl.language.numbers import exact_number, whole_number
+from committee_dsl.language.scope import Scope
+from committee_dsl.language.syntax import (
+    Bound,
+    Document,
+    Limit,
+    String,
+    Trend,
+    Voter,
+    WeightRange,
+    WeightSign,
+)
+from committee_dsl.requirements import (
+    FeatureBudget,
+    Metric,
+    MetricBound,
+    Monotone,
+    Requirement,
+    SignRule,
+    WholeWeights,
+)
+from committee_dsl.schema import Mention
+
+ONE_CLASS_METRICS = ("recall", "precision", "specificity", "npv", "positive_rate")
+_METRICS: dict[str, Metric] = {metric: metric for metric in get_args(Metric)}
+_RELATIONS: dict[str, Literal["<", "<=", ">", ">="]] = {"<": "<", "<=": "<=", ">": ">", ">=": ">="}
+_SYNONYMS = {"sensitivity": "recall", "tpr": "recall", "tnr": "specificity", "ppv": "precision"}
+_SYNONYMS |= {"balanced_accuracy": "auc"}
+_MAX_BUDGET = 1_000_000
+
+
+def check_requirements(document: Document, scope: Scope, findings: Findings) -> tuple[Requirement, ...]:
+    """In the order of the spec, each once."""
+    only(document.all(WeightRange), "a range of weights", findings)
+    return tuple(dict.fromkeys(_Checker(scope, findings).requirements(document)))
+
+
+class _Checker:
+    def __init__(self, scope: Scope, findings: Findings) -> None:
+        self._scope, self._findings = scope, findings
+        # For each metric, its tightest bound from below and from above, with the place of each.
+        self._tightest: dict[tuple[Metric, bool], tuple[MetricBound, Span]] = {}
+
+    def requirements(self, document: Document) -> Iterator[Requirement]:
+        for statement in document.statements:
+            match statement:
+                case Bound() if statement.measure.text.casefold() == "features":
+                    yield from self._budget(statement)
+                case Bound():
+                    yield from self._metric_bound(statement)
+                case WeightSign():
+                    yield from self._sign_rule(statement)
+                case WeightRange():
+                    yield from self._whole_weights(statement)
+                case Trend(direction=direction):
+                    sign = 1 if direction == "increasing" else -1
+                    for column in statement.columns:
+                        yield Monotone(f"{direction} {_written(column)}", mentions([column])[0], sign)
+
+    def _metric_bound(self, statement: Bound) -> Iterator[MetricBound]:
+        measure, limit = statement.measure, statement.limit
+        metric, relation = _METRICS.get(measure.text.casefold()), _RELATIONS.get(limit.relation.text)
+        if metric is None:
+            self._findings.error(measure.span, _unknown_measure(measure.text))
+        elif statement.voter:
+            message = f"{metric} is measured on the whole committee; remove the brackets"
+            self._findings.error(statement.voter.name.span, message)
+        elif relation is None:
+            message = f"{metric} moves in steps, so a requirement gives it a bound; write >= or <="
+            self._findings.error(limit.relation.span, message)
+        elif (value := self._metric_value(metric, limit)) is not None:
+            bound = MetricBound(f"{metric} {_limit_text(limit)}", metric, relation, value)
+            self._check_consistent(bound, limit.relation.span)
+            yield bound
+
+    def _metric_value(self, metric: Metric, limit: Limit) -> Fraction | None:
+        value, text, relation = exact_number(limit.value), limit.value.text, limit.relation.text
+        if value is not None and limit.is_percent:
+            value /= 100
+        if value is None:
+            problem = "this number has too many digits; round it"
+        elif metric == "errors" and limit.is_percent:
+            problem = "errors is a count of rows; for a share, write it like `require accuracy >= 95%`"
+        elif metric == "errors" and value < 0:
+            problem = "errors is a count of rows; write 0 or more"
+        elif metric != "errors" and not 0 <= value <= 1:
+            example = (
+                f"{text}% if that is meant" if 1 < value <= 100 and not limit.is_percent else "0.9 or 90%"
+            )
+            problem = f"{metric} lies between 0 and 1; write {example}"
+        elif (relation == "<" and value == 0) or (relation == ">" and value == 1 and metric != "errors"):
+            problem = f"no rule has {metric} {_limit_text(limit)}; write {relation}="
+        else:
+            return value
+        self._findings.error(limit.value.span, problem)
+        return None
+
+    def _check_consistent(self, bound: MetricBound, span: Span) -> None:
+        from_below = bound.relation.startswith(">")
+        if opposite := self._tightest.get((bound.metric, not from_below)):
+            other, place = opposite
+            room = (other.value - bound.value) * (1 if from_below else -1)
+            if room < 0 or (room == 0 and {bound.relation, other.relation} != {"<=", ">="}):
+                message = f"no rule meets both this and `{other.text}` on line {place.line}; loosen one"
+                self._findings.error(span, message)
+        same = self._tightest.get((bound.metric, from_below))
+        if same is None or _tightness(bound) > _tightness(same[0]):
+            self._tightest[bound.metric, from_below] = bound, span
+
+    def _budget(self, statement: Bound) -> Iterator[FeatureBudget]:
+        limit, voter = statement.limit, statement.voter
+        members = self._members(voter) if voter else ()
+        count = None if limit.is_percent else whole_number(limit.value, _MAX_BUDGET)
+        most = (count or 0) - (limit.relation.text == "<")
+        if limit.relation.text not in ("<", "<="):
+            message = "a budget of features is an upper limit; write it like `require features <= 4`"
+            self._findings.error(limit.relation.span, message)
+        elif most < 1:
+            message = "a budget allows a whole number of features, 1 or more; write it like `<= 4`"
+            self._findings.error(limit.value.span, message)
+        elif members or not voter:
+            subject = f"features({_voter_text(voter)})" if voter else "features"
+            yield FeatureBudget(f"{subject} {_limit_text(limit)}", most, members)
+
+    def _sign_rule(self, statement: WeightSign) -> Iterator[SignRule]:
+        limit, members = statement.limit, self._members(statement.voter)
+        sign = {">=": 1, "<=": -1}.get(limit.relation.text)
+        if sign is None:
+            advice = "to keep a feature from a member, list the others after `uses`"
+            if limit.relation.text != "==":
+                advice = "a weight may always be 0"
+            self._findings.error(limit.relation.span, f"a sign rule is `>= 0` or `<= 0`; {advice}")
+        elif exact_number(limit.value) != 0:
+            message = "a member votes the same when its weights are scaled, so only a sign can be required"
+            self._findings.error(limit.value.span, f"{message}; write 0")
+        elif members:
+            text = f"{_voter_text(statement.voter)}.{_written(statement.feature)} {limit.relation.text} 0"
+            yield SignRule(text, members, mentions([statement.feature])[0], sign)
+
+    def _whole_weights(self, statement: WeightRange) -> Iterator[WholeWeights]:
+        ceiling = limits.MAX_WHOLE_WEIGHT
+        low, high = whole_number(statement.low, ceiling), whole_number(statement.high, ceiling)
+        if low is None or high is None:
+            span = (statement.low if low is None else statement.high).span
+            self._findings.error(span, "the ends of this range are whole numbers; write it like `-5..5`")
+        elif max(abs(low), abs(high)) > ceiling:
+            span = (statement.low if abs(low) > ceiling else statement.high).span
+            self._findings.error(
+                span, f"whole weights lie between -{ceiling} and {ceiling}; narrow the range"
+            )
+        elif not low <= 0 <= high or low == high:
+            message = "this range must go upward and hold 0, the weight of an unused feature"
+            self._findings.error(statement.low.span, f"{message}; write it like `-5..5` or `0..5`")
+        else:
+            yield WholeWeights(f"weights integer {low}..{high}", low, high)
+
+    def _members(self, voter: Voter) -> tuple[int, ...]:
+        """None of them after a mistake, or where a ranged group is too small at this size to have the one."""
+        name, declared = voter.name, self._scope.declarations.get(voter.name.text)
+        if declared is None:
+            if self._scope.has_all_members:
+                known = list(self._scope.declarations)
+                advice = did_you_mean(name.text, known) or f"write {shortened(listed(known))}"
+                self._findings.error(name.span, f"unknown member {quoted(name.text)}; {advice}")
+        elif self._scope.members[declared.positions[0]].fixed:
+            message = f"{quoted(name.text)} is fixed, so it has no weights to fit; name a fitted member"
+            self._findings.error(name.span, message)
+        elif voter.position is None:
+            return tuple(declared.positions)
+        elif not declared.is_group:
+            self._findings.error(name.span, "this is no group, so [ ] cannot pick from it; drop the [ ]")
+        elif 1 <= (position := whole_number(voter.position, declared.most) or 0) <= declared.most:
+            return tuple(declared.positions[position - 1 : position])
+        else:
+            message = f"{quoted(name.text)} has {counted(declared.most, 'member')}"
+            self._findings.error(voter.position.span, f"{message}; write a number from 1 to {declared.most}")
+        return ()
+
+
+def _tightness(bound: MetricBound) -> tuple[Fraction, bool]:
+    return (bound.value if bound.relation.startswith(">") else -bound.value), "=" not in bound.relation
+
+
+def _unknown_measure(word: str) -> str:
+    known = [*_METRICS, "features"]
+    if word.casefold() == "members":
+        advice = "write a range, as in `members 1..5`, with `minimize members`"
+    elif synonym := _SYNONYMS.get(word.casefold()):
+        advice = f"its name here is {synonym}"
+    else:
+        advice = did_you_mean(word, known) or f"a requirement bounds {listed(known)}"
+    return f"unknown measure {quoted(word)}; {advice}"
+
+
+def _limit_text(limit: Limit) -> str:
+    return f"{limit.relation.text} {limit.value.text}{'%' * limit.is_percent}"
+
+
+def _voter_text(voter: Voter) -> str:
+    return f"{voter.name.text}[{voter.position.text}]" if voter.position else voter.name.text
+
+
+def _written(column: Mention) -> str:
+    return json.dumps(column.text, ensure_ascii=False) if isinstance(column, String) else column.text
