@@ -9,7 +9,7 @@ import numpy as np
 from committee_dsl.errors import CommitteeError, SolverError
 from committee_dsl.mip.backend import Outcome, Settings
 from committee_dsl.mip.outcomes import Watch, best_of, checked
-from committee_dsl.mip.program import TOLERANCE, Program
+from committee_dsl.mip.program import Program
 
 
 class NoFiniteOptimum(Exception):
@@ -30,7 +30,7 @@ class BuiltinBackend(ABC):
     def solve(self, program: Program, settings: Settings) -> Outcome:
         watch = Watch(program, settings)
         program.check_numbers()
-        if _is_plainly_infeasible(program):
+        if program.is_plainly_infeasible():
             return Outcome("infeasible")
         if not len(program.cost):
             return Outcome("optimal", np.empty(0), program.offset)
@@ -59,14 +59,3 @@ class BuiltinBackend(ABC):
         if outcome.solution is not None:
             raise SolverError(f"{self.name} found the program unbounded")
         return Outcome(outcome.stopped)
-
-
-def _is_plainly_infeasible(program: Program) -> bool:
-    """Crossed bounds, or an empty row that excludes 0. Some solvers refuse the one and drop the other."""
-    empty = np.diff(program.starts) == 0
-    return bool(
-        (program.lower > program.upper).any()
-        or (program.row_lower > program.row_upper).any()
-        or (program.row_lower[empty] > TOLERANCE).any()
-        or (program.row_upper[empty] < -TOLERANCE).any()
-    )

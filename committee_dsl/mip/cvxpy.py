@@ -15,7 +15,7 @@ from committee_dsl.mip.builder import Linear, ProgramBuilder
 from committee_dsl.mip.builtin import BuiltinBackend
 from committee_dsl.mip.cvxpy_drivers import drive
 from committee_dsl.mip.outcomes import Watch
-from committee_dsl.mip.program import Program
+from committee_dsl.mip.program import SCALED_TOLERANCE, Program
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class CvxpyModel:
         """The value of every variable after a solve."""
         values = None if self.vector.value is None else np.array(self.vector.value, dtype=float)
         # At a limit with no solution, CVXPY passes on the zeros that HiGHS started from.
-        if values is None or not self.program.admits(values, tolerance=1e-4):
+        if values is None or not self.program.admits(values, SCALED_TOLERANCE):
             raise SolverError("the CVXPY model holds no solution: it is unsolved, or its solver found none")
         return values
 
@@ -41,7 +41,8 @@ def to_cvxpy(program: Program) -> CvxpyModel:
     program.check_numbers()
     # Integer, not Boolean: on the way to SCIP, Boolean variables lose their bounds.
     integer = np.nonzero(program.integer) if program.integer.any() else False
-    vector = cp.Variable(len(program.cost), "x", integer=integer, bounds=[program.lower, program.upper])
+    bounds = [np.minimum(program.lower, program.upper), program.upper]
+    vector = cp.Variable(len(program.cost), "x", integer=integer, bounds=bounds)
     variables = {
         name: cp.reshape(vector[block.start : block.start + block.size], block.shape, order="C")
         for name, block in program.variable_blocks.items()
@@ -63,6 +64,8 @@ def _constraints(program: Program, vector: cp.Variable) -> list[cp.Constraint]:
         constraints.append(matrix[floored] @ vector >= lower[floored])
     if capped.any():
         constraints.append(matrix[capped] @ vector <= upper[capped])
+    if program.is_plainly_infeasible():  # CVXPY refuses crossed bounds, and drops empty rows for SCIP
+        constraints += [vector[0] >= 1, vector[0] <= 0]
     return constraints
 
 

@@ -1,7 +1,7 @@
 """Runs the solver behind CVXPY.
 
 `Problem.solve` takes no callback, drops starts and bounds, and counts neither its own time nor the loading
-against a limit. So CVXPY compiles the problem and loads the solver with a limit of zero, and the loaded
+against a limit. So CVXPY compiles the problem and loads HiGHS or SCIP with a limit of zero, and the loaded
 model is then run here. The problem has one vector variable, so the solver's columns keep the program's order.
 """
 
@@ -10,11 +10,14 @@ from typing import Any
 import cvxpy as cp
 
 from committee_dsl.mip.backend import Outcome, Settings
+from committee_dsl.mip.cvxpy_plain import run_plainly
 from committee_dsl.mip.outcomes import Watch
 from committee_dsl.mip.program import Program
 
 
 def drive(solver: str, problem: cp.Problem, program: Program, settings: Settings, watch: Watch) -> Outcome:
+    if solver not in _DRIVERS:
+        return run_plainly(solver, problem, program, settings, watch)
     return _DRIVERS[solver](problem, program, settings, watch)
 
 

@@ -1,13 +1,20 @@
-"""Writes a program as an LP or MPS file."""
+"""Writes a program as an LP or MPS file, without the features on which readers differ."""
 
+import re
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
+
+import numpy as np
+from highspy import Highs
 
 from committee_dsl.errors import InputError
 from committee_dsl.files import StrPath, replacing
 from committee_dsl.mip.highs import load, require
 from committee_dsl.mip.program import Block, Program
+
+# LP readers take these beginnings for a number: a digit, an exponent, infinity or NaN.
+_LOOKS_NUMERIC = re.compile(r"\d|e[\de]|inf|nan", re.IGNORECASE)
 
 
 def write_program(program: Program, path: StrPath) -> None:
@@ -20,6 +27,7 @@ def write_program(program: Program, path: StrPath) -> None:
         highs.passColName(index, name)
     for index, name in enumerate(_names(program.row_blocks.values())):
         highs.passRowName(index, name)
+    _move_constants_to_a_variable(highs, program)
     with replacing(path) as draft:
         written = draft.with_name(f"program{suffix}")  # HiGHS takes the format from the name
         require(highs.writeModel(str(written)), f"write {path}")
@@ -27,8 +35,27 @@ def write_program(program: Program, path: StrPath) -> None:
 
 
 def _names(blocks: Iterable[Block]) -> list[str]:
-    return [
-        "_".join((block.name, *place))
-        for block in blocks
-        for place in product(*([str(i + 1) for i in range(length)] for length in block.shape or (1,)))
-    ]
+    """Names such as `z_12_1`, counted from 1. Each has an index, so none is a keyword of the format."""
+    names: list[str] = []
+    stems: set[str] = set()
+    for block in blocks:
+        stem = re.sub(r"\W", "_", block.name, flags=re.ASCII)
+        stem = f"_{stem}" if _LOOKS_NUMERIC.match(stem) else stem
+        while stem in stems or re.search(r"_\d+$", stem):  # block `z_1` must not meet the first row of `z`
+            stem += "_"
+        stems.add(stem)
+        indices = ([str(index + 1) for index in range(length)] for length in block.shape or (1,))
+        names += ("_".join((stem, *place)) for place in product(*indices))
+    return names
+
+
+def _move_constants_to_a_variable(highs: Highs, program: Program) -> None:
+    """Readers differ on a constant in the objective and on an empty row, but not on a fixed variable."""
+    empty = np.flatnonzero(np.diff(program.starts) == 0).astype(np.int32)
+    if not (program.offset or len(empty)):
+        return
+    highs.changeObjectiveOffset(0)
+    require(highs.addCol(program.offset, 1, 1, len(empty), empty, np.ones(len(empty))), "add the constant")
+    highs.passColName(len(program.cost), "one")
+    for row in empty:
+        highs.changeRowBounds(int(row), program.row_lower[row] + 1, program.row_upper[row] + 1)

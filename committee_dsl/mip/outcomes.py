@@ -21,7 +21,7 @@ def solve_checked(backend: Backend, program: Program, settings: Settings) -> Out
         return checked(program, backend.solve(program, settings))
     except CommitteeError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # `sys.exit` would end the thread with nobody told
         raise SolverError(f"back end {backend.name} failed: {type(error).__name__}: {error}") from error
 
 

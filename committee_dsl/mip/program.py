@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from committee_dsl.mip.cvxpy import CvxpyModel
 
 TOLERANCE = 1e-6  # what HiGHS, SCIP, CPLEX and Gurobi allow a row by default
+SCALED_TOLERANCE = 1e-4  # for answers of solvers that apply theirs to scaled rows
 LARGEST_COEFFICIENT = 1e15  # HiGHS refuses a matrix from here on
 
 
@@ -73,6 +74,16 @@ class Program:
         )
         return all((excess <= tolerance).all() for excess in excesses)
 
+    def is_plainly_infeasible(self) -> bool:
+        """Crossed bounds, or an empty row that excludes 0. Some solvers refuse the one and drop the other."""
+        empty = np.diff(self.starts) == 0
+        return bool(
+            (self.lower > self.upper).any()
+            or (self.row_lower > self.row_upper).any()
+            or (self.row_lower[empty] > TOLERANCE).any()
+            or (self.row_upper[empty] < -TOLERANCE).any()
+        )
+
     def check_numbers(self) -> None:
         """Refuse numbers that a solver would misread: given a NaN, HiGHS answers "infeasible"."""
         factors = (self.cost, self.coefficients, np.array([self.offset]))
@@ -82,7 +93,7 @@ class Program:
         largest = max(np.abs(numbers).max(initial=0) for numbers in factors)
         if largest >= LARGEST_COEFFICIENT:
             raise InputError(
-                f"the program has a coefficient of {largest:g}; solvers need them below {LARGEST_COEFFICIENT:g}"
+                f"the program has a coefficient of {largest:g}; solvers stop at {LARGEST_COEFFICIENT:g}"
             )
 
     def write(self, path: StrPath) -> None:

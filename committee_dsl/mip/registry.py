@@ -10,9 +10,7 @@ from committee_dsl.mip.builtin import BuiltinBackend
 def find_backend(choice: str | Backend) -> Backend:
     if not isinstance(choice, str):
         if isinstance(choice, type) or not isinstance(choice, Backend):
-            raise InputError(
-                f"a back end is a name, or an object with `name` and `solve(program, settings)`, not {choice!r}"
-            )
+            raise InputError(f"a back end is a name, or an object with `name` and `solve`, not {choice!r}")
         return choice
     match choice.strip().lower().split(":"):
         case ["highs"]:

@@ -56,7 +56,10 @@ class Runner:
             raise host.failure
 
     def start(self, program: Program, settings: Settings) -> None:
-        """Return at once. The time limit counts from here, and `on_progress` is called on another thread."""
+        """Return at once. The time limit counts from here, and `on_progress` is called on another thread.
+
+        `should_stop` is not used: call `finish` to stop the solver.
+        """
         if self._job and (self._job.failure or not self._job.ended.is_set()):
             self._abandon()
         self._job = Job(program, settings)
