@@ -1,10 +1,13 @@
 """Small programs whose answers are known without a solver."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from committee_dsl.mip.builder import Linear, ProgramBuilder
+
+NEVER = 120  # seconds that only a broken test waits out
 
 
 def knapsack(offset=0.0, items=12, seed=0):
@@ -21,7 +24,7 @@ def knapsack(offset=0.0, items=12, seed=0):
 
 
 def every_kind_of_row():
-    """Ranged, equal, free and empty rows; free, fixed and whole variables. The optimum is at (3, -1.5, 1, -2)."""
+    """Ranged, equal, free and empty rows; free, fixed and whole variables. Optimal at (3, -1.5, 1, -2)."""
     builder = ProgramBuilder()
     whole = Linear.of(builder.variables("whole", (), -np.inf, np.inf, integer=True))
     free = Linear.of(builder.variables("free", (), -np.inf, np.inf))
@@ -51,6 +54,16 @@ def odd_sum_of_evens():
     return builder.minimise(Linear.of(x))
 
 
+def infeasible():
+    rows, _ = every_kind_of_row()
+    return {
+        "parity": odd_sum_of_evens(),
+        "linear": replace(diet(), upper=np.ones(2)),
+        "crossed bounds": replace(diet(), upper=-np.ones(2)),
+        "empty row": replace(rows, row_lower=np.r_[rows.row_lower[:-1], 0.5]),
+    }
+
+
 def noisy_plane(rows=900, offset=0.0):
     """The fewest errors of a plane on random labels: solutions are easy, and a proof is out of reach."""
     rng = np.random.default_rng(0)
@@ -60,7 +73,7 @@ def noisy_plane(rows=900, offset=0.0):
     wrong = Linear.of(builder.binaries("wrong", (rows,)))
     scores = Linear.dot(weights, points / np.abs(points).sum(axis=1, keepdims=True))
     builder.rows("side", scores + wrong * 1.001, lower=0.001)
-    return builder.minimise(wrong + offset)
+    return builder.minimise(wrong.summed() + offset)
 
 
 def market_split(offset=0.0):

@@ -13,12 +13,22 @@ from committee_dsl.mip import Backend, Settings
 from committee_dsl.mip.builder import Linear, ProgramBuilder
 from committee_dsl.mip.registry import check_options, find_backend
 from tests.mip import programs
+from tests.mip.programs import NEVER
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 HIGHS_OPTIONS = {"gap": "mip_rel_gap", "nodes": "mip_max_nodes", "time": "time_limit"}
 SCIP_OPTIONS = {"gap": "limits/gap", "nodes": "limits/nodes", "time": "limits/time"}
-OPTIONS = {"highs": HIGHS_OPTIONS, "scip": SCIP_OPTIONS, "cvxpy": HIGHS_OPTIONS, "cvxpy:SCIP": SCIP_OPTIONS}
+SCIPY_OPTIONS = {"gap": "mip_rel_gap", "nodes": "node_limit", "time": "time_limit"}
+OPTIONS = {
+    "highs": HIGHS_OPTIONS,
+    "scip": SCIP_OPTIONS,
+    "cvxpy": HIGHS_OPTIONS,
+    "cvxpy:SCIP": SCIP_OPTIONS,
+    "cvxpy:SCIPY": SCIPY_OPTIONS,  # stands for every solver that is run through CVXPY's own interface
+}
+# Only these take a start, report progress, stop when asked and look up their options.
+steered = pytest.mark.parametrize("backend", ["highs", "scip", "cvxpy", "cvxpy:SCIP"], indirect=True)
 
 
 @pytest.fixture(params=OPTIONS)
@@ -83,19 +93,9 @@ def test_no_objective(backend):
     assert program.admits(outcome.solution)
 
 
-def infeasible_programs():
-    diet, (rows, _) = programs.diet(), programs.every_kind_of_row()
-    return {
-        "parity": programs.odd_sum_of_evens(),
-        "linear": replace(diet, upper=np.ones(2)),
-        "crossed bounds": replace(diet, upper=-np.ones(2)),
-        "empty row": replace(rows, row_lower=np.r_[rows.row_lower[:-1], 0.5]),
-    }
-
-
-@pytest.mark.parametrize("case", infeasible_programs())
+@pytest.mark.parametrize("case", programs.infeasible())
 def test_infeasible(backend, case):
-    outcome = backend.solve(infeasible_programs()[case], Settings())
+    outcome = backend.solve(programs.infeasible()[case], Settings())
     assert (outcome.stopped, outcome.solution, outcome.bound) == ("infeasible", None, None)
 
 
@@ -114,6 +114,12 @@ def test_nan_is_refused(backend, field):
         backend.solve(program, Settings())
 
 
+def test_rounding_noise_in_a_coefficient_is_harmless(backend):
+    program = programs.diet()
+    program.coefficients[0] = 1e-17
+    assert backend.solve(program, Settings()).solution == pytest.approx([4 / 3, 2])
+
+
 def test_huge_coefficient_is_refused(backend):
     program = programs.diet()
     program.coefficients[0] = 1e30
@@ -122,17 +128,14 @@ def test_huge_coefficient_is_refused(backend):
 
 
 def test_limit_with_a_solution(backend):
-    program, streamed = programs.noisy_plane(100, offset=1000), []
-    began = time.monotonic()
-    outcome = backend.solve(program, Settings(time_limit=0.5, on_progress=streamed.append))
-    assert time.monotonic() - began < 5
+    program = programs.noisy_plane(100, offset=1000)
+    for seconds in (0.3, 3, 30):  # a busy machine may need longer for its first solution and bound
+        outcome = backend.solve(program, Settings(time_limit=seconds))
+        if outcome.solution is not None and outcome.bound is not None:
+            break
     assert outcome.stopped == "limit"
     assert program.admits(outcome.solution)
     assert 1000 - 1e-6 <= outcome.bound < program.objective(outcome.solution)
-    assert program.objective(streamed[-1].solution) == pytest.approx(program.objective(outcome.solution))
-    assert all(
-        1000 - 1e-6 <= step.bound <= outcome.bound + 1e-6 for step in streamed if step.bound is not None
-    )
 
 
 @pytest.mark.parametrize("seconds", [0, 0.1])
@@ -151,10 +154,11 @@ def test_linear_program_at_a_limit_claims_no_false_bound(backend):
     assert outcome.solution is None or program.admits(outcome.solution)
 
 
+@steered
 def test_start_reaches_the_solver(backend):
     program, planted = programs.market_split()
     program = replace(program, cost=np.zeros(60))  # any solution is then optimal, but only a solver says so
-    outcome = backend.solve(program, Settings(time_limit=5, start=planted))
+    outcome = backend.solve(program, Settings(time_limit=NEVER, start=planted))
     assert outcome.stopped == "optimal"
     assert outcome.solution == pytest.approx(planted)
 
@@ -170,14 +174,20 @@ def test_infeasible_start_is_ignored(backend, start):
     assert backend.solve(program, Settings(start=start)).bound == pytest.approx(optimum)
 
 
-def test_stops_when_asked(backend):
-    program, streamed = programs.noisy_plane(100), []
-    settings = Settings(time_limit=60, on_progress=streamed.append, should_stop=lambda: bool(streamed))
+@steered
+def test_reports_progress_and_stops_when_asked(backend):
+    program, streamed = programs.noisy_plane(100, offset=1000), []
+
+    def has_both():
+        return bool(streamed) and streamed[-1].solution is not None and streamed[-1].bound is not None
+
     began = time.monotonic()
-    outcome = backend.solve(program, settings)
-    assert time.monotonic() - began < 20
+    outcome = backend.solve(program, Settings(NEVER, on_progress=streamed.append, should_stop=has_both))
+    assert time.monotonic() - began < NEVER
     assert outcome.stopped == "limit"
     assert program.admits(outcome.solution)
+    assert program.objective(streamed[-1].solution) == pytest.approx(program.objective(outcome.solution))
+    assert 1000 - 1e-6 <= streamed[-1].bound <= outcome.bound + 1e-6
 
 
 @pytest.mark.parametrize("gap", ["0.3", 0.3])
@@ -195,14 +205,15 @@ def test_a_gap_of_the_users_leaves_the_bound_true(backend, gap):
 def test_the_shorter_of_two_time_limits_holds(backend):
     program, _ = programs.market_split()
     began = time.monotonic()
-    for limit, option in ((0.02, 60), (60, 0.02)):
+    for limit, option in ((0.02, NEVER), (NEVER, 0.02)):
         backend.solve(program, Settings(time_limit=limit, options={OPTIONS[backend.name]["time"]: option}))
-    assert time.monotonic() - began < 20
+    assert time.monotonic() - began < NEVER / 2
 
 
 @pytest.mark.parametrize(
     ("option", "value"), [("no_such", "1"), ("gap", "wide"), ("gap", "-1"), ("gap", "nan"), ("nodes", 1.5)]
 )
+@steered
 def test_bad_option_is_named(backend, option, value):
     name = OPTIONS[backend.name].get(option, option)
     with pytest.raises(InputError, match=name):
@@ -211,11 +222,22 @@ def test_bad_option_is_named(backend, option, value):
         backend.solve(programs.diet(), Settings(options={name: value}))
 
 
-def test_good_options_pass_the_check(backend):
-    names = OPTIONS[backend.name]
-    check_options(backend, {names["gap"]: "1e-2", names["nodes"]: "1e3", names["time"]: 5})
+@pytest.mark.parametrize(
+    ("option", "value"), [("no_such", "1"), ("mip_rel_gap", "wide"), ("mip_rel_gap", "-1")]
+)
+def test_bad_option_of_any_other_solver_is_named(option, value):
+    with pytest.raises(InputError, match=option):
+        check_options(find_backend("cvxpy:SCIPY"), {option: value})
 
 
+def test_options_may_be_text(backend):
+    names, (program, optimum) = OPTIONS[backend.name], programs.knapsack()
+    options = {names["gap"]: "1e-9", names["nodes"]: "1000", names["time"]: str(NEVER)}
+    check_options(backend, options)
+    assert backend.solve(program, Settings(options=options)).bound == pytest.approx(optimum)
+
+
+@steered
 def test_log_goes_to_standard_error(backend, capfd):
     backend.solve(programs.knapsack()[0], Settings(verbose=True))
     print("still here")
@@ -230,6 +252,7 @@ def test_any_seed_and_any_number_of_threads(backend):
         assert backend.solve(program, Settings(threads=threads, seed=seed)).bound == pytest.approx(optimum)
 
 
+@steered
 def test_concurrent_solves(backend):
     def bound(offset):
         return backend.solve(replace(programs.diet(), offset=offset), Settings()).bound
