@@ -4,7 +4,7 @@ The diagram is canonical, so it answers exactly what a table of 2^K patterns wou
 does a member matter, can two members swap) at a size near K^2 for counting logics. The search walks it too.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import accumulate
 
@@ -57,6 +57,12 @@ class Diagram:
     def can_swap(self, first: int, second: int) -> bool:
         """Whether exchanging the votes of two members never changes the decision."""
         return self._given({first: True, second: False}) == self._given({first: False, second: True})
+
+    def directions(self, member: int, choices: Sequence[bool] = ()) -> tuple[bool, bool]:
+        """Whether the member's yes never lowers the decision, and whether it never raises it."""
+        made = dict(enumerate(map(bool, choices), start=self._logic.members))
+        if_no, if_yes = (self._given(made | {member: vote}) for vote in (False, True))
+        return self._select(if_no, if_yes, TRUE) == TRUE, self._select(if_yes, if_no, TRUE) == TRUE
 
     def _given(self, values: Mapping[int, bool]) -> int:
         @cache
