@@ -1,0 +1,90 @@
+"""Reads CSV and TSV: the text, its separator, and what that implies about its numbers."""
+
+import csv
+import re
+from collections import Counter
+
+import webencodings
+
+from committee_dsl.data.delimited import split_cells
+from committee_dsl.data.layout import table_from_grid
+from committee_dsl.data.names import quoted
+from committee_dsl.data.notation import Notation
+from committee_dsl.data.options import ReadOptions
+from committee_dsl.data.table import Table
+from committee_dsl.errors import DataError
+
+_SEPARATORS = "\t;|,"  # the likelier to be part of a cell, the later
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_SAMPLE_CHARACTERS = 1_000_000
+_SAMPLE_LINES = 100
+
+
+def decode(data: bytes, source: str, encoding: str | None) -> str:
+    try:
+        text: str = webencodings.decode(data, encoding or "utf-8", errors="strict")[0]
+    except LookupError:
+        raise DataError(
+            f"unknown --encoding {quoted(encoding or '')}; "
+            "use a name such as windows-1252, windows-1251, shift_jis, gbk or utf-16le"
+        ) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{source}, row {line}: the text is not {encoding or 'UTF-8'}; name the file's encoding with "
+            "--encoding (such as windows-1252 or windows-1251), or save it as UTF-8"
+        ) from None
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise DataError(
+            f"{source}, row {line}: a NUL character, so the file is damaged or is not text; "
+            "if it is UTF-16 without a byte-order mark, pass --encoding utf-16le"
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_text(text: str, source: str, options: ReadOptions) -> Table:
+    if re.match(r'\s*(?:\{\s*"|\[\s*[{\[]|<\?xml|<!doctype|<html)', text, re.IGNORECASE):
+        raise DataError(f"{source} looks like JSON, XML or HTML; save the table as CSV, .xlsx or Parquet")
+    declared = _DECLARATION.match(text)
+    separator = options.separator or (declared[1] if declared else _find_separator(text))
+    grid = split_cells(text, separator, source, declared.end() if declared else 0)
+    notation = Notation(options.decimal, "sure" if separator == "," else "likely")
+    if separator == ";":  # the separator of the countries that write 1.234 for a thousand and more
+        notation = Notation(options.decimal, "doubtful")
+    return table_from_grid(grid, source, notation, separator)
+
+
+def _find_separator(text: str) -> str:
+    """The separator that splits the most lines, the header among them, into equally many cells."""
+    lines = [line for line in text[:_SAMPLE_CHARACTERS].split("\n") if line.strip()][:_SAMPLE_LINES]
+    scores = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best]:
+        return best
+    if _agreement(lines, " ") == len(lines) > 1 and all(re.search(r"\d +[-+.\d]", row) for row in lines[1:]):
+        return " "
+    # One column, whose cells may hold decimal commas; or a header over ragged rows.
+    return next((separator for separator in _SEPARATORS if lines and separator in lines[0]), "\t")
+
+
+def _agreement(lines: list[str], separator: str) -> int:
+    try:
+        rows = list(
+            csv.reader(
+                map(str.strip, lines) if separator == " " else lines,
+                delimiter=separator,
+                skipinitialspace=True,
+            )
+        )
+    except csv.Error:
+        return 0
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda width: (width > 1, widths[width], width), default=1)
+    alike = [row for row in rows if len(row) == width]
+    if width == 1 or (len(alike) == 1 and len(rows) > 1 and len(rows[0]) == 1):
+        return 0
+    # A name over lines such as `1,5` is one column, not a title over a table without a header.
+    if len(rows[0]) == 1 and separator == "," and all(re.fullmatch(r"[\W\d]*", line) for line in lines[1:]):
+        return 0
+    return len(alike)
