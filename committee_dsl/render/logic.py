@@ -115,10 +115,35 @@ def _formulas(logic: Logic, names: Sequence[str]) -> list[_Formula]:
                 head = f"if {done[condition].at(_Binding.OR)} then {done[then].at(_Binding.OR)}"
                 done.append(_Formula(f"{head} else {done[otherwise].text}", _Binding.IF))
             case Band():
-                done.append(_band_formula(gate, logic.gates, done))
+                done.append(
+                    _table_formula(gate, logic.gates, names) or _band_formula(gate, logic.gates, done)
+                )
             case _:
                 raise ValueError("only a resolved logic can be written out; call Logic.resolved first")
     return done
+
+
+def _table_formula(band: Band, gates: Sequence[Gate], names: Sequence[str]) -> _Formula | None:
+    """An `or` of three or more whole patterns of votes, which is what `table` builds."""
+    if len(band.inputs) < 3 or _shape(band) != "any":
+        return None
+    rows = [_pattern(gates[source], gates) for source in band.inputs]
+    if not rows[0] or any(row.keys() != rows[0].keys() for row in rows):
+        return None
+    patterns = ", ".join("".join(row[member] for member in rows[0]) for row in rows)
+    return _Formula(f"table({', '.join(names[member] for member in rows[0])}) {{ {patterns} }}")
+
+
+def _pattern(gate: Gate, gates: Sequence[Gate]) -> dict[int, str]:
+    """The digit for each member, if the gate asks one vote of each of its members; otherwise nothing."""
+    if not isinstance(gate, Band) or _shape(gate) != "unanimity":
+        return {}
+    digits = {}
+    for source, weight in _signed(gate, gates)[0]:
+        if not isinstance(vote := gates[source], Vote):
+            return {}
+        digits[vote.member] = "1" if weight > 0 else "0"
+    return digits
 
 
 def _band_formula(band: Band, gates: Sequence[Gate], done: list[_Formula]) -> _Formula:
