@@ -9,7 +9,7 @@ from committee_dsl.language.columns import check_schema
 from committee_dsl.language.derived import check_derived
 from committee_dsl.language.expansion import expand
 from committee_dsl.language.expressions import compile_logic
-from committee_dsl.language.findings import Findings, counted, only
+from committee_dsl.language.findings import Findings, only
 from committee_dsl.language.objective import check_objective, check_regularize, warn_of_trivial_optimum
 from committee_dsl.language.requirements import ONE_CLASS_METRICS, check_requirements
 from committee_dsl.language.scope import Scope
@@ -81,7 +81,7 @@ def _at_size(spec: Spec, document: Document, decision: Decision | None, size: in
     try:
         logic = _check_logic(decision, scope, findings)
     except SpecError as error:
-        context = f"the logic must suit every size of the range, and with {counted(size, 'member')} in it"
+        context = f"the logic must suit every size of the range, and at size {size}"
         errors = (found for found in error.diagnostics if found.severity == "error")
         raise SpecError(Diagnostic(f"{context}, {found.message}", found.span) for found in errors) from None
     members = tuple(scope.members)

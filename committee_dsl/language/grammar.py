@@ -23,7 +23,7 @@ EXAMPLES = {
     "weights": "`weights integer -5..5`",
     "regularize": "`regularize 0.5`",
 }
-_BRITISH = {"maximise": "maximize", "minimise": "minimize", "regularise": "regularize"}
+BRITISH = {"maximise": "maximize", "minimise": "minimize", "regularise": "regularize"}
 
 INFIX_WORDS = frozenset({"and", "or", "then", "else"})
 # An expression could not tell a member of such a name from the word itself.
@@ -41,7 +41,7 @@ def lark_parser() -> Lark:
 
 def keyword(word: str) -> str:
     """The one spelling of a keyword."""
-    return _BRITISH.get(word.casefold(), word.casefold())
+    return BRITISH.get(word.lower(), word.lower()) if word.isascii() else str(word)
 
 
 def is_word(token: Token) -> bool:

@@ -50,7 +50,7 @@ def warn_of_trivial_optimum(
 ) -> None:
     bounded = {requirement.metric for requirement in requirements if isinstance(requirement, MetricBound)}
     if objective.size_first and not bounded:
-        message = f"nothing is required, so the fewest {objective.size} win however badly they predict"
+        message = f"no score is required, so the fewest {objective.size} win however badly they predict"
         advice = f"add `require accuracy >= 0.9`, or write `maximize accuracy then minimize {objective.size}`"
         findings.warn(statement.span, f"{message}; {advice}")
     elif objective.kind in ("recall", "specificity") and bounded <= {objective.kind}:

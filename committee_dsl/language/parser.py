@@ -52,10 +52,18 @@ def _parse(passage: Passage, source: Source) -> Statement | Diagnostic:
     return statement
 
 
-def _feed(parser: InteractiveParser, token: Token) -> None:
-    if is_word(token) and token.type not in parser.choices():  # type: ignore[no-untyped-call]
+def as_parsed(passage: Passage) -> list[Token]:
+    """The tokens of a sound statement, with each word typed as the keyword or the name that it is there."""
+    parser = lark_parser().parse_interactive(start="statement")
+    return [_feed(parser, token) for token in passage.tokens]
+
+
+def _feed(parser: InteractiveParser, token: Token) -> Token:
+    # Only ASCII makes a keyword: a pattern that ignores case takes the Turkish ı for an i.
+    if is_word(token) and not (token.isascii() and token.type in parser.choices()):  # type: ignore[no-untyped-call]
         token = Token.new_borrow_pos("NAME", token, token)
     parser.feed_token(token)
+    return token
 
 
 def _accepted_after(tokens: Iterable[Token]) -> set[str]:

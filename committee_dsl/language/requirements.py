@@ -171,7 +171,9 @@ class _Checker:
         if declared is None:
             if self._scope.has_all_members:
                 known = list(self._scope.declarations)
-                advice = did_you_mean(name.text, known) or f"write {shortened(listed(known))}"
+                advice = (
+                    did_you_mean(name.text, known) or f"name one that is declared: {shortened(listed(known))}"
+                )
                 self._findings.error(name.span, f"unknown member {quoted(name.text)}; {advice}")
         elif self._scope.members[declared.positions[0]].fixed:
             message = f"{quoted(name.text)} is fixed, so it has no weights to fit; name a fitted member"

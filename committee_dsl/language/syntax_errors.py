@@ -31,7 +31,7 @@ _INFIX_TYPES = {"OR", "AND", "COMPARE", "PLUS", "MINUS", "STAR", "SLASH"}
 def continues(passage: Passage, previous: Passage) -> bool:
     """Whether a line that is no statement looks like the rest of the one before it."""
     first, last = passage.tokens[0], previous.tokens[-1]
-    if passage.keyword or first.line == last.line:
+    if passage.keyword or first.line == last.line or (first.type, first) == ("STRAY", "/"):
         return False
     indented = (first.column or 0) > (previous.tokens[0].column or 0)
     return indented or keyword(first) in _JOINING or keyword(last) in _JOINING or first == "{"
@@ -128,6 +128,8 @@ def _advice(passage: Passage, position: int, accepted: set[str], source: Source)
         return "write a range with two dots, as in `members 1..5`"
     if token == "==" and "EQUAL" in accepted:
         return "write a single ="
+    if (passage.keyword, position, keyword(previous)) == ("missing", 2, "value"):
+        return "write `missing values`, for one value too"
     if position == 1 and passage.keyword in ("member", "members"):
         return None
     if passage.names_columns(position) and token not in ("=", ",", "[", *CLOSERS.values()):

@@ -43,9 +43,11 @@ class Passage:
         """Whether the words around this position are columns and values of the table."""
         if self.keyword in ("member", "members"):
             return "uses" in map(keyword, self.tokens[2:position])
+        if self.keyword == "weigh":
+            return position > 2
         if self.keyword == "require":
             return not {"increasing", "decreasing", "."}.isdisjoint(map(keyword, self.tokens[1:position]))
-        return self.keyword in ("target", "features", "ignore", "categorical", "missing", "weigh")
+        return self.keyword in ("target", "features", "ignore", "categorical", "missing")
 
 
 def passages(source: Source, findings: Findings) -> Iterator[Passage]:
