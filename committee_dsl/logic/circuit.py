@@ -4,12 +4,15 @@ Every named logic reduces to these gates, so the evaluator, the lowering, the de
 renderers each handle a gate once and never a name. A gate refers to its inputs by their position.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from committee_dsl.arrays import Bools
+# NumPy is imported where it is used: checking a spec does not need it, and would take half as long again.
+if TYPE_CHECKING:
+    from committee_dsl.arrays import Bools
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,8 @@ class Logic:
 
     def decide(self, votes: Bools, choices: Sequence[bool] = ()) -> Bools:
         """The decision for each column of `votes`, which has one row for each member."""
+        import numpy as np
+
         count = votes.shape[1]
         values: list[Bools] = []
         for gate in self.gates:
@@ -120,7 +125,7 @@ class Logic:
             values.append(value)
         return values[-1]
 
-    def resolved(self, choices: Sequence[bool]) -> "Logic":
+    def resolved(self, choices: Sequence[bool]) -> Logic:
         """This logic with its choices made. Nothing is simplified, so it still reads as it was written."""
         gates = (Constant(bool(choices[g.index])) if isinstance(g, Choice) else g for g in self.gates)
         return Logic(self.members, 0, tuple(gates))
@@ -128,6 +133,8 @@ class Logic:
 
 def vote_patterns(members: int) -> Bools:
     """Every pattern of votes as a column: in pattern `p`, member `k` votes yes if bit `k` of `p` is set."""
+    import numpy as np
+
     patterns: Bools = (np.arange(2**members) >> np.arange(members)[:, None]) & 1 == 1
     return patterns
 
