@@ -1,17 +1,19 @@
 """The fitting problem as every stage sees it: distinct rows, what an error costs, and who may use what."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
-from math import gcd, lcm
+from typing import NamedTuple
 
 import numpy as np
 
 from committee_dsl.arrays import Bools, Floats, Ints
+from committee_dsl.costs import Costs, Limit, grid_of
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.logic.diagram import Diagram
+from committee_dsl.restrictions import Restrictions, Signs
 
 SCALING_SAMPLE = 50_000
+TIE = 1e-9  # a whole-number rule's score up to this is a zero with rounding error, and so a no
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,17 +24,25 @@ class Candidate:
     choices: tuple[bool, ...] = ()
 
 
+class Standing(NamedTuple):
+    """Orders candidates: the smaller is the better."""
+
+    excess: float  # over the limits, in rows; 0 when all of them hold
+    loss: float
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     logic: Logic
     x: Floats  # the distinct rows, in the data's units
-    positives: Floats  # how many rows of each class equal each distinct row
+    positives: Floats  # the weight of each class on each distinct row
     negatives: Floats
-    false_positive_cost: float
-    false_negative_cost: float
-    allowed: Bools  # members by features
     centre: Floats
     scale: Floats
+    costs: Costs
+    restrictions: Restrictions
+    limits: tuple[Limit, ...] = ()
+    regularize: float = 0.0
 
     @property
     def members(self) -> int:
@@ -53,24 +63,52 @@ class Problem:
     @cached_property
     def free(self) -> Bools:
         """The coordinates of each plane that may differ from zero."""
-        return np.column_stack([self.allowed, np.ones(self.members, dtype=bool)])
+        return np.column_stack([self.restrictions.allowed, np.ones(self.members, dtype=bool)])
+
+    @cached_property
+    def fixed_planes(self) -> dict[int, Floats]:
+        """The planes of the members that policy fixes. Each asks whether its own 0/1 feature is 1."""
+        planes = np.eye(len(self.centre) + 1)
+        bias = 0 if self.restrictions.whole else -0.5
+        fixed = self.restrictions.fixed
+        return {k: self.standardised(planes[feature] + bias * planes[-1]) for k, feature in fixed.items()}
+
+    def signs(self, choices: tuple[bool, ...]) -> Signs:
+        """The signs that the weights may take under these choices."""
+        if not self.restrictions.monotone:
+            return self.restrictions.signs
+        directions = [self.diagram.directions(member, choices) for member in range(self.members)]
+        return self.restrictions.signs_given(*np.array(directions).T)
+
+    def gain_under(self, costs: Costs) -> Floats:
+        """How much less each row costs when it is called positive."""
+        return self.positives * costs.false_negative - self.negatives * costs.false_positive
 
     @cached_property
     def gain(self) -> Floats:
-        """How much less each row costs when it is called positive."""
-        return self.positives * self.false_negative_cost - self.negatives * self.false_positive_cost
+        return self.gain_under(self.costs)
+
+    @cached_property
+    def wanted(self) -> tuple[Bools, Bools]:
+        """The rows that the loss or some limit wants called negative, and those wanted positive."""
+        gains = [self.gain, *(self.gain_under(limit.costs) for limit in self.limits)]
+        return np.any([gain < 0 for gain in gains], axis=0), np.any([gain > 0 for gain in gains], axis=0)
+
+    @cached_property
+    def row_weight(self) -> float:
+        """What a typical distinct row weighs."""
+        return float(np.mean(self.positives + self.negatives))
 
     @cached_property
     def unavoidable_loss(self) -> float:
         """What equal rows with opposite labels cost any rule at all."""
-        return self.loss_of(self.gain > 0)
+        return self.costs.of(*self.mistakes(self.gain > 0))
 
     @cached_property
     def loss_step(self) -> float:
-        """Every possible loss is a whole multiple of this."""
-        costs = [Fraction(str(cost)) for cost in (self.false_positive_cost, self.false_negative_cost)]
-        unit = lcm(*(cost.denominator for cost in costs))
-        return gcd(*(int(cost * unit) for cost in costs)) / unit
+        """Two losses that differ at all differ by this much, or else it is the size of rounding error."""
+        step = self.costs.grid * grid_of(np.concatenate([self.positives, self.negatives]))
+        return max(0 if self.regularize else float(step), 1e-11 * float(np.abs(self.gain).sum()), 1e-300)
 
     def unit_rows(self, member: int, rows: Ints | Bools | slice = slice(None)) -> Floats:
         """Rows over the member's own coordinates, each with an L1 norm of 1. Margins are measured on these."""
@@ -79,22 +117,31 @@ class Problem:
         return own
 
     def votes(self, candidate: Candidate) -> Bools:
-        return candidate.planes @ self.z.T > 0
+        return np.einsum("kj,ij->ki", candidate.planes, self.z) > (TIE if self.restrictions.whole else 0)
 
-    def loss_of(self, decisions: Bools) -> float:
-        false_positives, false_negatives = self.negatives @ decisions, self.positives @ ~decisions
-        return float(false_positives * self.false_positive_cost + false_negatives * self.false_negative_cost)
+    def mistakes(self, decisions: Bools) -> tuple[float, float]:
+        """The weight of the false positives, and of the false negatives."""
+        return float(self.negatives[decisions].sum()), float(self.positives[~decisions].sum())
 
-    def loss(self, candidate: Candidate) -> float:
-        return self.loss_of(self.logic.decide(self.votes(candidate), candidate.choices))
+    def standing(self, candidate: Candidate) -> Standing:
+        mistakes = self.mistakes(self.logic.decide(self.votes(candidate), candidate.choices))
+        excess = sum(limit.excess(*mistakes) for limit in self.limits) / self.row_weight
+        if not self.restrictions.admit(candidate.planes[:, :-1], self.signs(candidate.choices)):
+            excess = np.inf
+        return Standing(excess, self.costs.of(*mistakes))
 
-    def stakes(self, votes: Bools, choices: tuple[bool, ...], member: int) -> Floats:
-        """How much less each row costs when this member votes yes, the other votes staying as they are."""
+    def influence(self, votes: Bools, choices: tuple[bool, ...], member: int) -> Ints:
+        """What this member's yes does to each row's decision (1, 0 or -1), the other votes staying as they are."""
         trial = votes.copy()
         trial[member] = True
-        if_yes = self.logic.decide(trial, choices).astype(float)
+        if_yes = self.logic.decide(trial, choices).astype(np.int64)
         trial[member] = False
-        return self.gain * (if_yes - self.logic.decide(trial, choices))
+        return if_yes - self.logic.decide(trial, choices)
+
+    def needed_votes(self, votes: Bools, choices: tuple[bool, ...], member: int) -> Bools:
+        """The rows on which a change of this member's vote would do harm."""
+        kept = np.where(self.logic.decide(votes, choices), self.wanted[True], self.wanted[False])
+        return kept & (self.influence(votes, choices, member) != 0)
 
     def in_data_units(self, planes: Floats) -> Floats:
         weights = planes[..., :-1] / self.scale
@@ -106,13 +153,17 @@ class Problem:
         return np.concatenate([weights * self.scale, bias[..., None]], axis=-1)
 
 
-def pose(logic: Logic, x: Floats, y: Bools, costs: tuple[float, float], allowed: Bools) -> Problem:
+def pose(
+    logic: Logic, x: Floats, y: Bools, costs: Costs, restrictions: Restrictions, weights: Floats | None = None
+) -> Problem:
     """Merge equal rows and scale the columns. The result does not depend on the order of the rows."""
     first, group = _distinct_rows(x)
     distinct = x[first]
-    positives = np.bincount(group, y)
+    positives, negatives = (np.bincount(group, side * (1.0 if weights is None else weights)) for side in (y, ~y))
     centre, scale = _robust_scaling(distinct)
-    return Problem(logic, distinct, positives, np.bincount(group) - positives, *costs, allowed, centre, scale)
+    if restrictions.whole:  # a shift by whole numbers keeps a whole-number rule whole
+        centre, scale = centre.round(), np.ones_like(scale)
+    return Problem(logic, distinct, positives, negatives, centre, scale, costs, restrictions)
 
 
 def _distinct_rows(x: Floats) -> tuple[Ints, Ints]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from committee_dsl.arrays import Floats
+from committee_dsl.arrays import Bools, Floats
 
 SAMPLE = 10_000
 
@@ -26,3 +26,22 @@ def isotropic_transform(rows: Floats, rounds: int, ridge: float) -> Floats:
         directions = sample / np.linalg.norm(sample @ transform, axis=1, keepdims=True)
         transform = whitener(directions.T @ directions / len(sample), ridge)
     return transform
+
+
+def signed_axes(covariance: Floats, up: Bools, down: Bools, ridge: float) -> tuple[Floats, int]:
+    """Nearly white axes for one member's plane, and how many of the first are one-way.
+
+    The planes whose weights keep their signs are exactly the `u @ axes` with `u >= 0` on the one-way axes,
+    because each of those moves one signed weight and otherwise only free ones.
+    """
+    signed, free = np.flatnonzero(up != down), np.flatnonzero(np.append(up & down, True))
+    white = whitener(covariance[np.ix_(free, free)], ridge)
+    overlap = covariance[np.ix_(signed, free)] @ white
+    variance = covariance[signed, signed]
+    residual = np.maximum(variance - (overlap**2).sum(axis=1), ridge * variance + 1e-12 * covariance.max())
+    length = np.where(up[signed], 1, -1) / np.sqrt(residual)
+    axes = np.zeros((len(signed) + len(free), len(covariance)))
+    axes[np.arange(len(signed)), signed] = length
+    axes[: len(signed), free] = -length[:, None] * overlap @ white.T
+    axes[len(signed) :, free] = white.T
+    return axes, len(signed)

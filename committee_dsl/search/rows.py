@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from committee_dsl.arrays import Floats, Singles
+from committee_dsl.costs import Costs
 from committee_dsl.problem import Problem
 from committee_dsl.whitening import SAMPLE, isotropic_transform
 
@@ -15,30 +16,53 @@ CHUNK = 512 * BLOCK
 
 
 class Rows(NamedTuple):
+    """A gain is what calling the row positive takes off a total, in typical rows. It is 0 in the padding."""
+
     x: Singles  # block, coordinate, row; each row has about the same length once whitened
-    gain: Singles  # by row, in units of a typical row's; 0 in the padding of the last block
+    gain: Singles  # for the loss, less its unavoidable part
+    other_gain: Singles  # for the second total of `energy`, less its least value
+    limits: Floats
     nodes: NDArray[np.int32]  # the logic's decision diagram
+
+    def sample(self, blocks: int) -> "Rows":
+        """The first rows, which are a fair sample. It has no limits, since those count all rows."""
+        count = blocks * BLOCK
+        return Rows(self.x[:blocks], self.gain[:count], self.other_gain[:count], self.limits[:0], self.nodes)
 
 
 def lay_out(problem: Problem) -> tuple[Rows, Floats]:
     """The rows, and their covariance."""
     count, width = problem.z.shape
     transform = isotropic_transform(problem.z, rounds=2 if width < 200 else 1, ridge=RIDGE)
-    blocks = -(-count // BLOCK)
-    x = np.zeros((blocks, width, BLOCK), dtype=np.float32)
+    x = np.zeros((-(-count // BLOCK), width, BLOCK), dtype=np.float32)
     for start in range(0, count, CHUNK):
         scaled = _of_equal_length(problem.z[start : start + CHUNK], transform)
         padded = np.pad(scaled, ((0, -len(scaled) % BLOCK), (0, 0))).reshape(-1, BLOCK, width)
         x[start // BLOCK :][: len(padded)] = padded.transpose(0, 2, 1)
-    gain = np.zeros(blocks * BLOCK, dtype=np.float32)
-    gain[:count] = problem.gain / typical_gain(problem)
     sample = _of_equal_length(problem.z[:SAMPLE], transform)
     nodes = np.array(problem.diagram.nodes(), dtype=np.int32).reshape(-1, 3)
-    return Rows(x, gain, nodes), sample.T @ sample / len(sample)
+    gains, limits = totals(problem)
+    gain, other_gain = np.pad(gains, ((0, 0), (0, -count % BLOCK))).astype(np.float32)
+    return Rows(x, gain, other_gain, limits, nodes), sample.T @ sample / len(sample)
 
 
-def typical_gain(problem: Problem) -> float:
-    return float(np.abs(problem.gain[problem.gain != 0]).mean())
+def totals(problem: Problem) -> tuple[Floats, Floats]:
+    """Each row's gain for the two totals of `energy`, and the limits in terms of those totals."""
+    other = Costs(0, 1) if problem.costs.false_positive else Costs(1, 0)
+    gains = np.array([problem.gain, problem.gain_under(other) * bool(problem.limits)])
+    units = np.array([typical(gain) for gain in gains])
+    least = [problem.unavoidable_loss, 0.0]
+    pair = np.array([[costs.false_positive, costs.false_negative] for costs in (problem.costs, other)])
+    limits = np.zeros((len(problem.limits), 3))
+    for row, limit in zip(limits, problem.limits, strict=True):
+        factors = np.linalg.solve(pair.T, [limit.costs.false_positive, limit.costs.false_negative])
+        most = limit.most + limit.tolerance - factors @ least
+        row[:] = np.append(factors * units, most) / problem.row_weight
+    return gains / units[:, None], limits
+
+
+def typical(gain: Floats) -> float:
+    return float(np.abs(gain[gain != 0]).mean()) if gain.any() else 1.0
 
 
 def _of_equal_length(rows: Floats, transform: Floats) -> Floats:

@@ -31,6 +31,7 @@ class Bases(NamedTuple):
 
     matrices: Singles
     of_member: Ints
+    one_way: Ints  # by member: this many of the first coordinates stay positive
 
 
 @step
@@ -138,8 +139,10 @@ def _accumulate(x: Singles, pull: Singles, slope: Singles, gradient: Singles) ->
 
 
 @step
-def _place(basis: Singles, position: Singles, plane: Singles) -> None:
+def _place(basis: Singles, one_way: int, position: Singles, plane: Singles) -> None:
     """Bring the position back to length 1, and write its plane."""
+    for a in range(one_way):
+        position[a] = max(position[a], single(1e-4))
     length = single(1e-30)
     for a in range(len(position)):
         length += position[a] * position[a]
@@ -197,7 +200,7 @@ def descend(
         for choice in range(len(choices)):
             chance[members + choice, i] = choices[choice]
     for k in range(members):
-        _place(bases.matrices[bases.of_member[k]], positions[k], planes[k])
+        _place(bases.matrices[bases.of_member[k]], bases.one_way[k], positions[k], planes[k])
 
     block = first_block
     for number in range(plan.steps):
@@ -223,5 +226,5 @@ def descend(
             power[k] = _move(
                 basis, gradient[k], momentum[k], positions[k], power[k], _between(plan.rate, progress)
             )
-            _place(basis, positions[k], planes[k])
+            _place(basis, bases.one_way[k], positions[k], planes[k])
     return planes

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as single
 
-from committee_dsl.arrays import Ints, Singles
+from committee_dsl.arrays import Floats, Ints, Singles
 from committee_dsl.kernels import step
+from committee_dsl.search.energy import STRICT, energy
 
 MAX_AXES = 64  # a wider member walks in a random subspace on each visit
 CAPACITY = 2048
 LANES = 32
+ROOM = CAPACITY + MAX_AXES + 16  # rows, sign rules, and 16 to keep axes in different cache sets
 
 
 class Nearby(NamedTuple):
@@ -23,7 +25,7 @@ class Nearby(NamedTuple):
 
     rows: Ints
     scores: Singles
-    stakes: Singles  # what a yes vote saves
+    stakes: Singles  # total, row: what a yes vote saves
     coordinates: Ints
     slopes: Singles  # axis, row
     axes: Singles  # axis, coordinate
@@ -35,12 +37,12 @@ class Nearby(NamedTuple):
 def empty_nearby(width: int) -> Nearby:
     return Nearby(
         rows=np.zeros(CAPACITY + 1, dtype=np.int64),
-        scores=np.zeros(CAPACITY, dtype=single),
-        stakes=np.zeros(CAPACITY, dtype=single),
+        scores=np.zeros(ROOM, dtype=single),
+        stakes=np.zeros((2, ROOM), dtype=single),
         coordinates=np.zeros(width, dtype=np.int64),
-        slopes=np.zeros((MAX_AXES, CAPACITY + 16), dtype=single),  # the 16 keeps axes in different cache sets
+        slopes=np.zeros((MAX_AXES, ROOM), dtype=single),
         axes=np.zeros((MAX_AXES, MAX_AXES), dtype=single),
-        weighted=np.zeros((2, CAPACITY + 16), dtype=single),
+        weighted=np.zeros((2, ROOM), dtype=single),
         travelled=np.zeros(MAX_AXES, dtype=single),
         best=np.zeros(MAX_AXES, dtype=single),
     )
@@ -106,34 +108,43 @@ def _saving(scores: Singles, stakes: Singles, slopes: Singles, distance: single,
     return total
 
 
+class Walk(NamedTuple):
+    rows: int
+    dimensions: int
+    moves: int
+    temperature: float
+    stride: float
+    price: float  # of going over the limits
+
+
 @step
 def walk(
-    nearby: Nearby,
-    count: int,
-    dimensions: int,
-    moves: int,
-    temperature: float,
-    stride: float,
-    random: np.ndarray,
+    nearby: Nearby, plan: Walk, limits: Floats, loss: float, other: float, random: np.ndarray
 ) -> tuple[float, float]:
-    """Metropolis moves along the axes. Returns what the walk saved at its end, and at its best."""
-    scores, stakes = nearby.scores, nearby.stakes
-    start = current = best = _saving(scores, stakes, scores, single(0), count)
-    for axis in range(dimensions):
+    """Metropolis moves along the axes. Returns the energy at the end, and the least strict energy on the way."""
+    scores, count, limited = nearby.scores, plan.rows, len(limits) > 0
+    stakes, other_stakes = nearby.stakes[0], nearby.stakes[1]
+    current, best = energy(limits, plan.price, loss, other), energy(limits, STRICT, loss, other)
+    loss_of_no = loss + _saving(scores, stakes, scores, single(0), count)
+    other_of_no = other + _saving(scores, other_stakes, scores, single(0), count)
+    for axis in range(plan.dimensions):
         nearby.travelled[axis] = nearby.best[axis] = 0
-    for _ in range(moves):
-        draw = uniform(random) * dimensions
+    for _ in range(plan.moves):
+        draw = uniform(random) * plan.dimensions
         axis = int(draw)
         signed = 2 * (draw - axis) - 1
-        distance = single(stride * signed / (1.1 - abs(signed)))  # mostly short, now and then a leap
-        saving = _saving(scores, stakes, nearby.slopes[axis], distance, count)
-        harm = (current - saving) / temperature
+        distance = single(plan.stride * signed / (1.1 - abs(signed)))  # mostly short, now and then a leap
+        trial = strict = loss_of_no - _saving(scores, stakes, nearby.slopes[axis], distance, count)
+        if limited:
+            other = other_of_no - _saving(scores, other_stakes, nearby.slopes[axis], distance, count)
+            trial, strict = energy(limits, plan.price, trial, other), energy(limits, STRICT, trial, other)
+        harm = (trial - current) / plan.temperature
         if harm <= 0 or (harm < 12 and uniform(random) < np.exp(-harm)):
-            current = saving
+            current = trial
             _add(scores, distance, nearby.slopes[axis], count)
             nearby.travelled[axis] += distance
-            if current > best:
-                best = current
-                for a in range(dimensions):
+            if strict < best:
+                best = strict
+                for a in range(plan.dimensions):
                     nearby.best[a] = nearby.travelled[a]
-    return float(current - start), float(best - start)
+    return current, best
