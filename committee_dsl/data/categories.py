@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from committee_dsl.arrays import Ints
-from committee_dsl.data.names import tidied, value_key
+from committee_dsl.data.names import quoted, tidied, value_key
 from committee_dsl.data.series import as_text
 
 MISSING = -1
@@ -77,6 +77,17 @@ def read_categories(column: pl.Series, missing: Iterable[str]) -> Categories:
         spellings, [positions.get(key, MISSING) for key in keys], return_dtype=pl.Int64
     )
     return Categories(tuple(commonest[key] for key in order), codes.to_numpy(), tuple(merged))
+
+
+def lookalike_warnings(column: str, values: Sequence[str]) -> list[str]:
+    """Values that differ only by stray punctuation may be one value, but merging them would be a guess."""
+    first: dict[str, str] = {}
+    for value in values:
+        core = value.casefold().strip(" .,;:!'\"*")
+        if core and first.setdefault(core, value) != value:
+            pair = f"{quoted(first[core])} and {quoted(value)}"
+            return [f"column {quoted(column)}: {pair} count as different values; correct one if they are not"]
+    return []
 
 
 def _natural(key: str) -> tuple[bool, Decimal | int, str]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from committee_dsl.arrays import Bools, Floats
-from committee_dsl.data.categories import ValueIndex
+from committee_dsl.data.categories import ValueIndex, lookalike_warnings
 from committee_dsl.data.encoding import Encoding
 from committee_dsl.data.labels import Labels
 from committee_dsl.data.learning import Learner
-from committee_dsl.data.names import NameIndex, quoted, suggestion
+from committee_dsl.data.names import NameIndex, quoted, some_of, suggestion
 from committee_dsl.data.numbers import read_numbers
 from committee_dsl.data.roles import Roles, indicated_column, resolve_roles
 from committee_dsl.data.signs import direction
@@ -17,6 +17,7 @@ from committee_dsl.data.table import Table
 from committee_dsl.data.target import choose_labels
 from committee_dsl.diagnostics import Diagnostic, SpecError
 from committee_dsl.errors import DataError
+from committee_dsl.formulas import Column
 from committee_dsl.schema import Mention, Schema
 
 
@@ -33,43 +34,50 @@ class Dataset:
     notes: list[str]
     ranges: dict[str, tuple[float, float]]  # of each column of numbers
     known: tuple[str, ...]  # the columns and derived features, whether or not they gave a feature
+    sources_only: frozenset[str]  # the columns that are no features, though formulas may use them
 
     @property
     def dropped(self) -> int:
         return len(self.kept) - len(self.y)
 
     def features_of(self, mention: Mention) -> list[int]:
-        """The features of a column or a derived feature, or the one of this name.
-
-        A column that only feeds derived features stands for those, and a constant one for none.
-        """
-        features = [(at, f) for at, f in enumerate(self.encoding.features) if not f.fixes_member]
+        """The features of a column or a derived feature, or the one of this name. A constant has none."""
+        features = list(enumerate(self.encoding.features))
         index = NameIndex(self.known)
         if name := index.find(mention.text):
-            own = [at for at, feature in features if feature.group == name]
-            return own or [at for at, feature in features if name in feature.columns]
+            if name in self.sources_only:
+                fed = list(dict.fromkeys(f.group for _, f in features if name in f.columns))
+                advice = f"name what is made from it, {some_of(fed)}" if fed else "remove it here"
+                raise _refusal(mention, f"{quoted(name)} is not a feature itself; {advice}")
+            return [at for at, feature in features if feature.group == name and not feature.fixes_member]
+        if exact := [at for at, feature in features if feature.name == mention.text]:
+            return exact
         group = indicated_column(mention.text, index)
-        siblings = {f.name[len(f.group) :].partition("=")[2]: at for at, f in features if f.group == group}
-        found = ValueIndex(list(siblings)).find(mention.text.partition("=")[2])
-        exact = [at for at, feature in features if feature.name == mention.text]
-        if exact or found is not None:
-            return exact or [list(siblings.values())[found or 0]]
-        names = [feature.name for _, feature in features if group in (None, feature.group)]
-        advice = suggestion(mention.text, names or self.known, "features")
-        raise SpecError([Diagnostic(f"unknown feature {quoted(mention.text)}; {advice}", mention.span)])
+        siblings = [(at, feature.name) for at, feature in features if feature.group == group]
+        values = ValueIndex([name.partition("=")[2] for _, name in siblings])
+        if (found := values.find(mention.text.partition("=")[2])) is not None:
+            return [siblings[found][0]]
+        advice = suggestion(mention.text, [name for _, name in siblings] or self.known, "features")
+        raise _refusal(mention, f"unknown feature {quoted(mention.text)}; {advice}")
 
     def directions(self, mention: Mention) -> list[int | None]:
-        """For each feature, as this column rises: 1 never falls, -1 never rises, 0 unmoved, None unknown."""
+        """For each feature, as this one rises: 1 never falls, -1 never rises, 0 unmoved, None unknown."""
         features = self.encoding.features
         name = NameIndex(self.known).find(mention.text)
         kinds = {column.name: column.kind for column in self.encoding.columns}
-        if name is not None and kinds.get(name) == "number":
-            return [direction(feature.formula, name, self.ranges.__getitem__) for feature in features]
-        own = self.features_of(mention)
-        if name is not None and kinds.get(name) == "text":
-            message = f"{quoted(name)} holds categories, which have no order; name a column of numbers"
-            raise SpecError([Diagnostic(message, mention.span)])
+        if name is not None and name in kinds:
+            if kinds[name] == "text":
+                advice = "name a column of numbers"
+                raise _refusal(mention, f"{quoted(name)} holds categories, which have no order; {advice}")
+            return [direction(feature.formula, Column(name), self.ranges) for feature in features]
+        own = [] if name in self.sources_only else self.features_of(mention)
+        if len(own) == 1 and not features[own[0]].indicator:  # other derived features may build on this one
+            return [direction(feature.formula, features[own[0]].formula, self.ranges) for feature in features]
         return [int(at in own) for at in range(len(features))]
+
+
+def _refusal(mention: Mention, message: str) -> SpecError:
+    return SpecError([Diagnostic(message, mention.span)])
 
 
 def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Dataset:
@@ -99,12 +107,17 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
         encoding,
         labels,
         encoded.filled,
-        [*table.warnings, *learner.warnings],
+        [
+            *table.warnings,
+            *lookalike_warnings(labels.column, labels.positives + labels.negatives),
+            *learner.warnings,
+        ],
         [*notes, *learner.notes],
         learner.ranges,
         known,
+        frozenset(table.names) - frozenset(roles.features),
     )
-    _check_used(schema, dataset)
+    _check_used(schema, table, dataset)
     return dataset
 
 
@@ -117,7 +130,13 @@ def read_weights(schema: Schema, table: Table) -> Floats | None:
     if schema.row_weights is None:
         return None
     [name] = table.require([schema.row_weights.text])
-    return _checked_weights(table, name, (), np.ones(len(table), dtype=bool))
+    spellings = tuple(
+        spelling.text
+        for statement in schema.missing_values
+        if name in (table.index.find(column.text) for column in statement.columns)
+        for spelling in statement.spellings
+    )
+    return _checked_weights(table, name, spellings, np.ones(len(table), dtype=bool))
 
 
 def _weights(table: Table, roles: Roles, kept: Bools) -> Floats | None:
@@ -136,11 +155,12 @@ def _checked_weights(table: Table, name: str, spellings: tuple[str, ...], kept: 
     return weights
 
 
-def _check_used(schema: Schema, dataset: Dataset) -> None:
+def _check_used(schema: Schema, table: Table, dataset: Dataset) -> None:
     findings: list[Diagnostic] = []
     for mention in schema.used:
         try:
-            dataset.features_of(mention)
+            if table.index.find(mention.text) is None:
+                dataset.features_of(mention)
         except SpecError as error:
             findings += error.diagnostics
     if findings:

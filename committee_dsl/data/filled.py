@@ -17,11 +17,13 @@ from committee_dsl.schema import MissingPolicy
 
 Cells = Floats | Categories  # a column over all of a table's rows; a missing number is NaN
 
+_CACHE_LINE = 8  # doubles; filling a row-major matrix one column at a time is several times slower
+
 
 def read_cells(table: Table, name: str, column: SourceColumn) -> Cells:
     if column.kind == "number":
         return read_numbers(table, name, column.missing_values)
-    return read_categories(table.cells[name], column.spellings)
+    return read_categories(table.column(name), column.spellings)
 
 
 def missing_in(cells: Cells) -> Bools:
@@ -37,8 +39,8 @@ def kept_rows(table: Table, policies: Mapping[str, MissingPolicy], cells: Mappin
         if policy == "error" and len(rows := np.flatnonzero(missing_in(cells[name]) & kept)):
             also = f", as in {counted(len(rows) - 1, 'more row')}" if len(rows) > 1 else ""
             raise DataError(
-                f"{table.place(rows[0], name)}: the cell is missing{also}, and the spec says `missing error`; "
-                "fill it in or remove the row"
+                f"{table.place(rows[0], name)}: the cell is missing{also}, "
+                "and the spec says `missing error`; fill it in or remove the row"
             )
     return kept
 
@@ -61,11 +63,9 @@ class FilledColumns:
 
     def matrix(self, formulas: Sequence[tuple[str, Formula]]) -> Floats:
         x = np.empty((len(self._rows), len(formulas)))
-        for at, (name, formula) in enumerate(formulas):
-            try:
-                x[:, at] = self._compute(formula)
-            except Undefined as error:
-                raise DataError(self._explain(name, error)) from None
+        for start in range(0, len(formulas), _CACHE_LINE):
+            block = [self._compute_named(*named) for named in formulas[start : start + _CACHE_LINE]]
+            x[:, start : start + _CACHE_LINE] = np.array(block).T
         return x
 
     def counts(self) -> dict[str, int]:
@@ -83,6 +83,12 @@ class FilledColumns:
                     f"{counted(len(rows), 'row')}, counted as none of the known ones"
                 )
         return warnings
+
+    def _compute_named(self, name: str, formula: Formula) -> Floats:
+        try:
+            return self._compute(formula)
+        except Undefined as error:
+            raise DataError(self._explain(name, error)) from None
 
     def _compute(self, formula: Formula) -> Floats:
         # A pool may hold thousands of values, too many for one pass over the rows each.

@@ -29,7 +29,8 @@ def table_from_memory(data: Any, source: str, decimal: str | None) -> Table:
             )
     if not rows:
         raise DataError(f"{source} has no rows")
-    return Table(source, pl.DataFrame(columns), np.arange(1, rows + 1), Notation(decimal), (), unnamed)
+    cells, row_numbers = pl.DataFrame(columns), np.arange(1, rows + 1)
+    return Table(source, cells, row_numbers, Notation(decimal), unnamed=unnamed, typed=True)
 
 
 def _titled_columns(data: Any) -> list[tuple[str, Any]]:

@@ -1,7 +1,6 @@
 """Tells the header from a title above it and from the rows below."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,6 +10,7 @@ from committee_dsl.data.notation import are_missing, are_numbers
 
 SAMPLE_ROWS = 200
 _DEEPEST_HEADER = 30
+_LONG_SCALE = 8  # so many rising numbers in a row of data would be a rare chance
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ def find_header(sample: Sample, after_gap: Bools) -> int:
     """The header's position. `after_gap` marks the rows that have an empty one above."""
     rows = len(sample.text)
     counts = sample.filled.sum(axis=1)
-    width = int(np.sort(counts)[-2 if rows > 3 else -1])  # one overlong row does not set the width
+    later = np.sort(counts[rows // 2 :])
+    width = int(later[len(later) // 2])  # typical, so that neither titles nor overlong rows set it
     header = 0
     while header < min(rows - 1, _DEEPEST_HEADER) and _is_title(sample, header, width):
         header += 1
@@ -58,11 +59,8 @@ def find_header(sample: Sample, after_gap: Bools) -> int:
 def _is_title(sample: Sample, row: int, width: int) -> bool:
     filled = sample.filled[row]
     count = int(filled.sum())
-    if (
-        sample.text[row][0].startswith("#")
-        and not is_data(sample, row + 1)
-        and sample.numeric_below(row).any()
-    ):
+    is_comment = sample.text[row][0].startswith("#") and not sample.numbers[row + 1].any()
+    if is_comment and sample.numeric_below(row + 1).any():
         return True
     if count == width - 1 and not filled[sample.filled.any(axis=0).argmax()]:
         return False  # pandas and R leave the column of row names without a header
@@ -80,15 +78,24 @@ def is_data(sample: Sample, row: int) -> bool:
     )
     numbers = [cells[at] for at in np.flatnonzero(sample.numbers[row])]
     if not numbers:
-        return bool(2 * recurring > sample.words[row].sum())
-    return bool(recurring) or not _count_columns(numbers)
+        return bool(recurring > 0.75 * sample.words[row].sum())
+    return bool(recurring) or not _name_columns(numbers, beside_words=bool(sample.words[row].any()))
 
 
-def _count_columns(numbers: list[str]) -> bool:
-    """Years, or the 0, 1, 2 of a frame that was saved without names."""
-    if len(numbers) < 2 or not all(cell.isdecimal() and len(cell) <= 4 for cell in numbers):
+def _name_columns(cells: list[str], beside_words: bool) -> bool:
+    """Years, wavelengths, or the 0, 1, 2 of a frame that was saved without names."""
+    numbers = pl.Series(cells).str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+    if not (np.diff(numbers) > 0).all():
         return False
-    whole = list(map(int, numbers))
-    if all(1900 <= number <= 2100 for number in whole):
-        return all(a < b for a, b in pairwise(whole))
-    return len(whole) > 2 and whole == list(range(len(whole)))
+    if len(numbers) + beside_words > 2 and (numbers == np.arange(len(numbers))).all():
+        return True
+    are_years = all(cell.isdecimal() for cell in cells) and numbers[0] >= 1900 and numbers[-1] <= 2100
+    return beside_words and (bool(are_years) or len(numbers) >= _LONG_SCALE)
+
+
+def is_second_header(sample: Sample, row: int) -> bool:
+    """Whether the row has words, such as units, over columns of numbers, and no number of its own."""
+    if row + 2 >= len(sample.text) or sample.numbers[row].any():
+        return False
+    numeric = sample.numeric_below(row) & ~sample.words[row + 1 :].any(axis=0)
+    return bool((sample.words[row] & numeric).sum() > 1)

@@ -9,13 +9,19 @@ from committee_dsl.arrays import Floats
 from committee_dsl.data.categories import read_categories
 from committee_dsl.data.filled import Cells
 from committee_dsl.data.names import in_spec, quoted
-from committee_dsl.data.notation import MISSING_TEXT, are_missing
+from committee_dsl.data.notation import MISSING_TEXT, are_missing, are_numbers
 from committee_dsl.data.numbers import only_numbers, parse_numbers
 from committee_dsl.data.table import Table
 from committee_dsl.errors import DataError
 
 _FEW_VALUES = 10
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)\pL*\.?"
+_SAMPLE = 200
+# Recent dates as a spreadsheet's day numbers, as YYYYMMDD, and as Unix seconds and milliseconds.
+_DATE_RANGES = ((40_000, 48_000), (19_000_101, 20_991_231), (1.2e9, 2e9), (1.2e12, 2e12))
+_MONTH = (
+    "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+    r"|янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)\pL*\.?"
+)
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?(?:\d\d)?))?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20)\d\d-[01]\d"
@@ -31,10 +37,10 @@ _DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|datetime|timestamp|дата)(?:$|[\
 
 def infer_cells(table: Table, name: str, spellings: tuple[str, ...], must_be_numbers: bool) -> Cells:
     """Numbers if most cells are; a word among them is then an error, and never makes them categories."""
-    column = table.cells[name]
+    column = table.column(name)
     if column.dtype == pl.Boolean and not must_be_numbers:
         return read_categories(column, spellings)
-    if must_be_numbers or column.dtype != pl.String or column.str.contains(r"\d").any():
+    if must_be_numbers or _mostly_numbers(column) or column.str.contains(r"\d").any():
         numbers = parse_numbers(table, name, spellings)
         words, present = column.gather(numbers.words), ~np.isnan(numbers.values)
         word = quoted(table.written(numbers.words[0], name)) if len(words) else ""
@@ -46,43 +52,50 @@ def infer_cells(table: Table, name: str, spellings: tuple[str, ...], must_be_num
         ):
             advice += f", `categorical {in_spec(name)}` if the numbers are codes, or `ignore {in_spec(name)}`"
             return only_numbers(table, name, numbers, advice)
-        _refuse_units(table, name, words, int(numbers.words[0]))
+        if _have_units(words.str.strip_chars().unique()):
+            raise DataError(
+                f"{table.place(numbers.words[0], name)}: {word} is a number with a unit; move the unit to "
+                f"the header, or write `categorical {in_spec(name)}` if these are categories"
+            )
     return read_categories(column, (*MISSING_TEXT, *spellings))
 
 
-def _refuse_units(table: Table, name: str, words: pl.Series, first: int) -> None:
-    distinct = words.str.strip_chars().unique()
-    units = distinct.str.extract(_QUANTITY)
-    if len(distinct) > 5 and units.null_count() <= len(units) // 10 and units.drop_nulls().n_unique() <= 2:
-        raise DataError(
-            f"{table.place(first, name)}: {quoted(table.written(first, name))} is a number with a unit; "
-            f"move the unit to the header, or write `categorical {in_spec(name)}` if these are categories"
-        )
-
-
-def suspect_text(column: pl.Series) -> str | None:
-    """What a text column holds, if that is nothing to learn from."""
+def _mostly_numbers(column: pl.Series) -> bool:
+    """By a sample; only ever a short cut past checks that such a column would not meet."""
     if column.dtype != pl.String:
+        return True
+    sample = column.gather_every(len(column) // _SAMPLE + 1)
+    return bool(are_numbers(sample).sum() > 0.9 * len(sample))
+
+
+def _have_units(distinct: pl.Series) -> bool:
+    units = distinct.str.extract(_QUANTITY)
+    return len(units) > 5 and units.null_count() <= len(units) // 10 and units.drop_nulls().n_unique() <= 2
+
+
+def suspect_text(name: str, column: pl.Series) -> str | None:
+    """What a text column holds, if that is nothing to learn from."""
+    if _mostly_numbers(column):
         return None
     distinct = column.unique()
     distinct = distinct.filter(~are_missing(distinct)).str.strip_chars()
     if len(distinct) and distinct.str.contains(_DATE).sum() >= 0.9 * len(distinct):
         return "dates or times"
-    if (
-        len(distinct) > max(_FEW_VALUES, 0.9 * len(column))
-        and column.cast(pl.Float64, strict=False).count() == 0
-    ):
-        return (
-            "ids, as nearly every row has a value of its own" if distinct.str.contains(r"\pL").all() else None
-        )
+    fewest = 2 if _ID_NAME.search(name) else _FEW_VALUES
+    unique = len(distinct) > max(fewest, 0.9 * len(column))
+    if unique and 2 * are_numbers(distinct).sum() < len(distinct) and not _have_units(distinct):
+        return "ids"
     return None
 
 
 def suspect_numbers(name: str, values: Floats) -> str | None:
+    values = values[~np.isnan(values)]
     if not (values == np.floor(values)).all():
         return None
     low, high, rows = float(values.min()), float(values.max()), len(values)
     if _DATE_NAME.search(name) and low > 10_000:
+        return "dates"
+    if rows >= _FEW_VALUES and any(first <= low < high <= last for first, last in _DATE_RANGES):
         return "dates"
     named_so = bool(_ID_NAME.search(name))
     if named_so or (rows >= 20 and high - low == rows - 1):

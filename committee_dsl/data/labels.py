@@ -77,12 +77,13 @@ def label_cells(
     """The column's values, none missing. A word such as `NA` is a label only if it is among `classes`."""
     index = ValueIndex(classes)
     missing = [spelling for spelling in (*MISSING_TEXT, *spellings) if index.find(spelling) is None]
-    cells = read_categories(table.cells[column], missing)
+    cells = read_categories(table.column(column), missing)
     if len(absent := np.flatnonzero(cells.codes == MISSING)):
         written = table.written(absent[0], column)
         shown = f" ({quoted(written)})" if written else ""
         also = f", as in {counted(len(absent) - 1, 'more row')}" if len(absent) > 1 else ""
         raise DataError(
-            f"{table.place(absent[0], column)}: the label is missing{shown}{also}; fill it in or remove the row"
+            f"{table.place(absent[0], column)}: the label is missing{shown}{also}; "
+            "fill it in or remove the row"
         )
     return cells

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from committee_dsl.arrays import Bools, Ints
-from committee_dsl.data.header import SAMPLE_ROWS, Sample, find_header, is_data
+from committee_dsl.data.header import SAMPLE_ROWS, Sample, find_header, is_data, is_second_header
 from committee_dsl.data.names import counted, quoted, some_of, tidied
 from committee_dsl.data.notation import Notation, are_numbers, bare, to_floats
 from committee_dsl.data.table import Table, unused_name
@@ -41,14 +41,13 @@ def table_from_grid(grid: Grid, source: str, notation: Notation, separator: str 
     header = find_header(sample, np.diff(top, prepend=-1) > 1)
     titles = [tidied(cell) for cell in sample.text[header]]
     header_place = f"{source}, row {grid.row_numbers[top[header]]}"
-    if is_data(sample, header):
-        raise DataError(
-            f"{header_place}: the file has no header, since {some_of([t for t in titles if t], 4)} looks like "
-            "data; add a first row that names the columns"
-        )
+    titles[0] = titles[0].removeprefix("# ")  # as NumPy writes a header
+    _check_header(sample, header, source, grid.row_numbers[top])
     width = int(grid.lengths[top[header]])
-    if separator and width == 1:
-        occupied |= (grid.lengths == 1) & (grid.cells.to_series() == "").fill_null(False).to_numpy()
+    if grid.cells.width == 1:
+        # With no other cell to show the row, an empty line between two values is a missing value.
+        occupied[top[min(header + 1, len(top) - 1)] : np.flatnonzero(occupied)[-1]] = True
+        occupied |= (grid.cells.to_series() == "").fill_null(False).to_numpy()
     occupied[: top[header] + 1] = False
     body = grid.rows(occupied)
     if not len(body.cells):
@@ -66,6 +65,22 @@ def table_from_grid(grid: Grid, source: str, notation: Notation, separator: str 
     cells = pl.DataFrame([body.cells.to_series(at).alias(name) for at, name in zip(kept, names, strict=True)])
     _check_no_second_header(cells, body.row_numbers, source)
     return Table(source, cells, body.row_numbers, notation, tuple(warnings), unnamed)
+
+
+def _check_header(sample: Sample, header: int, source: str, row_numbers: Ints) -> None:
+    def shown(row: int) -> str:
+        return some_of([cell for cell in sample.text[row] if cell], 4)
+
+    if is_data(sample, header):
+        raise DataError(
+            f"{source} has no header: row {row_numbers[header]} ({shown(header)}) looks like data; "
+            "add a first row that names the columns"
+        )
+    if is_second_header(sample, header + 1):
+        raise DataError(
+            f"{source}, row {row_numbers[header + 1]} ({shown(header + 1)}) looks like units or a second "
+            "header; keep one row of names above the data"
+        )
 
 
 def column_names(
@@ -98,7 +113,7 @@ def _occupied_rows(cells: pl.DataFrame) -> Bools:
 
 def _check_lengths(body: Grid, titles: list[str], width: int, source: str, separator: str | None) -> None:
     named = max(at for at, title in enumerate(titles) if title) + 1 if any(titles) else width
-    ragged = body.lengths < named
+    ragged = np.maximum(body.lengths, 1) < named
     beyond = np.zeros(len(ragged), dtype=bool)
     for at in range(named, body.cells.width):
         beyond |= _filled(body.cells.to_series(at))
@@ -141,7 +156,6 @@ def _ends_in_total(cells: pl.DataFrame) -> bool:
 def _check_no_second_header(cells: pl.DataFrame, row_numbers: Ints, source: str) -> None:
     if cells.width < 2:
         return
-    repeats = (pl.nth(at).str.strip_chars() == cells.columns[at] for at in (0, -1))
-    again = cells.select(pl.all_horizontal(repeats).fill_null(False)).to_series().arg_true()
-    if len(again):
+    first, last = (cells.to_series(at).alias("cell").str.strip_chars() == cells.columns[at] for at in (0, -1))
+    if len(again := (first & last).arg_true()):
         raise DataError(f"{source}, row {row_numbers[again[0]]} repeats the header; remove it")

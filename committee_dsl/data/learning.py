@@ -1,25 +1,26 @@
 """Learns the encoding from a training table."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from committee_dsl.arrays import Bools
-from committee_dsl.data.arithmetic import Leaf, column_of, leaves, with_leaves
-from committee_dsl.data.categories import Categories, ValueIndex, as_number, read_categories
+from committee_dsl.data.arithmetic import column_of, leaves
+from committee_dsl.data.categories import Categories, lookalike_warnings, read_categories
 from committee_dsl.data.columns import SourceColumn
+from committee_dsl.data.derived import derived_features
 from committee_dsl.data.encoding import Encoded, Encoding, Feature
 from committee_dsl.data.filled import Cells, kept_rows, missing_in
 from committee_dsl.data.indicators import indicators
 from committee_dsl.data.kinds import infer_cells, suspect_numbers, suspect_text
-from committee_dsl.data.names import counted, in_spec, quoted, some_of, suggestion
+from committee_dsl.data.names import counted, in_spec, quoted, some_of
 from committee_dsl.data.notation import MISSING_TEXT
 from committee_dsl.data.roles import Roles
 from committee_dsl.data.table import Table
 from committee_dsl.diagnostics import Diagnostic, SpecError
 from committee_dsl.errors import DataError
-from committee_dsl.formulas import Column, Formula, IsCategory, Number, Operation
-from committee_dsl.schema import Derived, Schema
+from committee_dsl.formulas import Column
+from committee_dsl.schema import Schema
 
 _MOST_PROBLEMS = 10
 
@@ -49,7 +50,7 @@ class Learner:
             for feature in self._column_features(name, cells[name], kept)
         ]
         for derived in self.roles.derived:
-            features += self._derived_features(derived, columns)
+            features += derived_features(derived, columns, self.warnings)
         self._check_names(features)
         encoded = Encoding(tuple(features), tuple(columns.values())).encode(self.table, cells)
         cells.clear()  # frees as much memory as the copy below may need
@@ -59,7 +60,8 @@ class Learner:
         if not features:
             reasons = "".join(f"\n{warning}" for warning in self.warnings[:_MOST_PROBLEMS])
             raise DataError(
-                f"{self.table.source} has no usable feature beside the target {quoted(self.roles.target)}{reasons}"
+                f"{self.table.source} has no usable feature beside the target "
+                f"{quoted(self.roles.target)}{reasons}"
             )
         needed = {name for feature in features for name in feature.columns}
         # A column that drops rows stays, so that the encoding keeps the same rows when it is replayed.
@@ -96,9 +98,9 @@ class Learner:
             )
             return None
         if name in self.roles.categorical:
-            cells: Cells = read_categories(table.cells[name], (*MISSING_TEXT, *spellings))
+            cells: Cells = read_categories(table.column(name), (*MISSING_TEXT, *spellings))
         else:
-            if not uses and (suspect := suspect_text(table.cells[name])):
+            if not uses and (suspect := suspect_text(name, table.column(name))):
                 outcome = "each value is a category" if named else "it is left out"
                 self.warnings.append(
                     f"column {quoted(name)} looks like {suspect}, and {outcome}; write {ignore}"
@@ -140,7 +142,8 @@ class Learner:
         features, pooled = indicators(name, cells, kept, asked_for)
         if len(features) == 1:
             self.warnings.append(
-                f"column {quoted(name)} has only rare values, so it is left out; write `ignore {in_spec(name)}`"
+                f"column {quoted(name)} has only rare values, so it is left out; "
+                f"write `ignore {in_spec(name)}`"
                 if pooled
                 else f"column {quoted(name)} is constant, so it is left out"
             )
@@ -149,6 +152,7 @@ class Learner:
             self.notes.append(
                 f"{pooled:,} rare values of {quoted(name)} are pooled as {quoted(name + '=(other)')}"
             )
+        self.warnings += lookalike_warnings(name, cells.values)
         if cells.merged:
             rare, usual = cells.merged[0]
             also = (
@@ -156,42 +160,6 @@ class Learner:
             )
             self.warnings.append(f"column {quoted(name)}: {quoted(rare)} is read as {quoted(usual)}{also}")
         return features
-
-    def _derived_features(self, derived: Derived, columns: dict[str, SourceColumn]) -> list[Feature]:
-        def fitted(leaf: Leaf) -> Formula:
-            column = columns[column_of(leaf)]
-            span = next((m.span for m in derived.columns if m.text == column.name), derived.name.span)
-            if isinstance(leaf, Column) and column.kind == "text":
-                message = f"{quoted(column.name)} is categorical, so a formula cannot compute with it"
-                advice = f'compare it with a value in quotes, as in {in_spec(column.name)} == "1"'
-                raise SpecError([Diagnostic(f"{message}; {advice}", span)])
-            if not isinstance(leaf, IsCategory):
-                return leaf
-            if column.kind == "number":
-                if (number := as_number(leaf.value)) is None:
-                    message = f"{quoted(column.name)} holds numbers, so it is never {quoted(leaf.value)}"
-                    raise SpecError([Diagnostic(message, span)])
-                return Operation("==", (Column(column.name), Number(float(number))))
-            if (at := ValueIndex(column.categories).find(leaf.value)) is None:
-                # Not an error: a policy may be about a value that these rows happen to lack.
-                advice = suggestion(leaf.value, column.categories, "values")
-                self.warnings.append(f"column {quoted(column.name)} is never {quoted(leaf.value)}; {advice}")
-                categories = (*column.categories, leaf.value)
-                columns[column.name] = replace(column, categories=categories)
-                return leaf
-            return IsCategory(column.name, column.categories[at])
-
-        name, formula = derived.name.text, with_leaves(derived.formula, fitted)
-        if not derived.edges:
-            return [Feature(name, name, formula, fixes_member=derived.fixes_member)]
-        return [
-            Feature(
-                f"{name}>={str(float(edge)).removesuffix('.0')}",
-                name,
-                Operation(">=", (formula, Number(edge))),
-            )
-            for edge in derived.edges
-        ]
 
     def _check_names(self, features: list[Feature]) -> None:
         first: dict[str, Feature] = {}
@@ -203,8 +171,8 @@ class Learner:
                     message = f"{quoted(feature.name)} is also the name of a column; choose another name here"
                     raise SpecError([Diagnostic(message, derived.name.span)])
             raise DataError(
-                f"{self.table.source}: the columns {some_of([first[feature.name].group, feature.group])} both "
-                f"give a feature {quoted(feature.name)}; rename or `ignore` one"
+                f"{self.table.source}: the columns {some_of([first[feature.name].group, feature.group])} "
+                f"both give a feature {quoted(feature.name)}; rename or `ignore` one"
             )
 
     def _stays(self, feature: Feature, varies: bool) -> bool:

@@ -64,7 +64,7 @@ def are_missing(text: pl.Series, spellings: tuple[str, ...] = MISSING_NUMBER) ->
 def marks_in_table(cells: pl.DataFrame) -> frozenset[str]:
     """The decimal marks without which some column of numbers could not be read."""
     marks = set()
-    for column in cells.select(pl.col(pl.String)):
+    for column in (column.alias("cell") for column in cells if column.dtype == pl.String):
         text = column.filter(column.str.contains("[.,]") & column.str.contains("[0-9]"))
         if text.is_empty():
             continue

@@ -41,7 +41,7 @@ def only_numbers(table: Table, name: str, numbers: Numbers, advice: str = "") ->
 
 
 def parse_numbers(table: Table, name: str, spellings: tuple[str, ...] = ()) -> Numbers:
-    column = table.cells[name]
+    column = table.column(name)
     if column.dtype == pl.String:
         numbers = _parse_text(table, name, spellings)
     else:
@@ -53,7 +53,7 @@ def parse_numbers(table: Table, name: str, spellings: tuple[str, ...] = ()) -> N
 
 
 def _parse_text(table: Table, name: str, spellings: tuple[str, ...]) -> Numbers:
-    column = table.cells[name]
+    column = table.column(name)
     plain = column.cast(pl.Float64, strict=False)
     if plain.null_count() > column.null_count():
         column = column.str.strip_chars()
@@ -61,6 +61,11 @@ def _parse_text(table: Table, name: str, spellings: tuple[str, ...]) -> Numbers:
     values = plain.to_numpy(writable=True)
     rest = np.flatnonzero((plain.is_null() & column.is_not_null()).to_numpy())
     rest = rest[~_spelled_missing(column.gather(rest), spellings)]
+    if len(rest) and np.isnan(values).all():
+        truths = column.gather(rest).str.to_lowercase()
+        if truths.is_in(["true", "false"]).all():  # as a frame's Boolean column reads
+            values[rest] = (truths == "true").to_numpy()
+            return Numbers(values, rest[:0])
     if not len(rest) and _points_are_decimal(table, column):
         return Numbers(values, rest)
 
@@ -122,15 +127,20 @@ def _decimal_mark(table: Table, name: str, rows: Ints, text: pl.Series, fits: di
             f'{table.row_numbers[example]} has "{usual}"; write the whole column one way',
         )
     ambiguous = text.str.contains(AMBIGUOUS).to_numpy()
-    if shown or not ambiguous.any():
-        return shown[0] if shown else "."
-    commas = ambiguous & text.str.contains(",", literal=True).to_numpy()
-    if not commas.any() and table.notation.point in ("stored", "sure"):
-        return "."
-    if len(table.decimal_marks) == 1:
-        return next(iter(table.decimal_marks))
-    if not commas.any() and table.notation.point == "likely" and not table.decimal_marks:
-        return "."
+    has_comma = text.str.contains(",", literal=True).to_numpy()
+    commas = ambiguous & has_comma
+    point = table.notation.point
+    # A workbook stores its numbers with a point in every country, so they say nothing about typed text.
+    typed_by_hand = point == "stored" and commas.any() and not (has_comma & ~ambiguous).any()
+    if not typed_by_hand:
+        if shown:
+            return shown[0]
+        if not ambiguous.any() or (not commas.any() and point in ("stored", "sure")):
+            return "."
+        if len(table.decimal_marks) == 1:
+            return next(iter(table.decimal_marks))
+        if not commas.any() and point == "likely" and not table.decimal_marks:
+            return "."
     doubtful = commas if commas.any() else ambiguous
     cell = text[int(doubtful.argmax())]
     mark, other = (",", ".") if commas.any() else (".", ",")
@@ -153,7 +163,8 @@ def _apply_signs(table: Table, name: str, rows: Ints, written: pl.Series, values
         row = rows[differs.argmax()]
         raise DataError(
             f"{table.place(row, name)}: {quoted(table.written(row, name))} is not in the unit of "
-            f"{quoted(written[first])} in row {table.row_numbers[rows[first]]}; write the whole column one way"
+            f"{quoted(written[first])} in row {table.row_numbers[rows[first]]}; "
+            "write the whole column one way"
         )
     if in_percent:
         values[rows] = np.round(values[rows] / 100, 14)  # so that 1.1% is the very number 0.011

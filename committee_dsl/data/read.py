@@ -48,10 +48,11 @@ def read_table(source: object, options: ReadOptions = DEFAULTS) -> Table:
 
 def with_labels(table: Table, y: Any, name: str = "label") -> Table:
     """The table with `y` as its last column, whose name is numbered if `name` is taken."""
-    if len(shape := getattr(y, "shape", ())) == 2 and shape[1] == 1:
-        y = np.asarray(y)[:, 0]
-    elif not shape and hasattr(y, "__array__"):
+    if hasattr(y, "__array__") and not hasattr(y, "shape"):
         y = np.asarray(y)
+    shape: tuple[int, ...] = tuple(getattr(y, "shape", ()))
+    if shape[1:] == (1,):
+        y = np.asarray(y)[:, 0]
     elif len(shape) > 1:
         raise DataError(f"the labels must be one column, but have the shape {shape}")
     labels = series_from(unused_name(name, {taken.casefold() for taken in table.names}), y)
@@ -59,7 +60,7 @@ def with_labels(table: Table, y: Any, name: str = "label") -> Table:
         raise DataError(
             f"{table.source} has {counted(len(table), 'row')}, but {counted(len(labels), 'label')}"
         )
-    return replace(table, cells=table.cells.with_columns(labels))
+    return replace(table, cells=table.cells.hstack([labels]))
 
 
 def _standard_input() -> bytes:

@@ -11,7 +11,7 @@ from committee_dsl.errors import DataError
 
 def series_from(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
-        return plain(values.alias(name))
+        return _plain(values.alias("cell")).alias(name)
     if isinstance(values, str | bytes | dict | set) or not hasattr(values, "__iter__"):
         raise DataError(f"column {quoted(name)} must be a sequence of cells, not {type(values).__name__}")
     if hasattr(values, "isna"):  # pandas; its own types reach Polars only through PyArrow
@@ -22,6 +22,8 @@ def series_from(name: str, values: Any) -> pl.Series:
     if isinstance(values, np.ndarray):
         if values.ndim != 1:
             raise DataError(f"column {quoted(name)} must have one dimension, not the shape {values.shape}")
+        if values.dtype.kind == "c":
+            raise DataError(f"column {quoted(name)} holds complex numbers, which are not supported")
         if values.dtype.kind in "biu":
             return pl.Series(name, values.astype(values.dtype.newbyteorder("=")))
         if values.dtype.kind == "f":
@@ -52,7 +54,7 @@ def _from_cells(name: str, cells: list[Any]) -> pl.Series:
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
-def plain(column: pl.Series) -> pl.Series:
+def _plain(column: pl.Series) -> pl.Series:
     """Whole numbers, doubles, Booleans or text."""
     kind = column.dtype
     if kind.is_integer() or kind in (pl.Float64, pl.Boolean, pl.String):

@@ -1,10 +1,10 @@
 """Which way a formula moves as one column rises, from the ranges that its columns have in training."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from committee_dsl.formulas import Column, Formula, IsCategory, IsMissing, Number
+from committee_dsl.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation
 
 Direction = int | None  # 1 never falls, -1 never rises, 0 does not depend on the column, None unknown
 
@@ -19,7 +19,7 @@ class _Trend(NamedTuple):
         return 1 if self.low >= 0 else -1 if self.high <= 0 else None
 
 
-def direction(formula: Formula, column: str, range_of: Callable[[str], tuple[float, float]]) -> Direction:
+def direction(formula: Formula, rising: Formula, ranges: Mapping[str, tuple[float, float]]) -> Direction:
     """Only the signs of the ranges are used, so the answer also holds for larger values than were seen."""
 
     def trend(part: Formula) -> _Trend:
@@ -27,13 +27,13 @@ def direction(formula: Formula, column: str, range_of: Callable[[str], tuple[flo
             case Number(value):
                 return _Trend(value, value, 0)
             case Column(name):
-                low, high = range_of(name)
-                return _Trend(
-                    0 if low >= 0 else -math.inf, 0 if high <= 0 > low else math.inf, int(name == column)
-                )
+                low, high = ranges[name]
+                found = _Trend(0 if low >= 0 else -math.inf, 0 if high <= 0 and low < 0 else math.inf, 0)
             case IsMissing() | IsCategory():
-                return _Trend(0, 1, 0)
-        return _apply(part.operator, *map(trend, part.operands))
+                found = _Trend(0, 1, 0)
+            case Operation(operator, operands):
+                found = _apply(operator, *map(trend, operands))
+        return found._replace(direction=1) if part == rising else found
 
     return trend(formula).direction
 

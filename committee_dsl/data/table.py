@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,6 +31,8 @@ class Table:
     notation: Notation
     warnings: tuple[str, ...] = ()
     unnamed: frozenset[str] = frozenset()  # columns with an empty header, named by their place
+    typed: bool = False  # from a frame or Parquet, so that a label goes back exactly as it came
+    whole_file: pl.DataFrame | None = None  # what these rows were taken from
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -46,38 +49,35 @@ class Table:
         return NameIndex(self.names)
 
     @cached_property
-    def _whole(self) -> "Table":
-        return self
-
-    @cached_property
     def decimal_marks(self) -> frozenset[str]:
         """The decimal marks that cells show beyond doubt. Some of a file's rows go by the whole file."""
-        return marks_in_table(self.cells) if self._whole is self else self._whole.decimal_marks
+        return marks_in_table(self.cells if self.whole_file is None else self.whole_file)
+
+    def column(self, name: str) -> pl.Series:
+        """Its cells, under a harmless name: Polars takes some names for patterns."""
+        return self.cells.get_column(name).alias("cell")
 
     def take(self, indices: Sequence[int] | NDArray[Any]) -> "Table":
         """The rows at these positions, or where a mask is true."""
         chosen = np.asarray(indices)
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
-        part = replace(self, cells=self.cells[rows], row_numbers=self.row_numbers[rows])
-        vars(part)["_whole"] = self._whole
-        return part
+        whole = self.cells if self.whole_file is None else self.whole_file
+        return replace(self, cells=self.cells[rows], row_numbers=self.row_numbers[rows], whole_file=whole)
 
     def require(self, names: Sequence[str]) -> list[str]:
         """This table's own names for columns that a model needs."""
         found = [self.index.find(name) for name in names]
-        # One column must not stand in for two whose names differ only in case.
+        claims = Counter(found)  # one column must not stand in for two whose names differ only in case
         found = [
-            None if own != name and found.count(own) > 1 else own
-            for name, own in zip(names, found, strict=True)
+            own if own == name or claims[own] == 1 else None for name, own in zip(names, found, strict=True)
         ]
-        others = [name for name in self.names if name not in found] or self.names
+        others = [name for name in self.names if name not in claims] or self.names
         if absent := [name for name, own in zip(names, found, strict=True) if own is None]:
-            raise DataError(
-                "\n".join(
-                    f"{self.source} has no column {quoted(name)}; {suggestion(name, others, 'columns left')}"
-                    for name in absent
-                )
+            plural = "columns" if len(others) == self.cells.width else "other columns"
+            problems = (
+                f"has no column {quoted(name)}; {suggestion(name, others, plural)}" for name in absent
             )
+            raise DataError("\n".join(f"{self.source} {problem}" for problem in problems))
         return [own for own in found if own is not None]
 
     def place(self, position: int, column: str | None = None) -> str:
@@ -85,7 +85,7 @@ class Table:
         return row if column is None else f"{row}, column {quoted(column)}"
 
     def written(self, position: int, column: str) -> str:
-        return str(as_text(self.cells[column].slice(int(position), 1))[0] or "").strip()
+        return str(as_text(self.column(column).slice(int(position), 1))[0] or "").strip()
 
     def to_csv(self, added: Mapping[str, Sequence[Any] | NDArray[Any]] | None = None) -> str:
         """The cells as they were written, then `added`. An input column gives way as `NAME_input`."""
@@ -97,9 +97,9 @@ class Table:
             if name.casefold() in clashing:
                 name = unused_name(f"{name}_input", taken)
             header.append("" if name in self.unnamed else name)
-        columns = self.cells.get_columns()
+        columns = [self.column(name) for name in self.names]
         for name, values in added.items():
-            columns.append(series_from(name, values))
+            columns.append(series_from(name, values).alias("cell"))
             if len(columns[-1]) != len(self):
                 raise ValueError(f"{quoted(name)} has {len(columns[-1])} values for {len(self)} rows")
         titles = _inert(pl.Series([*header, *added], dtype=pl.String)).to_frame().transpose()
@@ -109,7 +109,7 @@ class Table:
     def checksum(self) -> str:
         digest = hashlib.sha256(json.dumps(self.names).encode())
         for part in self.cells.iter_slices(_ROWS_AT_ONCE):
-            text = pl.DataFrame([as_text(column) for column in part])
+            text = pl.DataFrame([as_text(column.alias(str(at))) for at, column in enumerate(part)])
             digest.update(text.write_csv(include_header=False).encode())
         return digest.hexdigest()
 

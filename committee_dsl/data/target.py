@@ -20,9 +20,14 @@ _SYNONYMS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 def choose_labels(schema: Schema, table: Table, roles: Roles) -> tuple[Labels, list[str]]:
     """The classes, and notes on whatever the spec left open."""
+    if len(table.names) == 1:
+        raise DataError(
+            f"{table.source} has only one column, {quoted(table.names[0])}, but a fit needs features and a "
+            "target; if it should be split, pass --separator"
+        )
     column, spellings = roles.target, roles.spellings(roles.target)
     classes = tuple(mention.text for mention in schema.positive)
-    if classes and len(pair := read_categories(table.cells[column], spellings).values) == 2:
+    if classes and len(pair := read_categories(table.column(column), spellings).values) == 2:
         classes = pair if "na" in map(value_key, pair) else classes  # "EU" against "NA"
     cells = label_cells(table, column, spellings, classes)
     notes = [] if schema.target else [f"the target is the last column, {quoted(column)}"]
@@ -42,13 +47,16 @@ def choose_labels(schema: Schema, table: Table, roles: Roles) -> tuple[Labels, l
     if len(negatives) > 1:
         notes.append(f"the negative class is all the rest: {some_of(negatives)}")
     notes += [f"the label {quoted(rare)} is read as {quoted(usual)}" for rare, usual in cells.merged]
-    values: tuple[Label, Label] = class_names(negatives, positives)
-    if len(cells.values) == 2 and table.cells[column].dtype != pl.String:
-        negative, positive = (
-            table.cells[column][int((cells.codes == at).argmax())] for at in others + chosen
-        )
-        values = negative, positive
-    return Labels(column, values, negatives, positives, spellings), notes
+    negative, positive = (
+        _native(table, column, cells, side[0]) if table.typed and len(side) == 1 else name
+        for side, name in zip((others, chosen), class_names(negatives, positives), strict=True)
+    )
+    return Labels(column, (negative, positive), negatives, positives, spellings), notes
+
+
+def _native(table: Table, column: str, cells: Categories, code: int) -> Label:
+    value: Label = table.column(column).filter(pl.Series(cells.codes == code)).mode().sort()[0]
+    return value
 
 
 def _named(schema: Schema, column: str, cells: Categories) -> list[int]:

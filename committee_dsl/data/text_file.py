@@ -40,7 +40,9 @@ def decode(data: bytes, source: str, encoding: str | None) -> str:
             f"{source}, row {line}: a NUL character, so the file is damaged or is not text; "
             "if it is UTF-16 without a byte-order mark, pass --encoding utf-16le"
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if "\r" in text:  # Python's `csv` doubles the return when it writes on Windows
+        return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def read_text(text: str, source: str, options: ReadOptions) -> Table:
@@ -69,22 +71,18 @@ def _find_separator(text: str) -> str:
 
 
 def _agreement(lines: list[str], separator: str) -> int:
+    if separator == " ":
+        lines = [line.strip() for line in lines]
     try:
-        rows = list(
-            csv.reader(
-                map(str.strip, lines) if separator == " " else lines,
-                delimiter=separator,
-                skipinitialspace=True,
-            )
-        )
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return 0
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: (width > 1, widths[width], width), default=1)
     alike = [row for row in rows if len(row) == width]
-    if width == 1 or (len(alike) == 1 and len(rows) > 1 and len(rows[0]) == 1):
+    if width == 1 or (len(rows[0]) == 1 and 2 * len(alike) < len(rows) and len(alike) < 3):
         return 0
-    # A name over lines such as `1,5` is one column, not a title over a table without a header.
-    if len(rows[0]) == 1 and separator == "," and all(re.fullmatch(r"[\W\d]*", line) for line in lines[1:]):
+    # Commas that stand only between digits, under a first line without them, are parts of numbers.
+    if separator == "," and len(rows[0]) != width and not re.search(r"[^\d],|,[^\d]", ",".join(alike[0])):
         return 0
     return len(alike)

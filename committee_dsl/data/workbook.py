@@ -18,8 +18,9 @@ from committee_dsl.errors import DataError
 def read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
     try:
         book = fastexcel.read_excel(data)
+        warnings: tuple[str, ...] = ()
         if options.sheet is not None:
-            sheet, warnings = _named_sheet(book.sheet_names, str(options.sheet), source), ()
+            sheet = _named_sheet(book.sheet_names, str(options.sheet), source)
         else:
             sheet, warnings = _only_table(book, source)
         grid = _grid(book, sheet)
