@@ -1,10 +1,11 @@
 """What `solve` returns, and what it tells a listener on the way."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
 
 from committee_dsl.model.committee import Committee
+from committee_dsl.model.plain import plain
 from committee_dsl.model.training import Training
 
 # "solver" means that the back end ended without a proof that the recount bears out.
@@ -35,3 +36,20 @@ class Result(Training):
     shortfall: str | None = None  # why there is no model, and how near the best attempt came
     filled: Mapping[str, int] = field(default_factory=dict)  # missing cells, by column
     dropped: int = 0  # rows
+
+    def to_json(self) -> dict[str, Any]:
+        """The report that `cmtc solve --json` prints."""
+        report = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "committee"}
+        for name in ("metrics", "weighted_metrics"):
+            report[name] = report[name] and report[name].to_json()
+        report["requirements"] = [asdict(check) for check in self.requirements]
+        report["baseline"] = self.metrics and self.metrics.of_larger_class().to_json()
+        report["members"] = self.committee and [asdict(member) for member in self.committee.members]
+        report["logic"] = self.committee and self.committee.formula
+        return {key: plain(value) for key, value in report.items()}
+
+    def __str__(self) -> str:
+        from committee_dsl.render.console import laid_out
+        from committee_dsl.render.text import result_report
+
+        return laid_out(result_report(self))

@@ -1,0 +1,63 @@
+"""The group of commands, and the one place where a failure becomes a message and an exit status."""
+
+import os
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from committee_dsl import __version__
+from committee_dsl.cli import output
+from committee_dsl.cli.status import ExitStatus
+from committee_dsl.errors import InputError
+
+# Each is a module of this package that holds a `command`.
+COMMANDS = (
+    "solve",
+    "check",
+    "compile",
+    "predict",
+    "evaluate",
+    "show",
+    "fmt",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        output.tolerate_any_encoding()
+        return super().main(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: output.warn(str(message))
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except KeyboardInterrupt:
+            output.tell("interrupted")
+            ctx.exit(ExitStatus.INTERRUPTED)
+        except BrokenPipeError:
+            output.discard_results()
+            ctx.exit(ExitStatus.BROKEN_PIPE)
+        except Exception as error:
+            if os.environ.get("CMTC_TRACEBACK"):
+                raise
+            output.tell(output.error_message(error))
+            ctx.exit(ExitStatus.BAD_INPUT if isinstance(error, InputError) else ExitStatus.FAILURE)
+
+
+@click.group(
+    "cmtc",
+    cls=_Commands,
+    commands={name: import_module(f"{__package__}.{name}").command for name in COMMANDS},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="cmtc %(version)s")
+def main() -> None:
+    """Fit and use committee classifiers: a few hyperplanes that vote."""

@@ -1,0 +1,31 @@
+"""`cmtc check`"""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from committee_dsl.cli import options, output
+
+if TYPE_CHECKING:
+    from committee_dsl.data.options import ReadOptions
+
+
+@click.command("check", short_help="Check a spec, and a table with it, without solving.")
+@options.spec_argument
+@click.argument("data_path", metavar="[DATA]", type=options.FILE, required=False)
+@options.read_options
+def command(spec_path: str, data_path: str | None, reading: "ReadOptions") -> None:
+    """Check SPEC and show its logic's truth table. With DATA, also show how the table would be read."""
+    from committee_dsl.render.checked import dataset_report, spec_report
+
+    spec = options.load_spec(spec_path, reading.encoding)
+    for warning in spec.warnings:
+        output.tell(str(warning))
+    sections = spec_report(spec, spec_path)
+    if data_path is not None:
+        from committee_dsl.data.dataset import prepare
+        from committee_dsl.data.read import read_table
+
+        table = read_table(data_path, reading)
+        sections += dataset_report(prepare(spec.schema, table), table.source)
+    output.print_report(sections)

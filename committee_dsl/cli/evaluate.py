@@ -1,0 +1,61 @@
+"""`cmtc evaluate`"""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from committee_dsl.cli import options, output
+
+if TYPE_CHECKING:
+    from committee_dsl.arrays import Floats
+    from committee_dsl.data.options import ReadOptions
+    from committee_dsl.data.table import Table
+    from committee_dsl.model.committee import Committee
+
+
+@click.command("evaluate", short_help="Measure a saved model on labelled rows.")
+@options.model_argument
+@options.data_argument
+@options.json_option
+@options.read_options
+def command(model_path: str, data_path: str, as_json: bool, reading: "ReadOptions") -> None:
+    """Print the confusion matrix and the metrics of MODEL on the labelled table DATA."""
+    from committee_dsl.data.read import read_table
+    from committee_dsl.model.committee import Committee
+    from committee_dsl.model.plain import plain
+    from committee_dsl.render.text import evaluation_report
+
+    committee = Committee.load(model_path)
+    table = read_table(data_path, reading)
+    actual = committee.labels.read(table)
+    decisions = committee.decide(table)
+    metrics = decisions.against(actual)
+    weights = _row_weights(committee, table, model_path)
+    weighted = None if weights is None else decisions.against(actual, weights)
+    if not as_json:
+        output.print_report(evaluation_report(committee.labels, decisions, metrics, weighted))
+        return
+    report = {
+        "rows": len(decisions.positive),
+        "errors": metrics.errors,
+        "metrics": metrics.to_json(),
+        "weighted_metrics": weighted and weighted.to_json(),
+        "baseline": metrics.of_larger_class().to_json(),
+        "filled": decisions.encoded.filled,
+        "dropped": decisions.dropped,
+    }
+    output.print_json(plain(report))
+
+
+def _row_weights(committee: "Committee", table: "Table", model_path: str) -> "Floats | None":
+    """The weights of `weigh rows by`, if the fit had them and this table has their column."""
+    if committee.training.weighted_metrics is None:
+        return None
+    from committee_dsl.data.dataset import read_weights
+    from committee_dsl.language import parse
+
+    schema = parse(committee.spec_text, f"the spec in {model_path}").schema
+    if schema.row_weights and table.index.find(schema.row_weights.text):
+        return read_weights(schema, table)
+    output.warn(f"{table.source} has no column of row weights, so every row counts once")
+    return None

@@ -1,0 +1,83 @@
+"""Results go to standard output or a file, and everything else to standard error."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from committee_dsl.errors import CommitteeError, InputError
+from committee_dsl.render.words import visible
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+def tolerate_any_encoding() -> None:
+    """Show as an escape what the terminal's encoding lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def tell(message: str) -> None:
+    with suppress(OSError):  # nobody listening is no reason to lose a fit
+        click.echo("\n".join(map(visible, message.split("\n"))), err=True)
+
+
+def error_message(error: Exception) -> str:
+    from committee_dsl.diagnostics import SpecError
+
+    if isinstance(error, SpecError):
+        return str(error)
+    if isinstance(error, CommitteeError):
+        return f"error: {error}"
+    if isinstance(error, MemoryError):
+        return "error: out of memory; try fewer rows, columns or members"
+    return f"internal error: {type(error).__name__}: {error}\nSet CMTC_TRACEBACK=1 to see where it arose."
+
+
+def warn(message: str) -> None:
+    tell(f"warning: {visible(message)}")
+
+
+def print_report(sections: Iterable["RenderableType"]) -> None:
+    from rich.console import Console
+
+    from committee_dsl.render.console import laid_out
+
+    _print(laid_out(sections, Console() if sys.stdout.isatty() else None))
+
+
+def print_json(report: object) -> None:
+    is_utf8 = sys.stdout.encoding.lower() == "utf-8"
+    _print(json.dumps(report, indent=2, ensure_ascii=not is_utf8, allow_nan=False))
+
+
+def write(text: str, path: str | None = None) -> None:
+    """Write what a program will read. It is UTF-8 whatever the terminal's encoding."""
+    from committee_dsl.files import replacing
+
+    if path is None:
+        _print(text.encode(), newline=False)
+        return
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())
+
+
+def _print(content: str | bytes, newline: bool = True) -> None:
+    try:
+        click.echo(content, nl=newline)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        discard_results()
+        raise InputError(f"cannot write to standard output: {error.strerror or error}") from None
+
+
+def discard_results() -> None:
+    """Keep Python from failing once more when it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,36 @@
+"""`cmtc predict`"""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from committee_dsl.cli import options, output
+
+if TYPE_CHECKING:
+    from committee_dsl.data.options import ReadOptions
+
+
+@click.command("predict", short_help="Add a saved model's predictions to a table.")
+@options.model_argument
+@options.data_argument
+@click.option("-o", "--output", "path", type=options.FILE, metavar="FILE", help="Write the CSV here.")
+@click.option("--explain", is_flag=True, help="Add each member's vote and score, and the reasons.")
+@options.read_options
+def command(model_path: str, data_path: str, path: str | None, explain: bool, reading: "ReadOptions") -> None:
+    """Print DATA as CSV with a `prediction` column. Columns are matched by name, and labels may be absent."""
+    from committee_dsl.data.read import read_table
+    from committee_dsl.model.committee import Committee
+    from committee_dsl.model.reasons import explanation
+    from committee_dsl.render.words import missing_sentences
+
+    path = None if path == "-" else path
+    options.check_output(path, model_path, data_path)
+    committee = Committee.load(model_path)
+    table = read_table(data_path, reading)
+    decisions = committee.decide(table)
+    added = {"prediction": decisions.labelled(committee.labels.names)}
+    if explain:
+        added |= explanation(committee, decisions)
+    output.write(table.to_csv(added), path)
+    for line in missing_sentences(decisions.encoded.filled, decisions.dropped):
+        output.tell(line)

@@ -1,0 +1,93 @@
+"""`cmtc solve`"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from committee_dsl.cli import options, output
+from committee_dsl.cli.status import ExitStatus
+
+if TYPE_CHECKING:
+    from committee_dsl.data.options import ReadOptions
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in given]
+    for key, equals, _value in parts:
+        if not (key.strip() and equals):
+            raise click.BadParameter("write it as KEY=VALUE, as in presolve=off")
+    return {key.strip(): value for key, _, value in parts}
+
+
+@click.command("solve", short_help="Fit a committee to a table.")
+@options.spec_argument
+@options.data_argument
+@click.option("-o", "--output", "model_path", type=options.FILE, metavar="FILE", help="Save the model.")
+@options.json_option
+@click.option("--time-limit", type=float, metavar="S", help="Seconds for the whole fit; 10 by default.")
+@click.option("--effort", type=float, metavar="N", help="A repeatable limit on work; 1 is a quick fit.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Of the search; 0 by default.")
+@click.option("--threads", type=int, metavar="N", help="All cores by default.")
+@click.option("--start", "start_path", type=options.FILE, metavar="MODEL", help="Go on from a saved model.")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "mip", "search"]),
+    default="auto",
+    help="Every stage (default), the solver alone, or the search alone.",
+)
+@click.option(
+    "--backend", default="highs", metavar="NAME", help="highs (default), scip, cvxpy or cvxpy:NAME."
+)
+@click.option(
+    "--solver-option",
+    "solver_options",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=VALUE",
+    help="Passed to the solver. May be repeated.",
+)
+@options.formulation_options
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the solver's own log.")
+@options.read_options
+def command(
+    spec_path: str,
+    data_path: str,
+    model_path: str | None,
+    start_path: str | None,
+    as_json: bool,
+    quiet: bool,
+    reading: "ReadOptions",
+    **settings: Any,
+) -> None:
+    """Fit the committee that SPEC describes to the table DATA, and print its rule, figures and proof."""
+    options.check_output(model_path, spec_path, data_path, start_path)
+    spec = options.load_spec(spec_path, reading.encoding)
+    for warning in spec.warnings:
+        output.tell(str(warning))
+
+    from committee_dsl.cli.progress import showing_progress
+    from committee_dsl.data.read import read_table
+    from committee_dsl.fit.solve import solve
+    from committee_dsl.model.committee import Committee
+    from committee_dsl.render.text import result_report
+
+    start = None if start_path is None else Committee.load(start_path)
+    with showing_progress(quiet, settings["verbose"]) as progress:
+        result = solve(spec, read_table(data_path, reading), start=start, progress=progress, **settings)
+
+    try:
+        if model_path and result.committee:
+            result.committee.save(model_path)
+    finally:  # a full disk must not cost the report, nor a closed pipe the model
+        if as_json:
+            output.print_json(result.to_json())
+        else:
+            output.print_report(result_report(result))
+    if model_path and not quiet:
+        output.tell(f"Saved {model_path}." if result.committee else f"{model_path} was not written.")
+
+    if result.stopped == "interrupted":
+        raise click.exceptions.Exit(ExitStatus.INTERRUPTED)
+    if result.committee is None:
+        raise click.exceptions.Exit(ExitStatus.NO_MODEL)

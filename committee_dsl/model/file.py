@@ -1,0 +1,153 @@
+"""The model file: plain JSON that is checked in full when it is read, and never run."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+import msgspec
+
+from committee_dsl import __version__
+from committee_dsl.data.encoding import Encoding
+from committee_dsl.data.labels import Labels
+from committee_dsl.errors import InputError
+from committee_dsl.files import StrPath, replacing
+from committee_dsl.model.committee import Committee, Member
+from committee_dsl.model.logic_json import logic_from_json, logic_to_json
+from committee_dsl.model.plain import plain
+from committee_dsl.model.training import Training
+
+T = TypeVar("T")
+
+FORMAT = 1
+_MAX_MEMBERS = 32
+_MAX_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class _Contents:
+    spec: str
+    members: tuple[Member, ...]
+    logic: list[dict[str, Any]]
+    labels: dict[str, Any]
+    encoding: dict[str, Any]
+    training: Training
+    typical: dict[str, float] = field(default_factory=dict)
+
+
+def save(committee: Committee, path: StrPath) -> None:
+    training = asdict(committee.training)
+    document = {
+        "format": FORMAT,
+        "committee_dsl": __version__,
+        "spec": committee.spec_text,
+        "members": plain([asdict(member) for member in committee.members]),
+        "logic": plain(logic_to_json(committee.logic)),
+        "labels": committee.labels.to_json(),  # a label of 1.0 keeps its type
+        "encoding": plain(committee.encoding.to_json()),
+        "typical": plain(committee.typical),
+        "training": {f.name: plain(training[f.name]) for f in fields(Training)},
+    }
+    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode(errors="backslashreplace"))  # a lone surrogate becomes a JSON escape
+
+
+def load(path: StrPath) -> Committee:
+    document = _read(path)
+    version = document.get("format") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f'{path} is not a model file: it has no "format" number; `cmtc solve -o` saves one')
+    if version > FORMAT:
+        raise InputError(
+            f"{path} is a model file of format {version}, and committee_dsl {__version__} "
+            f"reads format {FORMAT}; upgrade the package"
+        )
+    try:
+        return _committee(msgspec.convert(document, _Contents))
+    except ValueError as fault:
+        raise InputError(f"{path} is a damaged model file: {fault}") from None
+    except RecursionError:
+        raise InputError(f"{path} is a damaged model file: it is nested too deeply") from None
+
+
+def _read(path: StrPath) -> Any:
+    try:
+        with Path(path).open("rb") as stream:
+            data = stream.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"{path} is not a model file: it is larger than {_MAX_BYTES >> 20} MB")
+    try:
+        return json.loads(
+            data, parse_float=_finite, parse_int=_whole, parse_constant=_refuse, object_pairs_hook=_unique
+        )
+    except json.JSONDecodeError as fault:
+        if not fault.doc.lstrip().startswith("{"):
+            raise InputError(
+                f"{path} is not a model file: it is not JSON; `cmtc solve -o` saves one"
+            ) from None
+        reason = f"the JSON breaks off or is invalid at line {fault.lineno}, column {fault.colno}"
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not a model file, or is damaged: it is not UTF-8 text") from None
+    except RecursionError:
+        reason = "it is nested too deeply"
+    except ValueError as fault:
+        reason = str(fault)
+    raise InputError(f"{path} is a damaged model file: {reason}")
+
+
+def _refuse(number: str) -> NoReturn:
+    raise ValueError(f"{number[:20]} is not a finite number")
+
+
+def _finite(text: str) -> float:
+    return number if math.isfinite(number := float(text)) else _refuse(text)
+
+
+def _whole(text: str) -> int:
+    _finite(text)
+    return int(text)
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    _check_distinct("key", [key for key, _ in pairs])
+    return dict(pairs)
+
+
+def _check_distinct(what: str, names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"the {what} {name!r} appears {count} times")
+
+
+def _committee(contents: _Contents) -> Committee:
+    members, training = contents.members, contents.training
+    if not 1 <= len(members) <= _MAX_MEMBERS:
+        raise ValueError(f"it has {len(members)} members, and a committee has 1 to {_MAX_MEMBERS}")
+    _check_distinct("member", [member.name for member in members])
+    encoding = _part("encoding", Encoding.from_json, contents.encoding)
+    known = {feature.name for feature in encoding.features}
+    for member in members:
+        for name in member.weights:
+            if name not in known:
+                raise ValueError(f"member {member.name!r} weighs {name!r}, which is not one of its features")
+    for metrics in (training.metrics, training.weighted_metrics):
+        if metrics and not all(0 <= count < 1e300 for count in asdict(metrics).values()):
+            raise ValueError("a count in its confusion matrix is out of range")
+    logic = logic_from_json(contents.logic, len(members))
+    labels = _part("labels", Labels.from_json, contents.labels)
+    return Committee(members, logic, labels, encoding, contents.spec, training, contents.typical)
+
+
+def _part(name: str, read: Callable[[Any], T], value: Any) -> T:
+    try:
+        return read(value)
+    except KeyError as key:
+        raise ValueError(f"in its {name}, the key {key} is absent") from None
+    except (TypeError, ValueError) as fault:
+        raise ValueError(f"in its {name}, {fault}") from None

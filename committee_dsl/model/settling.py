@@ -1,0 +1,44 @@
+"""Which members' votes settle a decision, whatever the others vote."""
+
+import numpy as np
+
+from committee_dsl.arrays import Bools
+from committee_dsl.errors import InputError
+from committee_dsl.logic.circuit import Logic
+from committee_dsl.logic.diagram import Diagram, TooIntricateError
+
+_NO, _YES = 1, 2  # flags for the decisions that can still be reached
+_BYTES_AT_ONCE = 2**25
+
+
+def settling_members(logic: Logic, votes: Bools) -> Bools:
+    """Members by rows: a set of votes that forces the decision, and from which none can be spared.
+
+    Where several such sets exist, the members declared first are kept.
+    """
+    try:
+        nodes = Diagram(logic).nodes()
+    except TooIntricateError:
+        raise InputError("this logic is too intricate to explain") from None
+    if not nodes:
+        return np.zeros_like(votes)
+    keys = (1 << np.arange(logic.members, dtype=np.int64)) @ votes
+    _, first_rows, pattern_of_row = np.unique(keys, return_index=True, return_inverse=True)
+    patterns = votes[:, first_rows]
+    batches = np.array_split(patterns, 1 + len(first_rows) * len(nodes) // _BYTES_AT_ONCE, axis=1)
+    return np.hstack([_needed(nodes, batch) for batch in batches])[:, pattern_of_row]
+
+
+def _needed(nodes: list[tuple[int, int, int]], votes: Bools) -> Bools:
+    """Frees each member's vote in turn, and takes it back where both decisions become reachable."""
+    may_be_yes, may_be_no = (np.ascontiguousarray(side * np.uint8(_NO | _YES)) for side in (votes, ~votes))
+    needed = np.zeros_like(votes)
+    for member in reversed(range(len(votes))):
+        may_be_yes[member] = may_be_no[member] = _NO | _YES
+        reachable = [np.full(votes.shape[1], flag, dtype=np.uint8) for flag in (_NO, _YES)]
+        for voter, if_no, if_yes in nodes:
+            reachable.append(reachable[if_yes] & may_be_yes[voter] | reachable[if_no] & may_be_no[voter])
+        needed[member] = reachable[-1] == _NO | _YES
+        may_be_yes[member, needed[member] & ~votes[member]] = 0
+        may_be_no[member, needed[member] & votes[member]] = 0
+    return needed

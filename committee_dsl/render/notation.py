@@ -1,0 +1,124 @@
+"""Writes formulas and weighted sums. Text, SQL, Python and LaTeX each supply only their spellings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from typing import ClassVar, NamedTuple
+
+from committee_dsl.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation, Operator
+from committee_dsl.model.committee import Member
+from committee_dsl.render.words import exact
+
+
+class Binding(IntEnum):
+    """How tightly an expression holds together. Those up to `COMPARISON` are conditions."""
+
+    OR = 0
+    AND = 1
+    NOT = 2
+    COMPARISON = 3
+    SUM = 4
+    PRODUCT = 5
+    SIGN = 6
+    ATOM = 7
+
+
+class Written(NamedTuple):
+    text: str
+    binding: Binding = Binding.ATOM
+
+    def at(self, binding: int) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+
+_BINDINGS: dict[Operator, Binding] = {
+    "or": Binding.OR,
+    "and": Binding.AND,
+    "not": Binding.NOT,
+    "+": Binding.SUM,
+    "-": Binding.SUM,
+    "*": Binding.PRODUCT,
+    "/": Binding.PRODUCT,
+    "negate": Binding.SIGN,
+    "log": Binding.ATOM,
+    "abs": Binding.ATOM,
+}
+_UNARY = {"not": "not {}", "negate": "-{}", "log": "log({})", "abs": "abs({})"}
+
+
+class Notation(ABC):
+    # Templates for the operators that this notation spells in its own way.
+    templates: ClassVar[Mapping[Operator, str]] = {}
+    times: ClassVar[str] = " * "
+
+    @abstractmethod
+    def column(self, name: str) -> Written: ...
+
+    @abstractmethod
+    def is_missing(self, column: str) -> Written: ...
+
+    @abstractmethod
+    def is_among(self, column: str, categories: Sequence[str]) -> Written: ...
+
+    @abstractmethod
+    def one_or_zero(self, condition: str) -> str:
+        """A condition as a number, which needs no brackets around it."""
+
+    def literal(self, value: float) -> str:
+        return exact(value)
+
+    def number(self, formula: Formula) -> Written:
+        written = self.write(formula)
+        return Written(self.one_or_zero(written.text)) if written.binding <= Binding.COMPARISON else written
+
+    def condition(self, formula: Formula) -> Written:
+        written = self.write(formula)
+        is_condition = written.binding <= Binding.COMPARISON
+        return written if is_condition else self.write(Operation("!=", (formula, Number(0))))
+
+    def write(self, formula: Formula) -> Written:
+        """Brackets keep the order of every operation, so that rounding is the same as in `predict`."""
+        match formula:
+            case Number(value):
+                return Written(self.literal(value), Binding.SIGN if value < 0 else Binding.ATOM)
+            case Column(name):
+                return self.column(name)
+            case IsMissing(column):
+                return self.is_missing(column)
+            case IsCategory(column, category):
+                return self.is_among(column, [category])
+        if pool := pooled(formula):
+            return self.is_among(pool[0].column, [leaf.value for leaf in pool])
+        operator = formula.operator
+        binding = _BINDINGS.get(operator, Binding.COMPARISON)
+        *left, right = map(self.condition if binding <= Binding.NOT else self.number, formula.operands)
+        tightest = {"not": Binding.ATOM, "log": Binding.SUM, "abs": Binding.SUM}.get(operator, binding + 1)
+        template = self.templates.get(operator) or _UNARY.get(operator) or f"{{}} {operator} {{}}"
+        return Written(template.format(*(part.at(binding) for part in left), right.at(tightest)), binding)
+
+    def terms(self, member: Member, features: Mapping[str, Written]) -> list[str]:
+        """A member's score as signed terms, in the order in which `score` adds them."""
+        sizes: list[tuple[float, str]] = []
+        for name, weight in member.weights.items():
+            if weight:
+                factor = "" if abs(weight) == 1 else self.literal(abs(weight)) + self.times
+                sizes.append((weight, factor + features[name].at(Binding.ATOM)))
+        if member.bias or not sizes:
+            sizes.append((member.bias, self.literal(abs(member.bias))))
+        (first, opening), *others = sizes
+        signed = [f"{'-' if value < 0 else '+'} {term}" for value, term in others]
+        return [f"-{opening}" if first < 0 else opening, *signed]
+
+
+def pooled(formula: Formula) -> list[IsCategory]:
+    """The categories of an `or` over one column; none for any other formula."""
+    if isinstance(formula, Operation) and formula.operator == "or":
+        left, right = map(pooled, formula.operands)
+        return left + right if left and right and left[0].column == right[0].column else []
+    return [formula] if isinstance(formula, IsCategory) else []
+
+
+def parts(formula: Formula) -> list[Formula]:
+    """A formula and all that is within it, innermost first."""
+    operands: Sequence[Formula] = formula.operands if isinstance(formula, Operation) else ()
+    return [*(part for operand in operands for part in parts(operand)), formula]

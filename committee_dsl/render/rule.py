@@ -1,0 +1,145 @@
+"""The rule in the data's own column names and units, as plain sentences for any report."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from committee_dsl.data.encoding import Feature
+from committee_dsl.data.labels import Labels
+from committee_dsl.formulas import Column, Formula, IsCategory, Number, Operation, Operator
+from committee_dsl.model.committee import Committee, Member
+from committee_dsl.model.typical import is_condition
+from committee_dsl.render import logic
+from committee_dsl.render.cutoff import Condition, Cutoff, simplest
+from committee_dsl.render.notation import Binding, Notation, Written, parts, pooled
+from committee_dsl.render.words import column_name, exact, listed, quoted, visible
+
+_ONE_LINE = 78  # a longer sum gets a line for each term
+_LONGEST_POOL = 20
+_OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+class Words(Notation):
+    templates: ClassVar[Mapping[Operator, str]] = {"==": "{} = {}"}
+    times = "*"
+
+    def column(self, name: str) -> Written:
+        return Written(column_name(name))
+
+    def is_missing(self, column: str) -> Written:
+        return Written(f"{column_name(column)} is missing", Binding.COMPARISON)
+
+    def is_among(self, column: str, categories: Sequence[str]) -> Written:
+        values = ", ".join(map(quoted, categories))
+        test = f"in ({values})" if len(categories) > 1 else f"= {values}"
+        return Written(f"{column_name(column)} {test}", Binding.COMPARISON)
+
+    def one_or_zero(self, condition: str) -> str:
+        return f"[{condition}]"
+
+
+def class_names(labels: Labels) -> tuple[str, str]:
+    """The positive label and the negative one, in quotes."""
+    negative, positive = labels.names
+    return quoted(positive), quoted(negative)
+
+
+def decision_sentences(committee: Committee) -> list[str]:
+    """The logic in words."""
+    negative, positive = committee.labels.names
+    names = [member.name for member in committee.members]
+    return [visible(line) for line in logic.sentences(committee.logic, names, positive, negative)]
+
+
+def vote_terms(committee: Committee, member: Member, notation: Notation) -> bool | list[str]:
+    """The member's fixed vote, or when it votes yes: one piece, or a piece for each term and then "> 0"."""
+    features = {feature.name: feature for feature in committee.inputs.features}
+    match simplest(member, {name: feature.formula for name, feature in features.items()}):
+        case bool(vote):
+            return vote
+        case Condition(name, holds):
+            feature = features[name]
+            formula = _shown(feature) if feature.indicator else feature.formula
+            return [notation.write(formula if holds else _negated(formula)).text]
+        case Cutoff(name, relation, value, None):
+            return [notation.write(Operation(relation, (_shown(features[name]), Number(value)))).text]
+        case Cutoff(name, relation, _, (above, below)):
+            ratio = Operation("/", (Number(above), Number(below)))
+            return [notation.write(Operation(relation, (_shown(features[name]), ratio))).text]
+    return [
+        *notation.terms(member, {name: notation.number(_shown(f)) for name, f in features.items()}),
+        "> 0",
+    ]
+
+
+def member_lines(committee: Committee) -> list[list[str]]:
+    """For each member, when it votes yes: one line, or an opening and a line for each term."""
+    return [_member_lines(visible(m.name), vote_terms(committee, m, Words())) for m in committee.members]
+
+
+def _member_lines(name: str, terms: bool | list[str]) -> list[str]:
+    if isinstance(terms, bool):
+        return [f"{name} always votes {'yes' if terms else 'no'}"]
+    if len(whole := f"{name} votes yes when {' '.join(terms)}") <= _ONE_LINE or len(terms) == 1:
+        return [whole]
+    first, *others = terms
+    first = f"- {first[1:]}" if first.startswith("-") else f"  {first}"
+    return [f"{name} votes yes when", *(f"  {term}" for term in (first, *others))]
+
+
+def named_features(committee: Committee) -> list[Feature]:
+    """The derived features that the rule mentions by name."""
+    return [f for f in _in_arithmetic(committee) if _shown(f) == Column(f.name) != f.formula]
+
+
+def definition_lines(committee: Committee) -> list[str]:
+    return [f"{column_name(f.name)} = {Words().number(f.formula).text}" for f in named_features(committee)]
+
+
+def reading_sentences(committee: Committee) -> list[str]:
+    """How to read the rule's conditions, pooled categories and missing cells."""
+    lines = []
+    if any(is_condition(part) for f in _in_arithmetic(committee) for part in parts(f.formula)):
+        lines.append("A condition in [ ] counts as 1 when it holds and 0 when not.")
+    for feature in committee.inputs.features:
+        is_weighed = any(member.weights.get(feature.name) for member in committee.members)
+        if is_weighed and feature.indicator and len(pool := pooled(feature.formula)) > 1:
+            values = [quoted(leaf.value) for leaf in pool]
+            if len(values) > _LONGEST_POOL:
+                values[_LONGEST_POOL:] = [f"{len(values) - _LONGEST_POOL:,} more that the model file lists"]
+            lines.append(f"{Words().write(_shown(feature)).text} stands for {listed(values, 'or')}.")
+    return lines + _missing_sentences(committee)
+
+
+def _missing_sentences(committee: Committee) -> list[str]:
+    columns = committee.inputs.columns
+    lines = []
+    for column in columns:
+        if column.missing_values:
+            spellings = listed(map(quoted, column.missing_values), "or")
+            lines.append(f"A cell of {spellings} in {column_name(column.name)} is missing.")
+    if fills := [f"{exact(c.fill)} for {column_name(c.name)}" for c in columns if c.fill is not None]:
+        lines.append(f"A missing cell counts as {listed(fills)}.")
+    for policy, outcome in {"drop": "gets no prediction", "error": "is an error"}.items():
+        if names := [column_name(column.name) for column in columns if column.policy == policy]:
+            lines.append(f"A row with {listed(names, 'or')} missing {outcome}.")
+    return lines
+
+
+def _in_arithmetic(committee: Committee) -> list[Feature]:
+    """The features that the rule uses as numbers, which leaves out a member that is just a condition."""
+    formulas = {feature.name: feature.formula for feature in committee.inputs.features}
+    members = [m for m in committee.members if not isinstance(simplest(m, formulas), bool | Condition)]
+    return [f for f in committee.inputs.features if any(member.weights.get(f.name) for member in members)]
+
+
+def _shown(feature: Feature) -> Formula:
+    """A derived feature or a pool of categories goes by its name, and anything else by its formula."""
+    if feature.indicator and len(pooled(feature.formula)) > 1:
+        return IsCategory(feature.group, feature.name.removeprefix(f"{feature.group}="))
+    return Column(feature.name) if feature.name == feature.group else feature.formula
+
+
+def _negated(condition: Formula) -> Formula:
+    if isinstance(condition, Operation) and condition.operator in _OPPOSITES:
+        return Operation(_OPPOSITES[condition.operator], condition.operands)
+    return Operation("not", (condition,))

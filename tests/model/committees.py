@@ -1,0 +1,109 @@
+"""Committees built without fitting, and tables to try them on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from committee_dsl.data.dataset import prepare
+from committee_dsl.data.read import read_table
+from committee_dsl.language import parse
+from committee_dsl.model.committee import Committee, Member, score
+from committee_dsl.model.metrics import Metrics
+from committee_dsl.model.training import Training
+from committee_dsl.result import Result
+
+Planes = Sequence[tuple[Mapping[str, float], float]]
+
+LOANS = {
+    "income": [30, 80, 55, None, 20, 95, 60, 40],
+    "debt ratio": [0.5, 0.1, 0.3, 0.2, 0.7, 0.4, 0.6, 0.25],
+    "region": ["north", "south", "north", "east", "south", "east", "north", "south"],
+    "approved": ["no", "yes", "yes", "yes", "no", "yes", "no", "no"],
+}
+
+LOGICS = [
+    "members 1",
+    "members 3\nlogic unanimity",
+    "members 3\nlogic any",
+    "members 5\nlogic majority",
+    "members 2\nlogic xor",
+    "members 3\nlogic not xor",
+    "members 3\nlogic parity",
+    "members 4\nlogic seniority",
+    "members 4\nlogic exactly(2)",
+    "members 4\nlogic at_most(1)",
+    "members 4\nlogic 2*m[1] + m[2] - m[3] + m[4] >= 2",
+    "members 3\nlogic if m[1] then m[2] else not m[3]",
+    "members 4\nlogic m[1] and not m[2] or xor(m[3], m[4])",
+    "members 3\nlogic table(m) { 110, 011, 001 }",
+    "members 11\nlogic if majority(m) then m[1] else parity(m)",
+]
+
+
+def build(spec_text: str, data: object, planes: Planes | None = None, seed: int = 0) -> Committee:
+    """With these weights and biases, or else with random planes through the middle of the rows."""
+    spec = parse(spec_text)
+    dataset = prepare(spec.schema, read_table(data))
+    names = [feature.name for feature in dataset.encoding.features]
+    random = np.random.default_rng(seed)
+
+    def random_plane(name: str) -> tuple[Mapping[str, float], float]:
+        if name in names:
+            return {name: 1.0}, -0.5
+        weights = [float(f"{w:.3g}") for w in random.normal(size=len(names)) / dataset.x.std(axis=0)]
+        return dict(zip(names, weights, strict=True)), -round(float(np.mean(dataset.x @ weights)), 6)
+
+    planes = planes or [random_plane(member.name) for member in spec.members]
+    members = tuple(Member(m.name, *plane) for m, plane in zip(spec.members, planes, strict=True))
+    logic = spec.logic.resolved([index % 2 == 0 for index in range(spec.logic.choices)])
+    decided = logic.decide(score(members, names, dataset.x) > 0)
+    metrics = Metrics.count(dataset.y, decided)
+    training = Training(
+        status="feasible",
+        loss_unit="errors",
+        rows=len(dataset.y),
+        errors=int(metrics.errors),
+        loss=metrics.errors,
+        bound=None,
+        margin=None,
+        metrics=metrics,
+        weighted_metrics=None
+        if dataset.weights is None
+        else Metrics.count(dataset.y, decided, dataset.weights),
+    )
+    return Committee(members, logic, dataset.labels, dataset.encoding, spec_text, training)
+
+
+def loan_committee(statements: str = "") -> Committee:
+    """Wrong on one row of `LOANS`, the last."""
+    spec = f'target approved = "yes"\nmember earns\nmember owes\nlogic earns and not owes\n{statements}'
+    return build(spec, LOANS, [({"income": 1, "region=south": 10}, -45), ({"debt ratio": 1}, -0.55)])
+
+
+def result_of(committee: Committee, /, **changes: Any) -> Result:
+    fields = asdict(committee.training) | {"metrics": committee.training.metrics}
+    stages = {"found_by": "search", "proved_by": None, "centred_by": "highs", "backend": "highs"}
+    return replace(
+        Result(**fields, **stages, committee=committee, stopped="time_limit", seconds=10.0), **changes
+    )
+
+
+def applicants(rows: int = 120) -> dict[str, list[Any]]:
+    """Whole numbers, decimals, codes, categories with rare values, and missing cells."""
+    random = np.random.default_rng(1)
+
+    def with_gaps(values: Any) -> list[Any]:
+        return [None if random.random() < 0.1 else value for value in values.tolist()]
+
+    towns = random.choice(["Oslo", "New York", "Москва", "São Paulo"], rows).tolist()
+    return {
+        "age": with_gaps(random.integers(16, 80, rows)),
+        "debt": random.integers(0, 50, rows).tolist(),
+        "income": random.integers(1, 90, rows).tolist(),
+        "rate": with_gaps(random.normal(size=rows).round(3)),
+        "town": [*(f"hamlet {n}" for n in range(8)), *with_gaps(np.array(towns[8:]))],
+        "code": random.integers(1, 4, rows).tolist(),
+        "label": random.choice(["yes", "no"], rows).tolist(),
+    }
