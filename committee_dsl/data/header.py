@@ -85,7 +85,7 @@ def is_data(sample: Sample, row: int) -> bool:
 def _name_columns(cells: list[str], beside_words: bool) -> bool:
     """Years, wavelengths, or the 0, 1, 2 of a frame that was saved without names."""
     numbers = pl.Series(cells).str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
-    if not (np.diff(numbers) > 0).all():
+    if not (numbers[1:] > numbers[:-1]).all():
         return False
     if len(numbers) + beside_words > 2 and (numbers == np.arange(len(numbers))).all():
         return True

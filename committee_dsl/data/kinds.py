@@ -65,7 +65,8 @@ def _mostly_numbers(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return True
     sample = column.gather_every(len(column) // _SAMPLE + 1)
-    return bool(are_numbers(sample).sum() > 0.9 * len(sample))
+    most = 0.9 * len(sample)
+    return sample.cast(pl.Float64, strict=False).count() > most or bool(are_numbers(sample).sum() > most)
 
 
 def _have_units(distinct: pl.Series) -> bool:

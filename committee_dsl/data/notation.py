@@ -6,7 +6,22 @@ from typing import Literal
 import polars as pl
 
 # Compared without letter case or surrounding spaces.
-MISSING_TEXT = ("", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n", "#н/д")
+MISSING_TEXT = (
+    "",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "#na",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "<null>",
+    "\\n",
+    "#н/д",
+)
 # These could be a category or a label, but not a number.
 MISSING_NUMBER = (*MISSING_TEXT, "none", "nil", "missing", "-nan", "-", "--", "–", "—", ".", "..")
 

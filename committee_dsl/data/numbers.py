@@ -11,6 +11,8 @@ from committee_dsl.data.notation import AMBIGUOUS, CURRENCY, are_missing, bare, 
 from committee_dsl.data.table import Table
 from committee_dsl.errors import DataError
 
+_LONG = 1000
+
 
 @dataclass(frozen=True)
 class Numbers:
@@ -54,17 +56,25 @@ def parse_numbers(table: Table, name: str, spellings: tuple[str, ...] = ()) -> N
 
 def _parse_text(table: Table, name: str, spellings: tuple[str, ...]) -> Numbers:
     column = table.column(name)
+    if table.notation.decimal != "." and _has_plain_decimal_commas(column):
+        plain = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        others = column.filter(plain.is_null())
+        # A spelling such as "0,0" is matched as text, which the slower path below does.
+        if not any("," in spelling for spelling in spellings) and _spelled_missing(others, spellings).all():
+            return Numbers(plain.to_numpy(writable=True), np.empty(0, np.int64))
     plain = column.cast(pl.Float64, strict=False)
     if plain.null_count() > column.null_count():
         column = column.str.strip_chars()
         plain = column.cast(pl.Float64, strict=False)
     values = plain.to_numpy(writable=True)
-    rest = np.flatnonzero((plain.is_null() & column.is_not_null()).to_numpy())
-    rest = rest[~_spelled_missing(column.gather(rest), spellings)]
+    rest = np.empty(0, np.int64)
+    if plain.null_count() > column.null_count():
+        rest = np.flatnonzero((plain.is_null() & column.is_not_null()).to_numpy())
+        rest = rest[~_spelled_missing(column.gather(rest), spellings)]
     if len(rest) and np.isnan(values).all():
-        truths = column.gather(rest).str.to_lowercase()
-        if truths.is_in(["true", "false"]).all():  # as a frame's Boolean column reads
-            values[rest] = (truths == "true").to_numpy()
+        truths = column.gather(rest)
+        if truths.str.contains("(?i)^(?:true|false)$").all():  # as a frame's Boolean column reads
+            values[rest] = (truths.str.to_lowercase() == "true").to_numpy()
             return Numbers(values, rest[:0])
     if not len(rest) and _points_are_decimal(table, column):
         return Numbers(values, rest)
@@ -83,6 +93,16 @@ def _parse_text(table: Table, name: str, spellings: tuple[str, ...]) -> Numbers:
     if numeric.all():
         _apply_signs(table, name, rows, written, values)
     return Numbers(values, rows[~fits[mark]])
+
+
+def _has_plain_decimal_commas(column: pl.Series) -> bool:
+    """Whether the first cells leave no doubt, so that a long column can skip the general rules."""
+    if (
+        len(column) < _LONG
+        or not column.head(_LONG).str.contains("^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})$").any()
+    ):
+        return False
+    return not column.str.contains(".", literal=True).any()
 
 
 def _spelled_missing(text: pl.Series, spellings: tuple[str, ...]) -> Bools:

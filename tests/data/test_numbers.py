@@ -82,3 +82,11 @@ def test_every_faulty_column_is_reported_at_once():
 
 def test_an_ignored_column_is_never_judged():
     assert list(features(prepared("a,b,y\n1,2,0\nx,3,1\n4,5,0\n", "ignore a"))) == ["b"]
+
+
+def test_a_long_column_of_decimal_commas_follows_the_same_rules():
+    cells = ["1,5", "2,125", "", "-3"] * 300
+    assert features(prepared(column_file(cells, ";")))["x"] == [1.5, 2.125, 1.5, -3] * 300
+    assert features(prepared(column_file([*cells, "1.234"], ";")))["x"][-1] == 1234
+    with pytest.raises(DataError, match=r"row 1202.*is not a number"):
+        prepared(column_file([*cells, "1,2,3"], ";"))
