@@ -50,7 +50,9 @@ def grid_of(values: Floats) -> Fraction:
 
 def limits_of(bound: MetricBound, positives: float, negatives: float, grid: Fraction) -> list[Limit]:
     """The limits that together say what `bound` says, on classes whose rows weigh multiples of `grid`."""
-    p, n = (round(Fraction(total) / grid) * grid if grid else Fraction(total) for total in (positives, negatives))
+    p, n = (
+        round(Fraction(total) / grid) * grid if grid else Fraction(total) for total in (positives, negatives)
+    )
     # Each count is its coefficients of (false positives, false negatives, 1).
     fp, fn, one = np.eye(3, dtype=int).astype(object)
     tp, tn = p * one - fn, n * one - fp
@@ -70,11 +72,15 @@ def limits_of(bound: MetricBound, positives: float, negatives: float, grid: Frac
     if whole[:2].any():
         # A rate with nothing to divide by meets no bound. Under a positive floor, that is to say `part` > 0.
         needed = part if at_least and bound.value > 0 else whole
-        limits.append(replace(_at_most_zero(*-needed, strict=True, grid=grid, total=p + n), is_formality=True))
+        limits.append(
+            replace(_at_most_zero(*-needed, strict=True, grid=grid, total=p + n), is_formality=True)
+        )
     return limits
 
 
-def _at_most_zero(a: Fraction, b: Fraction, c: Fraction, *, strict: bool, grid: Fraction, total: Fraction) -> Limit:
+def _at_most_zero(
+    a: Fraction, b: Fraction, c: Fraction, *, strict: bool, grid: Fraction, total: Fraction
+) -> Limit:
     size = Fraction(max(abs(a), abs(b)) or 1)
     a, b, most = a / size, b / size, -c / size
     step, tolerance = _common_measure(a, b) * grid, total / 10**13

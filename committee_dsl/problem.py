@@ -43,6 +43,7 @@ class Problem:
     restrictions: Restrictions
     limits: tuple[Limit, ...] = ()
     regularize: float = 0.0
+    learns_logic: bool = False  # choice `p` is then the decision on vote pattern `p`
 
     @property
     def members(self) -> int:
@@ -89,6 +90,10 @@ class Problem:
         return self.gain_under(self.costs)
 
     @cached_property
+    def typical_gain(self) -> float:
+        return typical(self.gain)
+
+    @cached_property
     def wanted(self) -> tuple[Bools, Bools]:
         """The rows that the loss or some limit wants called negative, and those wanted positive."""
         gains = [self.gain, *(self.gain_under(limit.costs) for limit in self.limits)]
@@ -128,7 +133,14 @@ class Problem:
         excess = sum(limit.excess(*mistakes) for limit in self.limits) / self.row_weight
         if not self.restrictions.admit(candidate.planes[:, :-1], self.signs(candidate.choices)):
             excess = np.inf
-        return Standing(excess, self.costs.of(*mistakes))
+        return Standing(
+            excess, self.regularised_loss(candidate) if self.regularize else self.costs.of(*mistakes)
+        )
+
+    def regularised_loss(self, candidate: Candidate) -> float:
+        from committee_dsl.margins import regularised_loss
+
+        return regularised_loss(self, candidate)
 
     def influence(self, votes: Bools, choices: tuple[bool, ...], member: int) -> Ints:
         """What this member's yes does to each row's decision (1, 0 or -1), the other votes staying as they are."""
@@ -153,13 +165,19 @@ class Problem:
         return np.concatenate([weights * self.scale, bias[..., None]], axis=-1)
 
 
+def typical(gain: Floats) -> float:
+    return float(np.abs(gain[gain != 0]).mean()) if gain.any() else 1.0
+
+
 def pose(
     logic: Logic, x: Floats, y: Bools, costs: Costs, restrictions: Restrictions, weights: Floats | None = None
 ) -> Problem:
     """Merge equal rows and scale the columns. The result does not depend on the order of the rows."""
     first, group = _distinct_rows(x)
     distinct = x[first]
-    positives, negatives = (np.bincount(group, side * (1.0 if weights is None else weights)) for side in (y, ~y))
+    positives, negatives = (
+        np.bincount(group, side * (1.0 if weights is None else weights)) for side in (y, ~y)
+    )
     centre, scale = _robust_scaling(distinct)
     if restrictions.whole:  # a shift by whole numbers keeps a whole-number rule whole
         centre, scale = centre.round(), np.ones_like(scale)

@@ -1,1 +1,1 @@
-"""The fit: its stages, their schedule and the checked result."""
+"""The fit: from a spec and a table, through search, prover and back end, to a recounted committee."""

@@ -79,7 +79,7 @@ def inputs_of(gate: Gate) -> tuple[int, ...]:
     return ()
 
 
-def _rewired(gate: Gate, position: dict[int, int]) -> Gate:
+def rewired(gate: Gate, position: dict[int, int]) -> Gate:
     inputs = tuple(position[old] for old in inputs_of(gate))
     match gate:
         case Not() | Select():
@@ -226,4 +226,4 @@ class CircuitBuilder:
             if old in needed:
                 needed.update(inputs_of(self._gates[old]))
         position = {old: new for new, old in enumerate(sorted(needed))}
-        return Logic(members, self._choices, tuple(_rewired(self._gates[old], position) for old in position))
+        return Logic(members, self._choices, tuple(rewired(self._gates[old], position) for old in position))

@@ -1,1 +1,1 @@
-"""From a problem to a mixed-integer program, with the means to read its solution."""
+"""From a problem to a sparse mixed-integer program, and from the program's solutions back to committees."""

@@ -52,6 +52,11 @@ class Linear:
     def value(self, solution: Floats) -> Floats:
         return np.asarray(self.constant + sum((solution[v] * c).sum(axis=-1) for v, c in self.terms))
 
+    def __getitem__(self, index: Ints) -> "Linear":
+        terms = (_spread(term, self.shape) for term in self.terms)
+        constant = np.broadcast_to(self.constant, self.shape)[index]
+        return Linear(tuple((variables[index], factors[index]) for variables, factors in terms), constant)
+
     def __add__(self, other: "Linear | Floats | float") -> "Linear":
         return Linear.total([self, other if isinstance(other, Linear) else Linear((), other)])
 

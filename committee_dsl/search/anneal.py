@@ -32,7 +32,9 @@ class Cooling(NamedTuple):
 
 class Freedom(NamedTuple):
     free: Bools  # member, coordinate
-    signs: Singles  # member, coordinate: 0 if the weight may take either sign, else that sign times the spread
+    signs: (
+        Singles  # member, coordinate: 0 if the weight may take either sign, else that sign times the spread
+    )
     ridge: Singles  # by coordinate
 
 
@@ -179,7 +181,9 @@ def _shuffle_coordinates(free: Bools, nearby: Nearby, random: np.ndarray) -> int
 
 
 @step
-def _aim(state: State, member: int, signs: Singles, nearby: Nearby, travelled: Singles, dimensions: int) -> None:
+def _aim(
+    state: State, member: int, signs: Singles, nearby: Nearby, travelled: Singles, dimensions: int
+) -> None:
     """Put the plane that the walk reached in `trial`."""
     trial = state.trial
     for j in range(len(trial)):

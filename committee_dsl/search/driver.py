@@ -33,6 +33,11 @@ class Search:
     def __init__(self, problem: Problem, seed: int) -> None:
         self._ground = Ground(problem)
         self._seed = seed
+        self._kind_of_task = Task
+        if problem.regularize:
+            from committee_dsl.search.regularised import RegularisedTask
+
+            self._kind_of_task = RegularisedTask
         self._random = np.random.default_rng(seed)
         self._population: list[Draft] = []
         self._running: deque[Future[Done]] = deque()
@@ -44,16 +49,23 @@ class Search:
     def load_kernels(self) -> None:
         """Run a task that stops at once, so that its kernels are compiled or read from the cache."""
         self._ground.stop[0] = True
-        Task(self._ground, np.random.default_rng(0), 0.0).fresh()
-        self._ground.take_work()
-        self._ground.stop[0] = False
+        try:
+            self._kind_of_task(self._ground, np.random.default_rng(0), 0.0).fresh()
+        finally:
+            self._ground.take_work()
+            self._ground.stop[0] = False
 
     def adopt(self, candidate: Candidate) -> None:
         """Take in a committee that was found elsewhere."""
         problem = self._ground.problem
-        support = candidate.planes[:, :-1] != 0 if problem.restrictions.budgets else problem.restrictions.allowed
-        spread = np.sqrt(np.einsum("ki,ij,kj->k", candidate.planes, self._ground.covariance, candidate.planes))
-        planes = (candidate.planes / np.maximum(spread, 1e-30)[:, None]).astype(np.float32)
+        support = (
+            candidate.planes[:, :-1] != 0 if problem.restrictions.budgets else problem.restrictions.allowed
+        )
+        spread = np.sqrt(
+            np.einsum("ki,ij,kj->k", candidate.planes, self._ground.covariance, candidate.planes)
+        )
+        spread = np.ones_like(spread) if problem.regularize else np.maximum(spread, 1e-30)
+        planes = (candidate.planes / spread[:, None]).astype(np.float32)
         self._adopted.append(Draft(planes, candidate.choices, support))
 
     def step(self, pool: Executor, threads: int, repeatable: bool) -> tuple[Candidate | None, float]:
@@ -102,7 +114,7 @@ class Search:
     def _next_task(self) -> Callable[[], Done]:
         self._tasks += 1
         depth = min(1 + self._tasks / 4, 2 + (self._tasks / 8) ** 0.5, 12.0)
-        task = Task(self._ground, np.random.default_rng([self._seed, self._tasks]), depth)
+        task = self._kind_of_task(self._ground, np.random.default_rng([self._seed, self._tasks]), depth)
         if self._adopted:
             return partial(self._run, partial(task.resumed, self._adopted.pop()), None)
         draw = self._random.random()

@@ -58,7 +58,9 @@ class Ground:
 
     def _work_out_axes(self, up: bytes, down: bytes, fixed: int | None) -> tuple[Singles, Singles, int]:
         if fixed is None:
-            axes, one_way = signed_axes(self.covariance, np.frombuffer(up, bool), np.frombuffer(down, bool), RIDGE)
+            axes, one_way = signed_axes(
+                self.covariance, np.frombuffer(up, bool), np.frombuffer(down, bool), RIDGE
+            )
         else:
             axes, one_way = FIRM * self.problem.fixed_planes[fixed][None], 1
         used = axes.any(axis=0)
@@ -76,7 +78,9 @@ class Ground:
     def descended(self, draft: Draft, plan: Descent, random: np.random.Generator) -> Draft:
         signs = self.signs(draft)
         forward, back, one_way = zip(*(self.axes(signs, k) for k in range(len(draft.planes))), strict=True)
-        positions = np.array([plane @ matrix for plane, matrix in zip(draft.planes, back, strict=True)])
+        positions = np.array(
+            [plane @ matrix for plane, matrix in zip(draft.planes, back, strict=True)], np.float32
+        )
         distinct = {id(matrix): matrix for matrix in forward}
         of_member = np.array([list(distinct).index(id(matrix)) for matrix in forward])
         bases = Bases(np.array(list(distinct.values())), of_member, np.array(one_way))
@@ -98,7 +102,9 @@ class Ground:
         total: Floats = limits[:, :2].sum(axis=0)
         return total
 
-    def annealed(self, draft: Draft, plan: Cooling, random: np.random.Generator, rows: Rows | None = None) -> Draft:
+    def annealed(
+        self, draft: Draft, plan: Cooling, random: np.random.Generator, rows: Rows | None = None
+    ) -> Draft:
         rows = rows or self.rows
         if not hasattr(self._scratch, "nearby"):
             self._scratch.nearby = empty_nearby(self.width)

@@ -32,7 +32,9 @@ class Card(NamedTuple):
 
 
 @step
-def _best_bias(card: Card, scores: Floats, near: float, width: float, price: float, bins: Floats) -> tuple[float, float]:
+def _best_bias(
+    card: Card, scores: Floats, near: float, width: float, price: float, bins: Floats
+) -> tuple[float, float]:
     """The least energy among the biases `near + width * n`, and that bias."""
     for bucket in range(BUCKETS + 1):
         bins[0, bucket] = bins[1, bucket] = 0
@@ -92,7 +94,9 @@ def improve(
         while move >= 0:
             j = int(uniform(random) * features)
             stride = np.ceil(uniform(random) ** 3 * (card.high[j] - card.low[j]) / 4 + 1e-9)
-            trial[j] = min(max(trial[j] + (stride if uniform(random) < 0.5 else -stride), card.low[j]), card.high[j])
+            trial[j] = min(
+                max(trial[j] + (stride if uniform(random) < 0.5 else -stride), card.low[j]), card.high[j]
+            )
             if uniform(random) < 0.5:
                 break
         _score(card, trial, scores)
@@ -125,12 +129,19 @@ def on_lattice(ground: Ground, draft: Draft, moves: int, random: np.random.Gener
         votes = problem.votes(replace(draft.candidate, planes=planes))
         influence = problem.influence(votes, draft.choices, member)
         votes[member] = False
-        if_all_no = np.maximum(gains, 0).sum(axis=1) - gains[:, problem.logic.decide(votes, draft.choices)].sum(axis=1)
+        if_all_no = np.maximum(gains, 0).sum(axis=1) - gains[
+            :, problem.logic.decide(votes, draft.choices)
+        ].sum(axis=1)
         rows, used = np.flatnonzero(influence), np.flatnonzero(low[member] < high[member])
-        columns, stakes = (np.ascontiguousarray(a) for a in (problem.z[rows][:, used].T, (gains * influence)[:, rows]))
+        columns, stakes = (
+            np.ascontiguousarray(a) for a in (problem.z[rows][:, used].T, (gains * influence)[:, rows])
+        )
         card = Card(columns, stakes, if_all_no, limits, *(1.0 * ends[member, used] for ends in (low, high)))
         place: Ints = np.append(used, -1)
-        starts, seed = _roundings(planes[member, place], card, random), random.integers(1, 2**63, 1, dtype=np.uint64)
+        starts, seed = (
+            _roundings(planes[member, place], card, random),
+            random.integers(1, 2**63, 1, dtype=np.uint64),
+        )
         temperature = random.uniform(0.3, 2) * max(1, len(rows) / 500) ** 0.5
         best, least = improve(card, starts, moves // rounds, temperature, 2 * draft.price, seed, ground.stop)
         planes[member] = 0

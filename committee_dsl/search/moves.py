@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from committee_dsl.search.anneal import Cooling
+from committee_dsl.search.choices import best_table, random_choices, rechosen
 from committee_dsl.search.ground import Draft, Ground
 from committee_dsl.search.lattice import on_lattice
 from committee_dsl.search.smooth import Descent
@@ -24,7 +25,9 @@ class Task:
 
     def fresh(self) -> Draft:
         """The best of several random starts."""
-        return self._finished(self._best_of([self._from_nothing() for _ in range(int(2 + 2 * self.depth))]), 0.5)
+        return self._finished(
+            self._best_of([self._from_nothing() for _ in range(int(2 + 2 * self.depth))]), 0.5
+        )
 
     def shaken(self, parent: Draft) -> Draft:
         """The best of several changes to a part of the parent: a member, a choice or the columns."""
@@ -56,27 +59,17 @@ class Task:
         )
 
     def _from_nothing(self) -> Draft:
-        choices = tuple((self.random.random(self.problem.logic.choices) < 0.5).tolist())
         planes = np.zeros((self.problem.members, self.ground.width), dtype=np.float32)
+        choices = random_choices(self.problem, self.random)
         draft = Draft(planes, choices, self.problem.restrictions.allowed, self._between(0.3, 10))
-        draft = self._scattered(self._with_useful_choices(draft), range(self.problem.members))
-        draft = self.ground.descended(draft, self._descent(self._between(1, 4), 0.3), self.random)
+        draft = self._scattered(draft, range(self.problem.members))
+        return self._settled(draft, self._descent(self._between(1, 4), 0.3))
+
+    def _settled(self, draft: Draft, plan: Descent) -> Draft:
+        draft = self.ground.descended(draft, plan, self.random)
+        if self.problem.learns_logic and (table := best_table(self.ground, draft)) != draft.choices:
+            draft = self.ground.descended(replace(draft, choices=table), self._descent(6, 0.1), self.random)
         return self._within_budgets(draft)
-
-    def _with_useful_choices(self, draft: Draft) -> Draft:
-        """Redraw the choices a few times, keeping those under which the most members matter."""
-        if not draft.choices:
-            return draft
-        votes = self.random.random((self.problem.members, 64)) < self.random.uniform(0.1, 0.9, 64)
-
-        def deciding(choices: tuple[bool, ...]) -> int:
-            return sum(self.problem.influence(votes, choices, k).any() for k in self.ground.fitted[-2:])
-
-        for _ in range(4):
-            if deciding(draft.choices) == len(self.ground.fitted[-2:]):
-                break
-            draft = replace(draft, choices=tuple((self.random.random(len(draft.choices)) < 0.5).tolist()))
-        return draft
 
     def _scattered(self, draft: Draft, members: Iterable[int]) -> Draft:
         planes, signs = draft.planes.astype(np.float32), self.ground.signs(draft)
@@ -85,26 +78,15 @@ class Task:
         return replace(draft, planes=planes)
 
     def _changed(self, parent: Draft) -> Draft:
-        draft = self._scattered(parent, [])
+        draft = replace(parent, planes=parent.planes.astype(np.float32))
         rearranges = bool(self.problem.restrictions.budgets) and self.random.random() < 0.7
         if rearranges:
             draft = widened(self.ground, draft, self.random)
         if draft.choices and self.random.random() < 0.5:
-            draft = self._rechosen(draft)
+            draft = rechosen(self.ground, draft, self.random)
         if not rearranges or self.random.random() < 0.3:
             draft = self._scattered(draft, [int(self.random.choice(self.ground.fitted))])
-        plan = self._descent(self._between(2, 12), self._between(0.08, 0.3))
-        return self._within_budgets(self.ground.descended(draft, plan, self.random))
-
-    def _rechosen(self, draft: Draft) -> Draft:
-        """Flip a choice, and perhaps move a member to another seat, which matters in an ordered logic."""
-        flipped = self.random.integers(len(draft.choices))
-        choices = tuple(choice != (index == flipped) for index, choice in enumerate(draft.choices))
-        first, second = self.random.choice(self.ground.fitted, 2)
-        order = np.arange(self.problem.members)
-        if self.random.random() < 0.5 and self.problem.restrictions.treat_alike(first, second):
-            order[[first, second]] = second, first
-        return replace(draft, choices=choices, planes=draft.planes[order], support=draft.support[order])
+        return self._settled(draft, self._descent(self._between(2, 12), self._between(0.08, 0.3)))
 
     def _within_budgets(self, draft: Draft) -> Draft:
         cut = within_budgets(self.ground, draft, self.random)
@@ -112,14 +94,18 @@ class Task:
 
     def _best_of(self, drafts: list[Draft]) -> Draft:
         sample = self.ground.priced_rows(float(np.median([d.price for d in drafts]))).sample(JUDGING_BLOCKS)
-        best = min((self.ground.measured(draft, self.random, sample) for draft in drafts), key=lambda d: d.energy)
+        best = min(
+            (self.ground.measured(draft, self.random, sample) for draft in drafts), key=lambda d: d.energy
+        )
         blocks = len(self.ground.rows.x)
         if blocks <= 16:
             return best
         # A start has seen small batches only. Larger ones place the planes as finely as the rows allow.
         batch = min(blocks / 4, 40.0 * self.depth)
         sharpness = self._between(10, 30), self._between(30, 120)
-        plan = Descent(150, (batch / 4, batch), sharpness, (0.02, 0.002 / max(1, batch / 30) ** 0.5), (1.0, 3.0))
+        plan = Descent(
+            150, (batch / 4, batch), sharpness, (0.02, 0.002 / max(1, batch / 30) ** 0.5), (1.0, 3.0)
+        )
         return self.ground.descended(best, plan, self.random)
 
     def _finished(self, draft: Draft, length: float) -> Draft:

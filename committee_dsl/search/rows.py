@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from committee_dsl.arrays import Floats, Singles
 from committee_dsl.costs import Costs
-from committee_dsl.problem import Problem
+from committee_dsl.problem import Problem, typical
 from committee_dsl.whitening import SAMPLE, isotropic_transform
 
 BLOCK = 128
@@ -59,10 +59,6 @@ def totals(problem: Problem) -> tuple[Floats, Floats]:
         most = limit.most + limit.tolerance - factors @ least
         row[:] = np.append(factors * units, most) / problem.row_weight
     return gains / units[:, None], limits
-
-
-def typical(gain: Floats) -> float:
-    return float(np.abs(gain[gain != 0]).mean()) if gain.any() else 1.0
 
 
 def _of_equal_length(rows: Floats, transform: Floats) -> Floats:

@@ -1,0 +1,92 @@
+"""Each requirement, recounted from the saved rule alone and not from anything that the stages worked with."""
+
+import operator
+from collections.abc import Sequence
+from fractions import Fraction
+
+from committee_dsl.data.dataset import Dataset
+from committee_dsl.logic.circuit import Logic
+from committee_dsl.logic.diagram import Diagram
+from committee_dsl.model.committee import Member
+from committee_dsl.model.metrics import Metrics
+from committee_dsl.model.training import Check
+from committee_dsl.requirements import FeatureBudget, MetricBound, Monotone, SignRule, WholeWeights
+from committee_dsl.spec import Spec
+
+RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def check_requirements(
+    spec: Spec, dataset: Dataset, members: Sequence[Member], logic: Logic, metrics: Metrics
+) -> tuple[Check, ...]:
+    checks = []
+    for requirement in spec.requirements:
+        match requirement:
+            case MetricBound():
+                check = check_bound(requirement, metrics)
+            case FeatureBudget():
+                spenders = [[members[k]] for k in requirement.members] or [list(members)]
+                most = max(count_columns(dataset, among) for among in spenders)
+                check = Check(requirement.text, most <= requirement.limit, most)
+            case SignRule():
+                names = [dataset.encoding.features[f].name for f in dataset.features_of(requirement.feature)]
+                weights = [members[k].weights.get(name, 0) for k in requirement.members for name in names]
+                worst = min(weights, key=lambda weight: weight * requirement.sign, default=0)  # noqa: B023
+                check = Check(requirement.text, worst * requirement.sign >= 0, worst)
+            case Monotone():
+                check = _check_monotone(requirement, dataset, members, logic)
+            case WholeWeights():
+                fitted = [
+                    member for member, asked in zip(members, spec.members, strict=True) if not asked.fixed
+                ]
+                check = _check_whole(requirement, fitted)
+        checks.append(check)
+    return tuple(checks)
+
+
+def count_columns(dataset: Dataset, members: Sequence[Member]) -> int:
+    used = {name for member in members for name in member.weights}
+    return len(
+        {
+            column
+            for feature in dataset.encoding.features
+            if feature.name in used
+            for column in feature.columns
+        }
+    )
+
+
+def check_bound(bound: MetricBound, metrics: Metrics) -> Check:
+    reached = metrics.exactly(bound.metric)
+    if reached is None:
+        return Check(bound.text, False, None)
+    # Row weights such as 0.1 are not exact in binary, and ten of them should still make 1.
+    if abs(reached - bound.value) <= abs(bound.value) * Fraction(1, 10**14):
+        reached = bound.value
+    return Check(bound.text, RELATIONS[bound.relation](reached, bound.value), float(reached))
+
+
+def _check_monotone(rule: Monotone, dataset: Dataset, members: Sequence[Member], logic: Logic) -> Check:
+    features, diagram = dataset.encoding.features, Diagram(logic)
+    moves = {f.name: d for f, d in zip(features, dataset.directions(rule.column), strict=True) if d != 0}
+    holds, two_way = True, []
+    for k, member in enumerate(members):
+        favours, opposes = diagram.directions(k)
+        if not (favours or opposes):
+            two_way.append(member.name)
+        for name in moves.keys() & member.weights.keys():
+            push = (moves[name] or 0) * member.weights[name] * rule.sign
+            holds &= (favours and opposes) or (favours and push > 0) or (opposes and push < 0)
+    remarks = (
+        [f"kept from {', '.join(two_way)}, whose vote can count either way"] if two_way and moves else []
+    )
+    if unknown := [name for name, direction in moves.items() if direction is None]:
+        remarks.append(f"{', '.join(unknown)} can move either way with it, and is left out")
+    return Check(rule.text, holds, None, "; ".join(remarks))
+
+
+def _check_whole(rule: WholeWeights, members: Sequence[Member]) -> Check:
+    weights = [weight for member in members for weight in member.weights.values()]
+    whole = all(number == round(number) for number in (*weights, *(member.bias for member in members)))
+    within = all(rule.low <= weight <= rule.high for weight in weights)
+    return Check(rule.text, whole and within, max(weights, key=abs, default=0))

@@ -1,0 +1,26 @@
+"""The spec and the table, in any of the forms that the Python API takes."""
+
+from typing import Any
+
+from committee_dsl.data.read import read_table, with_labels
+from committee_dsl.data.table import Table
+from committee_dsl.errors import InputError
+from committee_dsl.language import parse
+from committee_dsl.spec import Spec
+
+
+def as_spec(spec: Spec | str) -> Spec:
+    if isinstance(spec, str):
+        return parse(spec)
+    if not isinstance(spec, Spec):
+        raise InputError(
+            f"a spec is its text, or what `parse` or `load` returns, not a {type(spec).__name__}"
+        )
+    return spec
+
+
+def as_table(spec: Spec, data: Any, y: Any) -> Table:
+    table = read_table(data)
+    if y is None:
+        return table
+    return with_labels(table, y, spec.schema.target.text) if spec.schema.target else with_labels(table, y)

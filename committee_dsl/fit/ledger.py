@@ -1,0 +1,132 @@
+"""The best committee so far and the claims about it. Nothing enters on a stage's word."""
+
+from dataclasses import dataclass
+from math import ceil, inf
+
+import numpy as np
+
+from committee_dsl.arrays import Floats
+from committee_dsl.problem import Candidate, Problem, Standing
+
+MAX_PAIR_PASSES = 200
+
+
+@dataclass(frozen=True)
+class Claim:
+    """No committee within the requirements has a loss below `bound`, when rows within `margin` count as wrong."""
+
+    bound: float  # infinite if there is no such committee
+    margin: float
+    by: str
+
+
+class Ledger:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.best: Candidate | None = None
+        self.standing = Standing(inf, inf)
+        self.found_by: str | None = None
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self._claims = {"counting": Claim(_counted_bound(problem), 0.0, "counting")}
+        self._resolves: dict[float, bool] = {0.0: True}
+
+    @property
+    def feasible(self) -> bool:
+        return self.standing.excess == 0
+
+    @property
+    def loss(self) -> float:
+        """The loss to beat."""
+        return self.standing.loss if self.feasible else inf
+
+    @property
+    def claim(self) -> Claim:
+        return max(self._claims.values(), key=lambda claim: (min(claim.bound, self.loss), -claim.margin))
+
+    @property
+    def settled(self) -> bool:
+        return self.claim.bound >= self.loss - self._problem.loss_step / 2
+
+    def offer(self, candidate: Candidate, by: str) -> Standing:
+        standing = self._problem.standing(candidate)
+        if standing.excess < inf and standing < (
+            self.standing.excess,
+            self.standing.loss - self._problem.loss_step / 2,
+        ):
+            self.best, self.standing, self.found_by = candidate, standing, by
+            self.drop_claims_above(self.loss)
+        return standing
+
+    def record(self, claim: Claim) -> None:
+        step = self._problem.loss_step
+        bound = ceil(claim.bound / step - 1e-3) * step if claim.bound < inf else inf
+        known = self._claims.get(claim.by, self._claims["counting"])
+        if bound > known.bound and self._can_resolve(claim):
+            self._claims[claim.by] = Claim(bound, claim.margin, claim.by)
+            self.drop_claims_above(self.loss)
+
+    def withdraw(self, by: str) -> None:
+        self._claims.pop(by, None)
+
+    def drop_claims_above(self, loss: float) -> None:
+        for claim in list(self._claims.values()):
+            if claim.margin and claim.bound > loss + self._problem.loss_step / 2:
+                self.withdraw(claim.by)
+                self._resolves[claim.margin] = False
+                self.warnings.append(
+                    f"the bound from {claim.by} is dropped: at its margin of {claim.margin:g} it missed a better rule"
+                )
+
+    def _can_resolve(self, claim: Claim) -> bool:
+        if claim.margin not in self._resolves:
+            self._resolves[claim.margin] = not _has_close_opposites(self._problem, claim.margin)
+            if not self._resolves[claim.margin]:
+                self.warnings.append(
+                    f"the bound from {claim.by} is dropped: its margin of {claim.margin:g} cannot tell apart "
+                    "some rows of opposite classes, so it could hide a better rule"
+                )
+        return self._resolves[claim.margin]
+
+
+def _counted_bound(problem: Problem) -> float:
+    """What equal rows force: a least loss, and perhaps a limit that nothing can meet."""
+    for limit in problem.limits:
+        if limit.excess(*problem.mistakes(problem.gain_under(limit.costs) > 0)):
+            return inf
+    restrictions = problem.restrictions
+    pinned = np.zeros_like(restrictions.allowed)
+    pinned[list(restrictions.fixed), list(restrictions.fixed.values())] = True
+    if restrictions.overspent(pinned) or (
+        not problem.logic.choices and (pinned & ~problem.signs(()).up).any()
+    ):
+        return inf
+    return problem.unavoidable_loss
+
+
+def _has_close_opposites(problem: Problem, margin: float) -> bool:
+    """Whether two rows that want opposite decisions differ, for some member, by too little for a plane to pass."""
+    if problem.restrictions.whole:
+        return False  # no plane of whole numbers is placed that finely
+    distinct = {problem.free[k].tobytes(): k for k in range(problem.members) if k not in problem.fixed_planes}
+    return any(_has_close_pair(problem, problem.unit_rows(k), 2 * margin) for k in distinct.values())
+
+
+def _has_close_pair(problem: Problem, rows: Floats, distance: float) -> bool:
+    # Rows that are close are close along any line, so only neighbours along one need comparing.
+    along = np.einsum("ij,j->i", rows, np.random.default_rng(0).uniform(-1, 1, rows.shape[1]))
+    order = np.argsort(along)
+    along, wants_no, wants_yes = along[order], problem.wanted[False][order], problem.wanted[True][order]
+    first = np.arange(len(rows))
+    for offset in range(1, min(MAX_PAIR_PASSES, len(rows))):
+        first = first[first + offset < len(rows)]
+        first = first[along[first + offset] - along[first] < distance]
+        if not len(first):
+            break
+        pairs = first[
+            wants_no[first] & wants_yes[first + offset] | wants_yes[first] & wants_no[first + offset]
+        ]
+        apart = np.abs(rows[order[pairs]] - rows[order[pairs + offset]]).sum(axis=1)
+        if ((apart > 0) & (apart < distance)).any():
+            return True
+    return False

@@ -1,0 +1,126 @@
+"""From a spec and its encoded table to the problem that the stages solve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from committee_dsl.arrays import Bools, Ints
+from committee_dsl.costs import Costs, grid_of, limits_of
+from committee_dsl.data.dataset import Dataset
+from committee_dsl.errors import InputError
+from committee_dsl.problem import Problem, pose
+from committee_dsl.requirements import FeatureBudget, MetricBound, Monotone, SignRule, WholeWeights
+from committee_dsl.restrictions import Budget, Restrictions, Signs
+from committee_dsl.spec import Spec
+
+MAX_FEATURES = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Posed:
+    spec: Spec
+    dataset: Dataset
+    problem: Problem
+    features: Ints  # which of the dataset's features each of the problem's is
+
+
+def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
+    """The problem has its features in order of name, so that the order of a table's columns changes nothing."""
+    restrictions = _restrictions(spec, dataset)
+    names = [feature.name for feature in dataset.encoding.features]
+    features = np.array(
+        sorted(np.flatnonzero(restrictions.allowed.any(axis=0)), key=names.__getitem__), dtype=int
+    )
+    if len(features) > MAX_FEATURES:
+        raise InputError(
+            f"the table gives {len(features):,} features, and the limit is {MAX_FEATURES:,}; "
+            "name the ones to use with `features`, or leave some out with `ignore`"
+        )
+    x, y, weights = dataset.x[:, features], dataset.y, dataset.weights
+    if weights is not None:
+        x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
+    sizes = [float(side.sum() if weights is None else weights[side].sum()) for side in (y, ~y)]
+    costs = Costs(*spec.objective.costs(*sizes))
+    problem = pose(spec.logic, x, y, costs, _on_features(restrictions, features), weights)
+    grid = grid_of(np.ones(1) if weights is None else weights)
+    bounds = (requirement for requirement in spec.requirements if isinstance(requirement, MetricBound))
+    limits = tuple(limit for bound in bounds for limit in limits_of(bound, sizes[0], sizes[1], grid))
+    problem = replace(problem, limits=limits, regularize=spec.regularize, learns_logic=spec.learns_logic)
+    return Posed(spec, dataset, problem, features)
+
+
+def _restrictions(spec: Spec, dataset: Dataset) -> Restrictions:
+    features = dataset.encoding.features
+    private = {feature.name: index for index, feature in enumerate(features) if feature.fixes_member}
+    fixed = {k: private[member.name] for k, member in enumerate(spec.members) if member.fixed}
+    up = _open_features(spec, dataset, fixed)
+    down = up.copy()
+    down[list(fixed)] = False
+    rising, falling = np.ones((2, len(features)), dtype=bool)
+    budgets: list[Budget] = []
+    whole = None
+    for requirement in spec.requirements:
+        match requirement:
+            case SignRule(members=members, feature=feature, sign=sign):
+                (down if sign > 0 else up)[np.ix_(members, dataset.features_of(feature))] = False
+            case Monotone(column=column, sign=sign):
+                directions = dataset.directions(column)
+                rising &= [direction in (0, sign) for direction in directions]
+                falling &= [direction in (0, -sign) for direction in directions]
+            case FeatureBudget(members=members, limit=limit):
+                spenders = [(k,) for k in members] or [tuple(range(len(spec.members)))]
+                budgets += [Budget(among, limit) for among in spenders]
+            case WholeWeights(low=low, high=high):
+                whole = low, high
+                fitted = [k for k in range(len(spec.members)) if k not in fixed]
+                up[fitted] &= high > 0
+                down[fitted] &= low < 0
+    if not (whole or spec.regularize):
+        redundant = _redundant_indicators(dataset, up & down & rising & falling)
+        up, down = up & ~redundant, down & ~redundant
+    columns = sorted({column for feature in features for column in feature.columns})
+    sources = np.array(
+        [[column in feature.columns for column in columns] for feature in features], dtype=bool
+    )
+    monotone = None if (rising & falling).all() else Signs(rising, falling)
+    sources = sources.reshape(len(features), len(columns))
+    return Restrictions(Signs(up, down), sources, tuple(budgets), monotone, whole, fixed)
+
+
+def _open_features(spec: Spec, dataset: Dataset, fixed: dict[int, int]) -> Bools:
+    features = dataset.encoding.features
+    allowed = np.zeros((len(spec.members), len(features)), dtype=bool)
+    for k, member in enumerate(spec.members):
+        if member.fixed:
+            allowed[k, fixed[k]] = True
+        elif member.uses:
+            allowed[k, [index for mention in member.uses for index in dataset.features_of(mention)]] = True
+        else:
+            allowed[k] = [not feature.fixes_member for feature in features]
+    return allowed
+
+
+def _redundant_indicators(dataset: Dataset, unrestricted: Bools) -> Bools:
+    """The indicators of a text column sum to 1, so the bias can stand for the commonest. Rules read better so."""
+    groups: dict[str, list[int]] = {}
+    for index, feature in sorted(enumerate(dataset.encoding.features), key=lambda pair: pair[1].name):
+        if feature.indicator:
+            groups.setdefault(feature.group, []).append(index)
+    redundant = np.zeros_like(unrestricted)
+    for group in groups.values():
+        indicators = dataset.x[:, group]
+        if (indicators.sum(axis=1) == 1).all():
+            redundant[:, group[indicators.sum(axis=0).argmax()]] = unrestricted[:, group].all(axis=1)
+    return redundant
+
+
+def _on_features(restrictions: Restrictions, features: Sequence[int] | Ints) -> Restrictions:
+    sources = restrictions.sources[features]
+    return replace(
+        restrictions,
+        signs=Signs(*(side.take(features, axis=1) for side in restrictions.signs)),
+        sources=sources[:, sources.any(axis=0)],
+        monotone=restrictions.monotone and Signs(*(side[features] for side in restrictions.monotone)),
+        fixed={member: list(features).index(feature) for member, feature in restrictions.fixed.items()},
+    )

@@ -1,0 +1,123 @@
+"""Puts the recounted rule beside the claims, and words the result."""
+
+from dataclasses import fields
+from math import inf
+
+from committee_dsl.fit.checks import count_columns
+from committee_dsl.fit.finishing import Rule, committee_of
+from committee_dsl.fit.planning import Findings
+from committee_dsl.fit.posing import Posed
+from committee_dsl.fit.workshop import Workshop
+from committee_dsl.model.metrics import Metrics
+from committee_dsl.model.training import Status, Training
+from committee_dsl.result import Result, Stopped
+
+LOSS_UNITS = {
+    "accuracy": "errors",
+    "auc": "AUC loss",
+    "cost": "cost",
+    "recall": "false negatives",
+    "specificity": "false positives",
+}
+NEARLY_CONSTANT = 0.1  # of the smaller class's size
+
+
+def training_of(posed: Posed, rule: Rule | None, seed: int, findings: Findings | None = None) -> Training:
+    """Without `findings` nothing is claimed."""
+    objective, dataset = posed.spec.objective, posed.dataset
+    warnings = [*(warning.message for warning in posed.spec.warnings), *dataset.warnings]
+    loss = rule and _first_objective(posed, rule)
+    step = 1 if objective.size_first else posed.problem.loss_step
+    claim = findings and findings.claim
+    if claim and loss is not None and claim.bound > loss + step / 2:
+        warnings.append(f"the bound from {claim.by} is dropped: the saved rule does better than it allows")
+        claim = None
+    status: Status = "feasible" if rule else "infeasible" if claim and claim.bound == inf else "unknown"
+    bound = _tidy(claim.bound) if claim and claim.bound < inf else None
+    if claim and loss is not None and claim.bound >= loss - step / 2:
+        status, bound = "optimal", loss
+    unit = objective.size if objective.size and objective.size_first else LOSS_UNITS[objective.kind]
+    if not objective.size_first:
+        unit = (
+            "regularised loss"
+            if posed.spec.regularize
+            else unit
+            if dataset.weights is None
+            else f"weighted {unit}"
+        )
+    return Training(
+        status=status,
+        loss_unit=unit,
+        rows=len(dataset.y),
+        errors=int(rule.metrics.errors) if rule else None,
+        loss=loss,
+        bound=bound,
+        margin=claim.margin if claim else None,
+        metrics=rule and rule.metrics,
+        weighted_metrics=rule and rule.weighted_metrics,
+        requirements=rule.checks if rule else (),
+        seed=seed,
+        notes=(*dataset.notes, *(findings.notes + findings.entry.attempt.ledger.notes if findings else ())),
+        warnings=tuple(
+            dict.fromkeys((*warnings, *(findings.warnings if findings else ()), *_cautions(rule)))
+        ),
+    )
+
+
+def result_of(findings: Findings, rule: Rule | None, centred: bool, workshop: Workshop) -> Result:
+    posed, attempt, name = findings.entry.posed, findings.entry.attempt, workshop.backend.name
+    training = training_of(posed, rule, int(workshop.options.seed), findings)
+    solver = attempt.solver
+    return Result(
+        **{field.name: getattr(training, field.name) for field in fields(training)},
+        committee=rule and committee_of(posed, rule, training),
+        stopped=_stopped(training, attempt.exhausted, workshop),
+        found_by=rule and attempt.ledger.found_by,
+        proved_by=findings.claim.by if training.status in ("optimal", "infeasible") else None,
+        centred_by=name if centred else None,
+        backend=name,
+        seconds=workshop.clock.elapsed,
+        stage_seconds=dict(workshop.clock.stage_seconds),
+        solver_claim=solver and solver.false_claim,
+        shortfall=findings.shortfall,
+        filled=posed.dataset.filled,
+        dropped=posed.dataset.dropped,
+    )
+
+
+def _first_objective(posed: Posed, rule: Rule) -> float:
+    objective = posed.spec.objective
+    if not objective.size_first:
+        return _tidy(rule.loss)
+    return len(rule.members) if objective.size == "members" else count_columns(posed.dataset, rule.members)
+
+
+def _tidy(number: float) -> float:
+    """Without the crumbs of binary arithmetic: 0.3 rather than 0.30000000000000004, and 66 rather than 66.0."""
+    short = float(f"{number:.14g}")
+    return int(short) if short.is_integer() and abs(short) < 1e14 else short
+
+
+def _stopped(training: Training, exhausted: bool, workshop: Workshop) -> Stopped:
+    if workshop.interrupted:
+        return "interrupted"
+    if training.status in ("optimal", "infeasible"):
+        return "proven"
+    if exhausted:
+        return "solver"
+    return "effort" if workshop.clock.repeatable and not workshop.clock.out_of_time else "time_limit"
+
+
+def _cautions(rule: Rule | None) -> list[str]:
+    if rule is None:
+        return []
+    counts: Metrics = rule.metrics
+    rarer_answer = min(counts.tp + counts.fp, counts.tn + counts.fn)
+    if rarer_answer >= NEARLY_CONSTANT * min(counts.tp + counts.fn, counts.tn + counts.fp):
+        return []
+    extent = (
+        f"nearly constant: all rows but {rarer_answer:,} get" if rarer_answer else "constant: all rows get"
+    )
+    return [
+        f"the rule is {extent} the same answer; for a rare class, try `maximize auc` or `require recall >= 0.8`"
+    ]

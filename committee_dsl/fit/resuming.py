@@ -1,0 +1,46 @@
+"""Turns a saved committee into a start for a new fit."""
+
+import numpy as np
+
+from committee_dsl.errors import InputError
+from committee_dsl.fit.posing import Posed
+from committee_dsl.logic.circuit import Choice, Constant, vote_patterns
+from committee_dsl.model.committee import Committee
+from committee_dsl.problem import Candidate
+
+
+def start_from(committee: Committee, posed: Posed) -> Candidate:
+    problem, features = posed.problem, posed.dataset.encoding.features
+    if len(committee.members) != problem.members:
+        raise InputError(
+            f"the start has {len(committee.members)} members, and the spec has {problem.members}"
+        )
+    place = {feature.name: index for index, feature in enumerate(features)}
+    planes = np.zeros((problem.members, len(features) + 1))
+    for plane, member in zip(planes, committee.members, strict=True):
+        if unknown := member.weights.keys() - place.keys():
+            raise InputError(
+                f'the start weighs "{min(unknown)}", which is not a feature of this spec and table'
+            )
+        plane[[*(place[name] for name in member.weights), -1]] = *member.weights.values(), member.bias
+    # A left-out indicator is the one that its column's others are measured against.
+    for index in set(range(len(features))) - set(posed.features.tolist()):
+        if features[index].indicator:
+            siblings = [place[f.name] for f in features if f.indicator and f.group == features[index].group]
+            planes[:, -1] += planes[:, index]
+            planes[:, siblings] -= planes[:, [index]]
+    standard = problem.standardised(planes[:, [*posed.features, -1]])
+    for member, plane in problem.fixed_planes.items():
+        standard[member] = plane
+    return Candidate(standard, _choices(committee, posed))
+
+
+def _choices(committee: Committee, posed: Posed) -> tuple[bool, ...]:
+    logic = posed.problem.logic
+    if posed.problem.learns_logic:
+        return tuple(committee.logic.decide(vote_patterns(logic.members)).tolist())
+    pairs = zip(logic.gates, committee.logic.gates, strict=False)
+    made = {
+        new.index: old.value for new, old in pairs if isinstance(new, Choice) and isinstance(old, Constant)
+    }
+    return tuple(made.get(index, index % 2 == 0) for index in range(logic.choices))

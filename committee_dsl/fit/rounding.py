@@ -1,0 +1,112 @@
+"""Writes each plane in the data's units with as few digits as are safe.
+
+A rounded plane keeps every needed vote with half of the room that it had, and no row at all lies so near it that
+decimal, floating-point and SQL arithmetic could disagree.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import floor, inf, log10
+
+import numpy as np
+
+from committee_dsl.arrays import Bools, Floats
+from committee_dsl.problem import Candidate, Problem
+
+MAX_DIGITS = 17
+DIGITS_WHEN_SCALE_COUNTS = 3
+LONGEST_WHOLE = 100_000  # a plane is scaled to whole numbers if its weights then stay under this
+
+
+@dataclass(frozen=True)
+class _Needs:
+    """The rows that a plane must keep above it, and below it."""
+
+    x: Floats
+    above: Bools
+    below: Bools
+
+    def sums(self, weights: Floats) -> Floats:
+        sums: Floats = np.einsum("ij,j->i", self.x, weights)
+        return sums
+
+    def room(self, sums: Floats) -> tuple[float, float]:
+        """The biases that keep the votes lie strictly between these."""
+        return -float(sums.min(where=self.above, initial=inf)), -float(
+            sums.max(where=self.below, initial=-inf)
+        )
+
+
+def rounded(problem: Problem, candidate: Candidate) -> Floats:
+    """The planes in the data's units."""
+    planes = problem.in_data_units(candidate.planes)
+    if problem.restrictions.whole:
+        return planes.round()
+    votes = problem.votes(candidate)
+    for member in range(problem.members):
+        if member not in problem.fixed_planes:
+            needed = problem.needed_votes(votes, candidate.choices, member)
+            needs = _Needs(problem.x, needed & votes[member], needed & ~votes[member])
+            planes[member] = _shortest(problem, planes[member], needs)
+            votes[member] = needs.sums(planes[member, :-1]) + planes[member, -1] > 0
+    return planes + 0.0
+
+
+def _shortest(problem: Problem, plane: Floats, needs: _Needs) -> Floats:
+    keeps_scale = bool(problem.regularize)
+    influence = np.abs(plane[:-1]) * problem.scale
+    if not influence.any():
+        return plane if keeps_scale else np.sign(plane)
+    if not keeps_scale:
+        plane = plane / abs(plane[influence.argmax()])
+    low, high = needs.room(needs.sums(plane[:-1]))
+    wanted_room = (high - low) / 2 if high - low < inf else 0
+    for digits in range(DIGITS_WHEN_SCALE_COUNTS if keeps_scale else 0, MAX_DIGITS):
+        # Each weight is rounded so that it moves a typical row's score by about as much as the others do.
+        step = float((np.abs(plane[:-1]) * problem.scale).max()) / 10**digits
+        places = [-floor(log10(step / scale) + 1e-9) for scale in problem.scale]
+        weights = np.array([round(float(w), p) for w, p in zip(plane[:-1], places, strict=True)])
+        sums = needs.sums(weights)
+        low, high = needs.room(sums)
+        if high - low <= 0 or high - low < wanted_room:
+            continue
+        bias = float(plane[-1] + (plane[:-1] - weights) @ problem.centre)
+        if keeps_scale or high - low == inf:
+            low, high = max(low, bias - step), min(high, bias + step)
+        noise = _rounding_noise(problem, weights)
+        for bias in _short_numbers(low, high):
+            if (np.abs(sums + bias) > noise + 1e-15 * abs(bias)).all():
+                short = np.append(weights, bias)
+                return short if keeps_scale or np.count_nonzero(weights) == 1 else _in_whole_numbers(short)
+    return plane
+
+
+def _rounding_noise(problem: Problem, weights: Floats) -> Floats:
+    noise = np.zeros(len(problem.x))
+    for start in range(0, len(noise), 65536):
+        noise[start : start + 65536] = np.einsum(
+            "ij,j->i", np.abs(problem.x[start : start + 65536]), np.abs(weights)
+        )
+    return noise * (np.count_nonzero(weights) + 3) * float(np.finfo(float).eps)
+
+
+def _short_numbers(low: float, high: float) -> Iterator[float]:
+    """Numbers in the middle of the interval, those with the fewest digits first."""
+    if not low < high:
+        return
+    middle, coarsest = (low + high) / 2, -floor(log10(max(abs(low), abs(high)))) - 1
+    for places in range(coarsest, coarsest + MAX_DIGITS + 1):
+        for nudge in (0, 1, -1):
+            number = round(middle + nudge * 10.0**-places, places)
+            if abs(number - middle) <= 0.3 * (high - low):
+                yield number
+
+
+def _in_whole_numbers(plane: Floats) -> Floats:
+    for power in range(6):
+        scaled = np.array([float(f"{number * 10**power:.15g}") for number in plane])
+        weights = scaled[:-1]
+        if (weights == weights.round()).all() and np.abs(weights).max() < LONGEST_WHOLE:
+            exact = all(float(f"{number:.14g}") == number for number in plane)
+            return scaled if exact else plane
+    return plane

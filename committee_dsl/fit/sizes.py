@@ -1,0 +1,131 @@
+"""`minimize members` and `minimize features`: one problem for each size, sharing the budget in growing turns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import inf
+
+from committee_dsl.costs import Costs, Limit
+from committee_dsl.fit.attempt import Attempt
+from committee_dsl.fit.ledger import Claim
+from committee_dsl.fit.posing import Posed, pose_spec
+from committee_dsl.fit.workshop import Workshop
+from committee_dsl.problem import Problem
+from committee_dsl.restrictions import Budget
+
+FIRST_TURN = 0.03
+FIRST_SOLVER_TURN = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    posed: Posed
+    attempt: Attempt
+
+
+class Sizes:
+    """Looks for the smallest size at which the requirements can be met, with a loss of at most `most`."""
+
+    def __init__(self, largest: Entry, workshop: Workshop, most: float = inf) -> None:
+        self._largest, self._workshop, self._most = largest.posed, workshop, most
+        spec, problem = largest.posed.spec, largest.posed.problem
+        self._of_members = spec.objective.size == "members"
+        self._specs = {len(each.members): each for each in (*spec.smaller, spec)}
+        self._sizes = list(
+            self._specs if self._of_members else range(problem.restrictions.sources.shape[1] + 1)
+        )
+        self._entries = {self._sizes[-1]: largest}
+
+    @property
+    def best(self) -> Entry | None:
+        feasible = (entry for entry in self._entries.values() if entry.attempt.ledger.feasible)
+        order = -1 if self._most < inf else 1  # under a cap on the loss, the loss comes first
+        return min(
+            feasible,
+            key=lambda entry: (self._size_of(entry), entry.attempt.ledger.loss)[::order],
+            default=None,
+        )
+
+    @property
+    def claim(self) -> Claim:
+        """The least size that is not proven impossible."""
+        proofs = {size: entry.attempt.ledger.claim for size, entry in self._entries.items()}
+        proofs = {size: claim for size, claim in proofs.items() if claim.bound == inf}
+        # More columns never hurt, so one proof covers all smaller budgets. More members can.
+        ruled_out = proofs if self._of_members else range(max(proofs, default=-1) + 1)
+        least = min((size for size in self._sizes if size not in ruled_out), default=inf)
+        used = [claim for size, claim in proofs.items() if size < least]
+        coarsest = max(used, key=lambda claim: claim.margin, default=Claim(least, 0.0, "counting"))
+        return replace(coarsest, bound=least)
+
+    @property
+    def is_proven(self) -> bool:
+        return self.best is not None and self.claim.bound >= self._size_of(self.best)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for entry in self._entries.values() for warning in entry.attempt.ledger.warnings]
+
+    def advance(self, until: float) -> None:
+        workshop = self._workshop
+        turn = FIRST_SOLVER_TURN if workshop.options.only_solver else FIRST_TURN
+        while workshop.before(until) and (sizes := self._open_sizes()):
+            best = self.best
+            for size in sizes if self._of_members else sorted({sizes[0], sizes[len(sizes) // 2], sizes[-1]}):
+                if workshop.before(until) and size in self._open_sizes():
+                    attempt = self.entry(size).attempt
+                    attempt.advance(min(until, workshop.clock.now + turn), _is_feasible(attempt))
+            if self.best is best:
+                turn *= 2
+
+    def smallest(self) -> Entry | None:
+        """The best entry, with nothing to stop the rest of the fit from making it larger again."""
+        if self.best is None:
+            return None
+        ledger, entry = self.best.attempt.ledger, self.entry(self._size_of(self.best))
+        assert ledger.best
+        assert ledger.found_by
+        entry.attempt.ledger.offer(ledger.best, ledger.found_by)
+        return entry
+
+    def entry(self, size: int) -> Entry:
+        if size not in self._entries:
+            posed = self._posed_at(size)
+            self._entries[size] = Entry(posed, Attempt(posed.problem, self._workshop))
+        return self._entries[size]
+
+    def _posed_at(self, size: int) -> Posed:
+        posed = pose_spec(self._specs[size], self._largest.dataset) if self._of_members else self._largest
+        problem = posed.problem
+        if not self._of_members:
+            budgets = (*problem.restrictions.budgets, Budget(tuple(range(problem.members)), size))
+            problem = replace(problem, restrictions=replace(problem.restrictions, budgets=budgets))
+        if self._most < inf:
+            problem = replace(problem, limits=(*problem.limits, _loss_limit(problem, self._most)))
+        return replace(posed, problem=problem)
+
+    def _size_of(self, entry: Entry) -> int:
+        problem, best = entry.posed.problem, entry.attempt.ledger.best
+        assert best
+        return (
+            problem.members
+            if self._of_members
+            else int(problem.restrictions.columns_of(best.planes[:, :-1] != 0).sum())
+        )
+
+    def _open_sizes(self) -> list[int]:
+        least, reached = self.claim.bound, self._size_of(self.best) if self.best else inf
+        sizes = (size for size in self._sizes if least <= size < reached)
+        return [
+            size for size in sizes if size not in self._entries or not self._entries[size].attempt.exhausted
+        ]
+
+
+def _is_feasible(attempt: Attempt) -> Callable[[], bool]:
+    return lambda: attempt.ledger.feasible
+
+
+def _loss_limit(problem: Problem, most: float) -> Limit:
+    costs = problem.costs
+    size = max(costs.false_positive, costs.false_negative)
+    scaled = Costs(costs.false_positive / size, costs.false_negative / size)
+    return Limit(scaled, most / size, problem.loss_step / size / 4)

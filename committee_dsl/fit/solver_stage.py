@@ -1,0 +1,95 @@
+"""The back end's turn: it gets the program, and what it returns is checked before it is believed."""
+
+from dataclasses import replace
+from math import inf
+
+from committee_dsl.errors import SolverError
+from committee_dsl.fit.centring import centre
+from committee_dsl.fit.ledger import Claim, Ledger
+from committee_dsl.fit.workshop import Workshop
+from committee_dsl.lowering.formulations import lower
+from committee_dsl.mip.backend import Outcome, Settings
+from committee_dsl.problem import Problem
+
+SOLVER_TOLERANCE = 1e-5  # on the objective, in typical rows
+
+
+class SolverStage:
+    def __init__(self, problem: Problem, ledger: Ledger, workshop: Workshop) -> None:
+        self._problem, self._ledger, self._workshop = problem, ledger, workshop
+        self._name = workshop.backend.name
+        self._lowered = lowered = lower(problem, workshop.options.formulation)
+        # Tolerances are absolute, so the solver sees costs near 1.
+        self._unit = float(abs(lowered.program.cost).max(initial=0)) or 1.0
+        program = lowered.program
+        self._program = replace(program, cost=program.cost / self._unit, offset=program.offset / self._unit)
+        self.running = False
+        self.ended = False  # of its own accord, so another turn would add nothing
+        self.false_claim: float | None = None
+
+    def start(self, seconds: float) -> None:
+        options, best, encode = self._workshop.options, self._ledger.best, self._lowered.encode
+        settings = Settings(
+            time_limit=max(seconds, 0.01),
+            start=encode(best) if encode and best and self._ledger.feasible else None,
+            seed=options.seed % 2**31,
+            threads=options.cores if options.only_solver else 1,
+            verbose=options.verbose,
+            options=options.solver_options,
+        )
+        self._workshop.runner.start(self._program, settings)
+        self.running = True
+
+    def wait(self, seconds: float) -> None:
+        if self.running and self._workshop.runner.wait(seconds):
+            self.finish()
+
+    @property
+    def latest(self) -> tuple[float | None, float | None]:
+        """The solver's own loss and bound, unchecked, to show progress."""
+        outcome = self._workshop.runner.latest
+        loss = None if outcome.solution is None else self._lowered.program.objective(outcome.solution)
+        return loss, None if outcome.bound is None else outcome.bound * self._unit
+
+    def finish(self) -> None:
+        if not self.running:
+            return
+        self.running = False
+        try:
+            outcome = self._workshop.runner.finish()
+        except SolverError as error:
+            if self._workshop.options.only_solver:
+                raise
+            self._ledger.warnings.append(f"the fit went on without the back end: {error}")
+            self.ended = True
+            return
+        if failure := self._workshop.runner.failure:
+            self._ledger.warnings.append(f"the back end broke off: {failure}")
+        self.ended = outcome.stopped != "limit" or failure is not None
+        self._take(outcome)
+
+    def _take(self, outcome: Outcome) -> None:
+        problem, lowered, tolerance = self._problem, self._lowered, SOLVER_TOLERANCE * self._unit
+        bound = inf if outcome.stopped == "infeasible" else outcome.bound
+        bound = None if bound is None or bound == -inf else bound * self._unit - tolerance
+        if outcome.solution is not None:
+            claimed, candidate = lowered.program.objective(outcome.solution), lowered.decode(outcome.solution)
+            recount = self._ledger.offer(candidate, self._name)
+            if lowered.claimed_votes and recount > (0, claimed + tolerance):
+                mended, _ = centre(
+                    problem, candidate, self._workshop, lowered.claimed_votes(outcome.solution)
+                )
+                recount = min(recount, self._ledger.offer(mended, self._name))
+            if recount.excess or recount.loss > claimed + tolerance:
+                self.false_claim = claimed
+                self._ledger.withdraw(self._name)
+                return
+            if bound is not None and bound >= recount.loss - 2 * tolerance > claimed - 3 * tolerance:
+                bound = recount.loss
+        if lowered.margin is None:
+            if outcome.stopped != "limit":
+                self._ledger.notes.append(
+                    f"{self._name} calls the program {outcome.stopped}. {lowered.why_no_bound}"
+                )
+        elif bound is not None:
+            self._ledger.record(Claim(bound, lowered.margin, self._name))

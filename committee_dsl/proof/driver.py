@@ -1,0 +1,4 @@
+class Prover:
+    @classmethod
+    def of(cls, problem):
+        return None
