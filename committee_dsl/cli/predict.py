@@ -1,12 +1,14 @@
 """`cmtc predict`"""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from committee_dsl.cli import options, output
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from committee_dsl.data.options import ReadOptions
 
 
@@ -30,7 +32,15 @@ def command(model_path: str, data_path: str, path: str | None, explain: bool, re
     decisions = committee.decide(table)
     added = {"prediction": decisions.labelled(committee.labels.names)}
     if explain:
-        added |= explanation(committee, decisions)
+        columns = explanation(committee, decisions)
+        added |= {name: _tidied(values) for name, values in columns.items()}
     output.write(table.to_csv(added), path)
     for line in missing_sentences(decisions.encoded.filled, decisions.dropped):
         output.tell(line)
+
+
+def _tidied(values: "NDArray[Any]") -> "NDArray[Any]":
+    """A score of -0.05 rather than -0.050000000000000044. Its sign never changes."""
+    import polars as pl
+
+    return pl.Series(values).round_sig_figs(10).to_numpy() if values.dtype.kind == "f" else values

@@ -33,6 +33,8 @@ def logic_from_json(entries: list[dict[str, Any]], members: int) -> Logic:
         written.append(1 + sum(written[source] for source in inputs_of(gates[-1])))
         if written[-1] > _MAX_WRITTEN_GATES:
             raise ValueError("the logic is larger than any spec can state")
+    if idle := set(range(len(gates) - 1)).difference(*map(inputs_of, gates)):
+        raise ValueError(f"gate {min(idle)} of the logic leads nowhere")
     return Logic(members, 0, tuple(gates))
 
 

@@ -67,7 +67,10 @@ def _causes(
         push = (values - typical[places]) @ own
         if indicators:
             phrase = np.where(values.any(axis=1), values.argmax(axis=1), len(places))
-            yield _Cause(push, [*(features[at].name for at in places), name], phrase)
+            names = [features[at].name for at in places]
+            yield _Cause(push, [*names, f"other {name}" if names[1:] else f"not {names[0]}"], phrase)
+        elif features[places[0]].fixes_member:
+            yield _Cause(push, ["fixed by policy"], np.zeros(len(x), dtype=np.int64))
         elif is_condition(features[places[0]].formula):
             yield _Cause(push, [f"not {name}", name], values[:, 0].astype(np.int64))
         else:

@@ -47,6 +47,7 @@ class _Latex(Notation):
         "abs": r"\lvert {} \rvert",
     }
     times = r" \cdot "
+    about = r" \approx {}"
 
     def literal(self, value: float) -> str:
         digits, _, exponent = exact(value).partition("e")

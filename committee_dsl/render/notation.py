@@ -50,6 +50,7 @@ class Notation(ABC):
     # Templates for the operators that this notation spells in its own way.
     templates: ClassVar[Mapping[Operator, str]] = {}
     times: ClassVar[str] = " * "
+    about: ClassVar[str] = " (about {})"  # after a cut-off that only a ratio states exactly
 
     @abstractmethod
     def column(self, name: str) -> Written: ...

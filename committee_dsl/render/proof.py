@@ -5,6 +5,7 @@ from committee_dsl.render.words import counted, listed, rounded, sentence
 from committee_dsl.result import Result
 
 _WEAK_BELOW = 0.5  # of the loss
+_AUC_LOSS = "The AUC loss is negatives x false negatives + positives x false positives."
 _STAGES = {
     "search": "the search",
     "prover": "the prover",
@@ -33,6 +34,11 @@ def amount(value: float, unit: str) -> str:
 
 def proof_sentences(training: Training) -> list[str]:
     """What is proven about the training rows, and what is not."""
+    defined = training.loss is not None and training.loss_unit.endswith("AUC loss")
+    return [*_claims(training), *([_AUC_LOSS] if defined else [])]
+
+
+def _claims(training: Training) -> list[str]:
     loss, bound, unit = training.loss, training.bound, training.loss_unit
     rivals = "no committee of this spec" + (" that meets the requirements" if training.requirements else "")
     if training.status == "infeasible":

@@ -178,6 +178,8 @@ def _gate(gate: Gate, values: Sequence[str], names: Sequence[str]) -> str:
             return f"sum([{', '.join(values[source] for source in inputs)}]) % 2 == 1"
         case Select(condition, then, otherwise):
             return f"{values[then]} if {values[condition]} else {values[otherwise]}"
+        case Band(inputs, _, low, high) if high == gate.total and low in (1, high):
+            return f"{'all' if low == high else 'any'}([{', '.join(values[source] for source in inputs)}])"
         case Band(inputs, weights, low, high):
             terms = (
                 values[s] if w == 1 else f"{w} * {values[s]}" for s, w in zip(inputs, weights, strict=True)

@@ -62,9 +62,10 @@ def vote_terms(committee: Committee, member: Member, notation: Notation) -> bool
             return [notation.write(formula if holds else _negated(formula)).text]
         case Cutoff(name, relation, value, None):
             return [notation.write(Operation(relation, (_shown(features[name]), Number(value)))).text]
-        case Cutoff(name, relation, _, (above, below)):
+        case Cutoff(name, relation, value, (above, below)):
             ratio = Operation("/", (Number(above), Number(below)))
-            return [notation.write(Operation(relation, (_shown(features[name]), ratio))).text]
+            test = notation.write(Operation(relation, (_shown(features[name]), ratio))).text
+            return [test + notation.about.format(notation.literal(float(f"{value:.6g}")))]
     return [
         *notation.terms(member, {name: notation.number(_shown(f)) for name, f in features.items()}),
         "> 0",

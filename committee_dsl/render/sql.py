@@ -29,7 +29,7 @@ from committee_dsl.render.sql_cells import Sql, enclosed
 from committee_dsl.render.words import visible
 
 _BREAK = "\0"  # a line break of the layout, as against one within a string, which must not be indented
-_LONGEST_SUM = 200  # databases refuse an expression that is 1,000 operators deep
+_LONGEST_RUN = 200  # databases refuse an expression that is 1,000 operators deep
 _MOST_TABULATED = 10  # members
 _LONGEST_STATEMENT = 50_000_000
 
@@ -80,11 +80,17 @@ def _unanswerable(committee: Committee, sql: Sql) -> Iterator[str]:
 
 
 def _vote(member: Member, sql: Sql, features: dict[str, Written]) -> str:
-    terms = sql.terms(member, features)
-    if len(terms) > _LONGEST_SUM:
-        runs = (terms[start : start + _LONGEST_SUM] for start in range(0, len(terms), _LONGEST_SUM))
-        terms = [f"+ ({_block(run)})" for run in runs]
+    terms = _shallow(sql.terms(member, features), "+")
     return f"({_block([f'-- {visible(member.name)}', *terms])}) > 0"
+
+
+def _shallow(terms: list[str], joint: str) -> list[str]:
+    """Terms that each begin with their operator, but for the first, with long runs put in brackets."""
+    if len(terms) <= _LONGEST_RUN:
+        return terms
+    runs = (terms[at : at + _LONGEST_RUN] for at in range(0, len(terms), _LONGEST_RUN))
+    first, *others = (f"({_block([run[0].removeprefix(f'{joint} '), *run[1:]])})" for run in runs)
+    return [first, *(f"{joint} {other}" for other in others)]
 
 
 def _decision(logic: Logic, votes: Sequence[str]) -> str:
@@ -106,7 +112,7 @@ def _decision(logic: Logic, votes: Sequence[str]) -> str:
 
 def _tally(terms: Iterable[tuple[str, int]]) -> str:
     first, *others = (f"CASE WHEN {condition} THEN {weight} ELSE 0 END" for condition, weight in terms)
-    return f"({_block([first, *(f'+ {term}' for term in others)])})"
+    return f"({_block(_shallow([first, *(f'+ {term}' for term in others)], '+'))})"
 
 
 def _condition(logic: Logic, position: int, votes: Sequence[str]) -> str:
@@ -130,6 +136,10 @@ def _condition(logic: Logic, position: int, votes: Sequence[str]) -> str:
             return f"NOT ({of(source)})"
         case Parity(inputs):
             return f"{_tally((of(source), 1) for source in inputs)} % 2 = 1"
+        case Band(inputs, _, low, high) as band if high == band.total and low in (1, high):
+            first, *others = map(of, inputs)
+            word = "AND" if low == high else "OR"
+            return f"({_block(_shallow([first, *(f'{word} {other}' for other in others)], word))})"
         case Band(inputs, weights, low, high):
             return f"{_tally(zip(map(of, inputs), weights, strict=True))} BETWEEN {low} AND {high}"
         case Select():
