@@ -1,0 +1,1 @@
+"""The measurements that the docs quote. Each module runs as `python -m benchmarks.NAME`."""
