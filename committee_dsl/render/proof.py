@@ -46,6 +46,8 @@ def _claims(training: Training) -> list[str]:
     if loss is None:
         return ["No committee was found, and none is proven impossible. A longer fit may find one."]
     reached = amount(loss, unit)
+    if training.status == "optimal" and loss == 0:
+        return [f"Proven optimal: no committee can do better than {reached} on these rows."]
     if training.status == "optimal":
         return [f"Proven optimal: {rivals} does better than {reached} on these rows.", *_margin(training)]
     opening = f"Not proven optimal: {reached} is the best found."
@@ -81,5 +83,7 @@ def stage_sentences(result: Result) -> list[str]:
     deeds = {"found": result.found_by, "centred": result.centred_by, proved: result.proved_by}
     done = [f"{deed} by {_STAGES.get(stage, stage)}" for deed, stage in deeds.items() if stage]
     times = [f"{stage} {seconds:.1f} s" for stage, seconds in result.stage_seconds.items() if seconds >= 0.05]
-    took = f"{result.seconds:.1f} s" + (f" ({', '.join(times)})" if times else "")
+    took = f"{result.seconds:.{2 if result.seconds < 1 else 1}f} s" + (
+        f" ({', '.join(times)})" if times else ""
+    )
     return [*([sentence(listed(done))] if done else []), _ENDINGS[result.stopped].format(took)]

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -151,3 +152,16 @@ def test_bad_input_is_a_message_and_status_2(cmtc, line, message):
     done = cmtc(line, status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+def test_a_real_fit_saves_a_rule_that_evaluate_reproduces(cmtc):
+    report = json.loads(cmtc("solve loan.cmt loans.csv --method mip -o fitted.json --json").stdout)
+    assert (report["status"], report["errors"]) == ("optimal", 0)
+    assert json.loads(cmtc("evaluate fitted.json loans.csv --json").stdout)["metrics"] == report["metrics"]
+
+
+def test_compile_writes_the_program_and_prints_its_size(cmtc, folder):
+    text = cmtc("compile loan.cmt loans.csv -o program.mps").stdout
+    written = (folder / "program.mps").read_text()
+    constraints = re.findall(r"^ [LGE] ", written, re.MULTILINE)
+    assert f"\n{len(constraints)} rows, with " in text
