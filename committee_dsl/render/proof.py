@@ -27,9 +27,13 @@ _ENDINGS = {
 
 def amount(value: float, unit: str) -> str:
     """A loss with its unit: "1 error", "3 false positives", "a cost of 12"."""
-    if unit.endswith("s") and not unit.endswith("ss"):
+    if _is_count(unit):
         return counted(value, unit.removesuffix("s"))
     return f"{'an' if unit[:1].lower() in 'aeiou' else 'a'} {unit} of {rounded(value)}"
+
+
+def _is_count(unit: str) -> bool:
+    return unit.endswith("s") and not unit.endswith("loss")
 
 
 def proof_sentences(training: Training) -> list[str]:
@@ -45,15 +49,15 @@ def _claims(training: Training) -> list[str]:
         return ["Proven impossible: no committee of this spec meets the requirements.", *_margin(training)]
     if loss is None:
         return ["No committee was found, and none is proven impossible. A longer fit may find one."]
-    reached = amount(loss, unit)
+    reached, beats = amount(loss, unit), "has fewer than" if _is_count(unit) else "does better than"
     if training.status == "optimal" and loss == 0:
         return [f"Proven optimal: no committee can do better than {reached} on these rows."]
     if training.status == "optimal":
-        return [f"Proven optimal: {rivals} does better than {reached} on these rows.", *_margin(training)]
+        return [f"Proven optimal: {rivals} {beats} {reached} on these rows.", *_margin(training)]
     opening = f"Not proven optimal: {reached} is the best found."
     if bound is None or bound <= 0:
         return [opening, "No lower bound is proven, so a better committee may exist."]
-    floor = f"It is proven that {rivals} does better than {amount(bound, unit)}."
+    floor = f"It is proven that {rivals} {beats} {amount(bound, unit)}."
     weak = ["That bound is weak: it says little about how good this rule is."]
     return [opening, floor, *(weak if bound < _WEAK_BELOW * loss else []), *_margin(training)]
 
