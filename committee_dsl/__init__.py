@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from committee_dsl.diagnostics import SpecError
     from committee_dsl.errors import CommitteeError, DataError, InputError, SolverError
     from committee_dsl.fit.compiled import compile
-    from committee_dsl.fit.solve import solve
     from committee_dsl.language import load, parse
     from committee_dsl.model.committee import Committee
     from committee_dsl.result import Result
+    from committee_dsl.selection.solve import solve
     from committee_dsl.spec import Spec
 
 __version__ = "0.1.0"
@@ -51,7 +51,7 @@ _HOMES = {
     "load": "language",
     "parse": "language",
     "read_table": "data.read",
-    "solve": "fit.solve",
+    "solve": "selection.solve",
 }
 
 if not TYPE_CHECKING:  # hidden, so that a type checker still reports a misspelt name

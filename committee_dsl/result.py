@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
+from committee_dsl.held_out import HeldOut
 from committee_dsl.model.committee import Committee
 from committee_dsl.model.plain import plain
 from committee_dsl.model.training import Training
@@ -36,11 +37,12 @@ class Result(Training):
     shortfall: str | None = None  # why there is no model, and how near the best attempt came
     filled: Mapping[str, int] = field(default_factory=dict)  # missing cells, by column
     dropped: int = 0  # rows
+    held_out: HeldOut | None = None  # under `holdout`, `test` or `cv`, if there is a model
 
     def to_json(self) -> dict[str, Any]:
         """The report that `cmtc solve --json` prints."""
         report = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "committee"}
-        for name in ("metrics", "weighted_metrics"):
+        for name in ("metrics", "weighted_metrics", "held_out"):
             report[name] = report[name] and report[name].to_json()
         report["requirements"] = [asdict(check) for check in self.requirements]
         report["baseline"] = self.metrics and self.metrics.of_larger_class().to_json()

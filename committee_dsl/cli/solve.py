@@ -26,7 +26,10 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 @options.json_option
 @click.option("--time-limit", type=float, metavar="S", help="Seconds for the whole fit; 10 by default.")
 @click.option("--effort", type=float, metavar="N", help="A repeatable limit on work; 1 is a quick fit.")
-@click.option("--seed", type=int, default=0, metavar="N", help="Of the search; 0 by default.")
+@click.option("--holdout", type=float, metavar="SHARE", help="Judge on this share of the rows, as in 0.25.")
+@click.option("--test", "test_path", type=options.FILE, metavar="FILE", help="Judge on a second table.")
+@click.option("--cv", type=int, metavar="N", help="Judge by N folds, and fit on all rows.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Of the search and the split; 0 by default.")
 @click.option("--threads", type=int, metavar="N", help="All cores by default.")
 @click.option("--start", "start_path", type=options.FILE, metavar="MODEL", help="Go on from a saved model.")
 @click.option(
@@ -55,24 +58,29 @@ def command(
     data_path: str,
     model_path: str | None,
     start_path: str | None,
+    test_path: str | None,
     as_json: bool,
     quiet: bool,
     reading: "ReadOptions",
     **settings: Any,
 ) -> None:
     """Fit the committee that SPEC describes to the table DATA, and print its rule, figures and proof."""
-    options.check_output(model_path, spec_path, data_path, start_path)
+    options.check_output(model_path, spec_path, data_path, start_path, test_path)
+    if data_path == test_path == "-":
+        raise click.UsageError("standard input can hold DATA or the --test table, but not both")
     spec = options.load_spec(spec_path, reading.encoding)
     for warning in spec.warnings:
         output.tell(str(warning))
 
     from committee_dsl.cli.progress import showing_progress
     from committee_dsl.data.read import read_table
-    from committee_dsl.fit.solve import solve
     from committee_dsl.model.committee import Committee
     from committee_dsl.render.text import result_report
+    from committee_dsl.selection.solve import solve
 
     start = None if start_path is None else Committee.load(start_path)
+    if test_path is not None:
+        settings["test"] = read_table(test_path, reading)
     with showing_progress(quiet, settings["verbose"]) as progress:
         result = solve(spec, read_table(data_path, reading), start=start, progress=progress, **settings)
 

@@ -10,6 +10,7 @@ from committee_dsl.model.metrics import Metrics
 from committee_dsl.model.training import Training
 from committee_dsl.render import proof, rule
 from committee_dsl.render.console import remarks, section, table
+from committee_dsl.render.held_out import held_out_report
 from committee_dsl.render.words import counted, missing_sentences, percent, rounded, sentence
 from committee_dsl.result import Result
 
@@ -31,6 +32,7 @@ def result_report(result: Result) -> list[RenderableType]:
     return [
         *outcome,
         *_requirements(result),
+        *held_out_report(result, RATE_NAMES),
         *section("Proof", *proof.proof_sentences(result), *proof.claim_sentences(result)),
         *section("Fit", *proof.stage_sentences(result), *missing_sentences(result.filled, result.dropped)),
         *remarks(result.notes, result.warnings),

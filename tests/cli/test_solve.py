@@ -26,7 +26,7 @@ def fit(monkeypatch):
             raise fit.outcome
         return fit.outcome
 
-    monkeypatch.setitem(sys.modules, "committee_dsl.fit.solve", SimpleNamespace(solve=solve))
+    monkeypatch.setitem(sys.modules, "committee_dsl.selection.solve", SimpleNamespace(solve=solve))
     return fit
 
 
@@ -48,6 +48,8 @@ def test_every_option_reaches_the_fit(cmtc, fit):
         "epsilon": 0.1,
         "time_limit": 2,
         "effort": 3,
+        "holdout": None,
+        "cv": None,
         "start": loan_committee(),
         "solver_options": {"a": "b=c", "d": ""},
         "seed": 4,

@@ -1,0 +1,64 @@
+"""How a fit did on rows that it never saw."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from committee_dsl.model.metrics import Metrics
+
+CONFIDENCE = 0.95
+
+Scheme = Literal["holdout", "test", "cv"]
+Verdict = Literal["holds", "in doubt", "fails"]
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class HeldOutCheck:
+    """A requirement on a metric. It holds or fails only if it does so over the whole interval."""
+
+    requirement: str
+    metric: str
+    reached: Interval | None  # None where the metric has nothing to divide by
+    met: bool  # by the held-out figure itself
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A fold without a model has a `failure` in place of `errors`."""
+
+    rows: int
+    errors: int | None
+    failure: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOut:
+    """If no fold has a model, `rows` is 0 and `metrics` is None."""
+
+    scheme: Scheme
+    rows: int
+    metrics: Metrics | None = None
+    intervals: Mapping[str, Interval | None] = field(default_factory=dict)
+    weighted_metrics: Metrics | None = None  # under `weigh rows by`; the requirements then go by these
+    weighted_intervals: Mapping[str, Interval | None] | None = None
+    requirements: tuple[HeldOutCheck, ...] = ()
+    folds: tuple[Fold, ...] = ()
+    dropped: int = 0  # rows, by `missing drop`
+    warnings: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "confidence": CONFIDENCE,
+            "errors": self.metrics and self.metrics.errors,
+            "metrics": self.metrics and self.metrics.to_json(),
+            "weighted_metrics": self.weighted_metrics and self.weighted_metrics.to_json(),
+            "baseline": self.metrics and self.metrics.of_larger_class().to_json(),
+        }
