@@ -1,8 +1,11 @@
 """Puts the recounted rule beside the claims, and words the result."""
 
 from dataclasses import fields
-from math import inf
+from math import inf, prod
 
+import numpy as np
+
+from committee_dsl.data.dataset import Dataset
 from committee_dsl.fit.checks import count_columns
 from committee_dsl.fit.finishing import Rule, committee_of
 from committee_dsl.fit.planning import Findings
@@ -20,6 +23,7 @@ LOSS_UNITS = {
     "specificity": "false positives",
 }
 NEARLY_CONSTANT = 0.1  # of the smaller class's size
+FEWEST_ROWS_PER_WEIGHT = 30  # from `python -m benchmarks.flattery`
 
 
 def training_of(posed: Posed, rule: Rule | None, seed: int, findings: Findings | None = None) -> Training:
@@ -59,7 +63,7 @@ def training_of(posed: Posed, rule: Rule | None, seed: int, findings: Findings |
         seed=seed,
         notes=(*dataset.notes, *(findings.notes + findings.entry.attempt.ledger.notes if findings else ())),
         warnings=tuple(
-            dict.fromkeys((*warnings, *(findings.warnings if findings else ()), *_cautions(rule)))
+            dict.fromkeys((*warnings, *(findings.warnings if findings else ()), *_cautions(posed, rule)))
         ),
     )
 
@@ -108,9 +112,34 @@ def _stopped(training: Training, exhausted: bool, workshop: Workshop) -> Stopped
     return "effort" if workshop.clock.repeatable and not workshop.clock.out_of_time else "time_limit"
 
 
-def _cautions(rule: Rule | None) -> list[str]:
-    if rule is None:
+def _cautions(posed: Posed, rule: Rule | None) -> list[str]:
+    return [*_nearly_constant(rule), *_too_many_weights(posed, rule)] if rule else []
+
+
+def _too_many_weights(posed: Posed, rule: Rule) -> list[str]:
+    dataset = posed.dataset
+    fitted = (
+        member for member, asked in zip(rule.members, posed.spec.members, strict=True) if not asked.fixed
+    )
+    weights = sum(len(member.weights) + 1 for member in fitted if member.weights)
+    rows = len(dataset.y) if dataset.weights is None else np.count_nonzero(dataset.weights)
+    if rows >= FEWEST_ROWS_PER_WEIGHT * weights or _is_truth_table(dataset):
         return []
+    return [
+        f"the rule has {weights:,} weights for {rows:,} rows, so its training figures are likely to flatter it; "
+        "go by held-out ones (--cv 5), and try fewer members, fewer features or `regularize`"
+    ]
+
+
+def _is_truth_table(dataset: Dataset) -> bool:
+    """Whether the rows show every combination of categories and two-valued columns, so that none can be new."""
+    cases = prod(len(column.categories) or 2 for column in dataset.encoding.columns)
+    if cases > len(dataset.x) or any(len(np.unique(feature)) > 2 for feature in dataset.x.T):
+        return False
+    return len(np.unique(dataset.x, axis=0)) >= cases
+
+
+def _nearly_constant(rule: Rule) -> list[str]:
     counts: Metrics = rule.metrics
     rarer_answer = min(counts.tp + counts.fp, counts.tn + counts.fn)
     if rarer_answer >= NEARLY_CONSTANT * min(counts.tp + counts.fn, counts.tn + counts.fp):
