@@ -50,6 +50,11 @@ class Result(Training):
         report["logic"] = self.committee and self.committee.formula
         return {key: plain(value) for key, value in report.items()}
 
+    def _repr_html_(self) -> str:
+        from committee_dsl.pictures.html import result_html
+
+        return result_html(self)
+
     def __str__(self) -> str:
         from committee_dsl.render.console import laid_out
         from committee_dsl.render.text import result_report

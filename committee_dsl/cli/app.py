@@ -20,6 +20,8 @@ COMMANDS = (
     "predict",
     "evaluate",
     "show",
+    "plot",
+    "report",
     "fmt",
 )
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,10 @@ from committee_dsl.logic.circuit import Logic
 from committee_dsl.model.decisions import Decisions
 from committee_dsl.model.metrics import Metrics
 from committee_dsl.model.training import Training
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,20 @@ class Committee:
             raise DataError(f"{table.place(row)}: a number is too large to score; correct the row")
         return Decisions(encoded, scores, self.logic.decide(scores > 0))
 
+    def plot(
+        self,
+        data: object,
+        y: object = None,
+        *,
+        ax: "Axes | None" = None,
+        members: Sequence[str] = (),
+        path: StrPath | None = None,
+    ) -> "Figure":
+        """Draw the rows as the committee divides them, on `ax` or a new figure, and save it to `path`."""
+        from committee_dsl.pictures.figure import plot
+
+        return plot(self, data, y, ax=ax, members=members, path=path)
+
     def save(self, path: StrPath) -> None:
         """Write the model file, whole or not at all."""
         from committee_dsl.model.file import save
@@ -125,6 +143,11 @@ class Committee:
         from committee_dsl.model.file import load
 
         return load(path)
+
+    def _repr_html_(self) -> str:
+        from committee_dsl.pictures.html import committee_html
+
+        return committee_html(self)
 
     def __str__(self) -> str:
         from committee_dsl.render.console import laid_out

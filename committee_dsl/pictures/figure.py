@@ -1,0 +1,151 @@
+"""Lays panels out as a figure, with a title, a key and notes."""
+
+import textwrap
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from committee_dsl.errors import InputError
+from committee_dsl.files import StrPath
+from committee_dsl.model.committee import Committee
+from committee_dsl.pictures.drawing import draw_panel
+from committee_dsl.pictures.images import format_of, png, save
+from committee_dsl.pictures.key import Sign, key_of
+from committee_dsl.pictures.panel import ColumnPanel, Panel
+from committee_dsl.pictures.rows import decided
+from committee_dsl.pictures.scene import Scene, scene_of
+from committee_dsl.pictures.style import COLOURS, FAINT, INK, MARKERS, TINTS, as_text
+from committee_dsl.render.rule import decision_sentences
+from committee_dsl.render.words import visible
+
+# In inches.
+_WIDTH = 7.0
+_CELL = 3.0
+_LINE = 0.18
+_KEY = 0.55
+
+
+class Picture(Figure):
+    """A figure that a notebook can show although pyplot knows nothing of it."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self, dpi=100)
+
+
+def plot(
+    committee: Committee,
+    data: object,
+    y: object = None,
+    *,
+    ax: Axes | None = None,
+    members: Sequence[str] = (),
+    path: StrPath | None = None,
+) -> Figure:
+    members = [members] if isinstance(members, str) else list(members)
+    if path is not None:
+        format_of(path)
+    if ax is not None and not isinstance(ax, Axes):
+        raise InputError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
+    if ax is not None and len(members) > 2:
+        raise InputError("an Axes holds one panel; name at most two members, or leave out ax")
+    scene = scene_of(decided(committee, data, y), members, one_panel=ax is not None)
+    figure = _whole(scene) if ax is None else _on_axes(scene, ax)
+    if path is not None:
+        save(figure, path)
+    return figure
+
+
+def panel_figure(scene: Scene, panel: Panel) -> Figure:
+    """One panel alone, for a page that lays the panels out and words the key itself."""
+    size = (_CELL, _CELL) if len(scene.panels) > 1 else (5.6, 0.8 * _height(panel))
+    figure = Picture(size, layout="constrained", facecolor="white")
+    draw_panel(figure.add_subplot(), scene, panel)
+    return figure
+
+
+def _height(panel: Panel) -> float:
+    is_strip = bool(panel.y.lanes) if isinstance(panel, ColumnPanel) else not panel.paired
+    return 3.2 if is_strip else 5.2
+
+
+def _whole(scene: Scene) -> Figure:
+    count = len(scene.panels)
+    across = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+    down = -(-count // across)
+    width, height = (_WIDTH, _height(scene.panels[0])) if count == 1 else (across * _CELL, down * _CELL)
+    width = max(width, _WIDTH)
+    rule = " ".join(decision_sentences(scene.rows.committee))
+    title = textwrap.wrap(rule, int(10.5 * width), max_lines=3, placeholder=" …")
+    notes = _note_lines(scene, width)
+    foot = _LINE * len(notes) + 0.1
+    height += _LINE * len(title) + _KEY + foot
+    figure = Picture((width, height), facecolor="white")
+    figure.set_layout_engine(
+        "constrained", rect=(0, foot / height, 1, 1 - foot / height), w_pad=0.08, h_pad=0.06
+    )
+    figure.suptitle("\n".join(title), **as_text(11))
+    for place, panel in enumerate(scene.panels, 1):
+        draw_panel(figure.add_subplot(down, across, place), scene, panel)
+    handles, meanings = _key(scene)
+    _style(
+        figure.legend(handles, meanings, loc="outside lower center", ncols=len(handles) // 2, frameon=False),
+        9,
+    )
+    figure.text(0.5, 0.08 / height, "\n".join(notes), ha="center", va="bottom", **as_text(8.5, FAINT))
+    return figure
+
+
+def _on_axes(scene: Scene, ax: Axes) -> Figure:
+    draw_panel(ax, scene, scene.panels[0])
+    handles, meanings = _key(scene)
+    legend = ax.legend(
+        handles,
+        meanings,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=len(handles) // 2,
+        frameon=False,
+        fontsize=7.5,
+        columnspacing=1,
+        borderaxespad=0.1,
+    )
+    _style(legend, 7.5)
+    notes = "\n".join(_note_lines(scene, ax.bbox.width / ax.figure.dpi))
+    below = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
+    ax.annotate(notes, (0.5, 0), (0, -4), ha="center", va="top", **below, **as_text(7.5, FAINT))  # type: ignore[arg-type]
+    figure = ax.figure.figure  # the whole figure, if the Axes is in a part of one
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def _note_lines(scene: Scene, inches: float) -> list[str]:
+    return textwrap.wrap(visible(" ".join(scene.notes())), max(int(14.5 * inches), 30))
+
+
+def _key(scene: Scene) -> tuple[list[Artist], list[str]]:
+    """Marks above regions. A legend is filled column by column."""
+    entries = [entry for pair in zip_longest(*key_of(scene)) for entry in pair]
+    handles = [_handle(entry.sign) if entry else Patch(visible=False) for entry in entries]
+    return handles, [entry.meaning if entry else "" for entry in entries]
+
+
+def _handle(sign: Sign) -> Artist:
+    side = sign.startswith("positive")
+    if sign.endswith("region"):
+        return Patch(
+            facecolor="white" if sign == "open-region" else TINTS[side], edgecolor=FAINT, linewidth=0.5
+        )
+    if sign == "wrong":
+        return Line2D([], [], linestyle="none", marker="o", markersize=9, markerfacecolor="none", color=INK)
+    return Line2D([], [], linestyle="none", marker=MARKERS[side], markersize=6, color=COLOURS[side])
+
+
+def _style(legend: Legend, size: float) -> None:
+    for text in legend.get_texts():
+        text.set(**as_text(size))

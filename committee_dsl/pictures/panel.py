@@ -1,0 +1,40 @@
+"""What one panel shows, apart from how it is drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from committee_dsl.arrays import Floats
+from committee_dsl.pictures.rows import Rows
+from committee_dsl.pictures.scales import Scale, lane_scale
+from committee_dsl.render.rule import class_names
+
+Quadrants = Mapping[tuple[bool, bool], bool | None]
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnPanel:
+    """The rows in the data's own columns. The arrays are over an even grid, and NaN where a feature is."""
+
+    x: Scale
+    y: Scale
+    scores: Mapping[str, Floats] = field(repr=False)  # by member
+    verdict: Floats = field(repr=False)  # above zero where the prediction is positive
+
+
+@dataclass(frozen=True, eq=False)
+class ScorePanel:
+    """The rows by two members' scores, or by one member's and their class."""
+
+    x: Scale
+    y: Scale
+    quadrants: Quadrants  # the prediction, by the sides of zero; None where other members have a say
+    paired: bool
+
+
+Panel = ColumnPanel | ScorePanel
+
+
+def class_lanes(rows: Rows) -> Scale:
+    """The second direction of a panel that has only one of its own."""
+    positive, negative = class_names(rows.committee.labels)
+    return lane_scale("predicted" if rows.actual is None else "actual", rows.positive, (negative, positive))

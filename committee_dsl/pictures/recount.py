@@ -1,0 +1,32 @@
+"""A committee's figures on the table at hand, which need not be the table that it was fitted to."""
+
+from dataclasses import dataclass
+
+from committee_dsl.data.dataset import read_weights
+from committee_dsl.fit.checks import check_bound
+from committee_dsl.language import parse
+from committee_dsl.model.metrics import Metrics
+from committee_dsl.model.training import Check
+from committee_dsl.pictures.rows import Rows
+from committee_dsl.requirements import MetricBound
+
+
+@dataclass(frozen=True)
+class Recount:
+    metrics: Metrics
+    weighted_metrics: Metrics | None
+    requirements: tuple[Check, ...]  # those on the metrics; the rest do not depend on the table
+    lacks_weights: bool
+
+
+def recount(rows: Rows) -> Recount | None:
+    """None for a table without labels."""
+    if rows.actual is None:
+        return None
+    spec = parse(rows.committee.spec_text, "the model's spec")
+    metrics, weighted = rows.decisions.against(rows.actual), None
+    if (column := spec.schema.row_weights) and rows.table.index.find(column.text):
+        weighted = rows.decisions.against(rows.actual, read_weights(spec.schema, rows.table))
+    bounds = [requirement for requirement in spec.requirements if isinstance(requirement, MetricBound)]
+    checks = tuple(check_bound(bound, weighted or metrics) for bound in bounds)
+    return Recount(metrics, weighted, checks, lacks_weights=column is not None and weighted is None)

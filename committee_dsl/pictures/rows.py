@@ -1,0 +1,69 @@
+"""The rows that a picture is about: what the committee made of them, and their labels if they have any."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from committee_dsl.arrays import Bools, Ints
+from committee_dsl.data.read import read_table, with_labels
+from committee_dsl.data.table import Table
+from committee_dsl.errors import DataError
+from committee_dsl.model.committee import Committee
+from committee_dsl.model.decisions import Decisions
+
+_FEWEST_OF_A_KIND = 0.02  # of a sample
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    committee: Committee
+    table: Table
+    decisions: Decisions
+    actual: Bools | None  # for each of the table's rows, dropped ones too
+
+    def __len__(self) -> int:
+        return len(self.decisions.positive)
+
+    @cached_property
+    def positive(self) -> Bools:
+        """Each kept row's class: its label, or failing that its prediction."""
+        return self.decisions.positive if self.actual is None else self.actual[self.decisions.encoded.kept]
+
+    @cached_property
+    def wrong(self) -> Bools:
+        return np.asarray(self.positive != self.decisions.positive)
+
+    def sample(self, size: int) -> Ints:
+        """About `size` random rows. Each cell of the confusion matrix keeps enough of its own to be seen."""
+        random = np.random.default_rng(0)
+        kinds = 2 * self.positive + self.wrong
+        chosen = []
+        for kind in np.unique(kinds):
+            alike = np.flatnonzero(kinds == kind)
+            share = max(len(alike) / len(self), _FEWEST_OF_A_KIND) if len(self) > size else 1
+            chosen.append(random.permutation(alike)[: round(size * share)])
+        return np.sort(np.concatenate(chosen))
+
+
+def decided(committee: Committee, data: object, y: object = None) -> Rows:
+    """The labels are `y`, or else the column that the fit took them from, if the table has it."""
+    table, labels = read_table(data), committee.labels
+    decisions = committee.decide(table, stacklevel=4)
+    if not len(decisions.positive):
+        raise DataError(
+            f"every row of {table.source} has a missing cell, so `missing drop` leaves none to show"
+        )
+    actual = None
+    if y is not None:
+        labelled = with_labels(table, y)
+        actual = replace(labels, column=labelled.names[-1]).read(labelled)
+    elif (column := table.index.find(labels.column)) and not _is_blank(table, column):
+        actual = labels.read(table)
+    return Rows(committee, table, decisions, actual)
+
+
+def _is_blank(table: Table, column: str) -> bool:
+    """Rows that await a decision often come with the label column in place, and empty."""
+    cells = table.column(column).drop_nulls()
+    return bool((cells.cast(str).str.strip_chars() == "").all())

@@ -1,0 +1,87 @@
+"""The view for any rule: the rows by two members' scores at a time."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations, product
+
+from committee_dsl.data.names import suggestion
+from committee_dsl.errors import InputError
+from committee_dsl.logic.diagram import Diagram, TooIntricateError
+from committee_dsl.model.committee import Committee
+from committee_dsl.pictures.panel import ScorePanel, class_lanes
+from committee_dsl.pictures.rows import Rows
+from committee_dsl.pictures.scales import Scale, lane_scale, score_scale
+from committee_dsl.render.cutoff import Condition, simplest
+from committee_dsl.render.words import quoted
+
+_MOST_FOR_ALL_PAIRS = 4
+
+
+def constant_votes(committee: Committee) -> dict[int, bool]:
+    """The members that vote alike on every possible row."""
+    formulas = {feature.name: feature.formula for feature in committee.inputs.features}
+    forms = (simplest(member, formulas) for member in committee.members)
+    return {k: form for k, form in enumerate(forms) if isinstance(form, bool)}
+
+
+def score_panels(rows: Rows, names: Sequence[str] = ()) -> list[ScorePanel]:
+    """Every pair of a few members. More are paired off in order, so that 32 take 16 panels and not 496."""
+    committee = rows.committee
+    constant = constant_votes(committee)
+    varying = [k for k in range(len(committee.members)) if k not in constant]
+    shown = _positions(committee, names) or varying or [0]
+    scales = {k: _scale(rows, k) for k in shown}
+    outcomes = _Outcomes(committee)
+
+    def panel(across: int, up: int | None) -> ScorePanel:
+        quadrants = {
+            (right, top): outcomes.given(constant | {across: right} | ({} if up is None else {up: top}))
+            for right, top in product((False, True), repeat=2)
+        }
+        y = class_lanes(rows) if up is None else scales[up]
+        return ScorePanel(scales[across], y, quadrants, paired=up is not None)
+
+    if len(shown) == 1:
+        return [panel(shown[0], None)]
+    if len(shown) <= _MOST_FOR_ALL_PAIRS:
+        return [panel(*pair) for pair in combinations(shown, 2)]
+    return [panel(*pair) for pair in zip(shown[::2], [*shown[1::2], shown[0]], strict=False)]
+
+
+def _positions(committee: Committee, names: Sequence[str]) -> list[int]:
+    known = [member.name for member in committee.members]
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"there is no member {quoted(str(name))}; {suggestion(str(name), known, 'members')}"
+            )
+    return [known.index(name) for name in dict.fromkeys(names)]
+
+
+def _scale(rows: Rows, k: int) -> Scale:
+    member, scores = rows.committee.members[k], rows.decisions.scores[k]
+    formulas = {feature.name: feature.formula for feature in rows.committee.inputs.features}
+    if isinstance(simplest(member, formulas), bool | Condition):
+        return lane_scale(f"vote of {member.name}", scores > 0, ("no", "yes"), seed=k + 1)
+    return score_scale(f"score of {member.name}", scores)
+
+
+class _Outcomes:
+    def __init__(self, committee: Committee) -> None:
+        try:
+            self._diagram: Diagram | None = Diagram(committee.logic)
+        except TooIntricateError:
+            self._diagram = None
+
+    def given(self, votes: Mapping[int, bool]) -> bool | None:
+        """The prediction that these votes force, whatever the other members vote."""
+        if self._diagram is None:
+            return None
+        if self._diagram.constant is not None:
+            return bool(self._diagram.constant)
+        forced: list[bool | None] = [False, True]
+        for member, if_no, if_yes in self._diagram.nodes():
+            if member in votes:
+                forced.append(forced[if_yes if votes[member] else if_no])
+            else:
+                forced.append(forced[if_no] if forced[if_no] == forced[if_yes] else None)
+        return forced[-1]
