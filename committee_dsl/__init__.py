@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from committee_dsl.data.options import ReadOptions
     from committee_dsl.data.read import read_table
     from committee_dsl.diagnostics import SpecError
-    from committee_dsl.errors import CommitteeError, DataError, InputError, SolverError
+    from committee_dsl.errors import CommitteeError, DataError, InputError, NoModelError, SolverError
+    from committee_dsl.estimator import CommitteeClassifier
     from committee_dsl.fit.compiled import compile
     from committee_dsl.language import load, parse
     from committee_dsl.model.committee import Committee
@@ -22,9 +23,11 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Committee",
+    "CommitteeClassifier",
     "CommitteeError",
     "DataError",
     "InputError",
+    "NoModelError",
     "ReadOptions",
     "Result",
     "SolverError",
@@ -39,9 +42,11 @@ __all__ = [
 
 _HOMES = {
     "Committee": "model.committee",
+    "CommitteeClassifier": "estimator",
     "CommitteeError": "errors",
     "DataError": "errors",
     "InputError": "errors",
+    "NoModelError": "errors",
     "ReadOptions": "data.options",
     "Result": "result",
     "SolverError": "errors",

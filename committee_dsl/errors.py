@@ -13,5 +13,9 @@ class DataError(InputError):
     """A table that cannot be read, or cannot be used as asked."""
 
 
+class NoModelError(CommitteeError, RuntimeError):
+    """A fit ended without a committee, where the caller needs one."""
+
+
 class SolverError(CommitteeError, RuntimeError):
     """A back end failed."""

@@ -10,17 +10,13 @@ from committee_dsl.data.names import counted, quoted
 from committee_dsl.data.roles import resolve_roles
 from committee_dsl.data.table import Table
 from committee_dsl.data.target import choose_labels
-from committee_dsl.errors import DataError, InputError, SolverError
+from committee_dsl.errors import CommitteeError, DataError, InputError, NoModelError
 from committee_dsl.held_out import Fold, Scheme
 from committee_dsl.model.committee import Committee
 from committee_dsl.result import Result
 from committee_dsl.selection.folds import stratified_folds, stratified_holdout
 from committee_dsl.selection.judging import Unseen, encode_unseen, judge
 from committee_dsl.selection.timekeeping import Run
-
-
-class _NoModelError(Exception):
-    pass
 
 
 def with_test(run: Run, table: Table, test: Table, start: Committee | None) -> Result:
@@ -71,7 +67,7 @@ def with_folds(run: Run, table: Table, count: int, start: Committee | None) -> R
         for fold in range(0 if interrupted else count):
             try:
                 parts[fold] = _fit_fold(run, table, whole, fold_of_row == fold, fold, count)
-            except (_NoModelError, InputError, SolverError) as error:
+            except CommitteeError as error:
                 failures[fold] = str(error)
     except KeyboardInterrupt:
         interrupted = True
@@ -106,14 +102,14 @@ def _fit_fold(
     run: Run, table: Table, whole: Dataset, held: Bools, fold: int, count: int
 ) -> tuple[Unseen, Bools]:
     if run.seconds_left <= 0:
-        raise _NoModelError("the time limit was reached")
+        raise NoModelError("the time limit was reached")
     training = prepare(run.spec.schema, table.take(~held), whole.labels)
     unseen = encode_unseen(run.spec, training, table.take(held))
     result = run.fit(training, count - fold, title=f"fold {fold + 1} of {count}")
     if result.stopped == "interrupted":
         raise KeyboardInterrupt
     if result.committee is None:
-        raise _NoModelError(result.shortfall or "no committee was found")
+        raise NoModelError(result.shortfall or "no committee was found")
     return unseen, unseen.decided_by(result.committee)
 
 

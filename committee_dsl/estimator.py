@@ -1,0 +1,208 @@
+"""A committee as a scikit-learn classifier."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from committee_dsl.arrays import Floats
+from committee_dsl.data.categories import ValueIndex
+from committee_dsl.data.labels import Labels
+from committee_dsl.data.read import read_table, with_labels
+from committee_dsl.data.series import as_text, series_from
+from committee_dsl.data.table import Table
+from committee_dsl.diagnostics import Span
+from committee_dsl.errors import DataError, InputError, NoModelError
+from committee_dsl.fit.inputs import as_spec
+from committee_dsl.logic.diagram import Diagram
+from committee_dsl.logic.distance import signed_margins
+from committee_dsl.mip.backend import Backend
+from committee_dsl.model.decisions import Decisions
+from committee_dsl.schema import Mention
+from committee_dsl.selection.solve import solve
+from committee_dsl.spec import Spec
+
+_NOWHERE = Span("", 1, 1, 0, "")  # for names that the call supplies, and the spec does not write
+
+
+class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Fits the committee that `spec` describes to two classes, of which `classes_[1]` is positive.
+
+    `spec` is the text of a spec, or what `parse` or `load` returns. `random_state` is the seed, and the other
+    parameters are those of `solve`. After `fit`, `committee_` is the rule and `result_` is the full report.
+    """
+
+    def __init__(
+        self,
+        spec: Spec | str = "members 3\nlogic majority",
+        effort: float | None = 1,
+        *,
+        time_limit: float | None = None,
+        method: str = "auto",
+        backend: str | Backend = "highs",
+        random_state: int | np.random.RandomState | None = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.spec = spec
+        self.effort = effort
+        self.time_limit = time_limit
+        self.method = method
+        self.backend = backend
+        self.random_state = random_state
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`sample_weight` acts as `weigh rows by` does. Raises `NoModelError` if no committee is found."""
+        self.__dict__.pop("committee_", None)  # a fit that fails must not leave the last rule in use
+        X = _checked(X)
+        validate_data(self, X, y, skip_check_array=True)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(X, y)
+        classes, table = _two_classes(y), read_table(X)
+        self._columns = table.names
+        positive = y == classes[1]
+        weights = None if sample_weight is None else _checked_weights(sample_weight, len(y))
+        spec, labelled = _posed(as_spec(self.spec), table, classes, positive, weights)
+        result = solve(
+            spec,
+            labelled if weights is None else labelled.take(weights > 0),
+            backend=self.backend,
+            method=self.method,
+            time_limit=self.time_limit,
+            effort=self.effort,
+            seed=self._seed(),
+            threads=self.threads,
+        )
+        if result.stopped == "interrupted":  # or a grid search would go on to its next fit
+            raise KeyboardInterrupt
+        if result.committee is None:
+            raise NoModelError(f"no committee was fitted ({result.status}): {result.shortfall}")
+        self.classes_ = classes
+        self.committee_ = replace(result.committee, labels=_labels(result.committee.labels.column, classes))
+        self.result_ = replace(result, committee=self.committee_)
+        training = self.committee_.decide(table if weights is None else table.take(weights > 0))
+        self.score_scales_ = _spreads(training, None if weights is None else weights[weights > 0])
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        positive = self._decide(X).positive
+        return np.asarray(self.classes_[positive.astype(np.intp)])
+
+    def decision_function(self, X: Any) -> Floats:
+        """How far all scores must be free to move before the decision flips; above 0 for `classes_[1]`.
+
+        Each score is in units of its standard deviation in training. A rule that never flips gives 1 or -1.
+        """
+        scores = self._decide(X).scores
+        movable = np.array([[bool(member.weights)] for member in self.committee_.members])
+        scaled = np.where(
+            movable, scores / self.score_scales_[:, None], np.where(scores > 0, np.inf, -np.inf)
+        )
+        margins = signed_margins(Diagram(self.committee_.logic), scaled)
+        return np.nan_to_num(margins, posinf=1, neginf=-1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "committee_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _decide(self, X: Any) -> Decisions:
+        check_is_fitted(self)
+        X = _checked(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        table = read_table(X)
+        # scikit-learn matches columns by place, and lets an array follow a frame.
+        cells = table.cells.rename(dict(zip(table.names, self._columns, strict=True)))
+        decisions = self.committee_.decide(replace(table, cells=cells), stacklevel=4)
+        if decisions.dropped:
+            raise DataError(
+                f"{table.place(int(decisions.encoded.kept.argmin()))}: `missing drop` leaves this row out, but a "
+                "classifier must answer every row; remove the row, or use `missing median`"
+            )
+        return decisions
+
+
+def _checked(X: Any) -> Any:
+    """A frame keeps its columns' types. Anything else becomes an array, under scikit-learn's own checks."""
+    if hasattr(X, "columns"):
+        return X
+    is_rows = isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"  # numbers must not become text
+    rows = np.asarray(X, dtype=object) if is_rows else X
+    return check_array(rows, accept_sparse="csr", dtype=None, ensure_all_finite="allow-nan", input_name="X")
+
+
+def _two_classes(y: NDArray[Any]) -> NDArray[Any]:
+    check_classification_targets(y)
+    classes = np.unique(y)
+    if len(classes) == 1:
+        raise DataError("y has only one class, and a fit needs rows of two")
+    if len(classes) > 2:
+        raise DataError(
+            f"Only binary classification is supported, and y has {len(classes):,} classes; "
+            "wrap the estimator in OneVsRestClassifier"
+        )
+    return classes
+
+
+def _checked_weights(sample_weight: Any, rows: int) -> Floats:
+    weights: Floats = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise DataError(f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows")
+    if (weights < 0).any() or not weights.any():
+        raise DataError("sample_weight must be 0 or more for every row, and not all weights may be zero")
+    return weights
+
+
+def _posed(
+    spec: Spec, table: Table, classes: NDArray[Any], positive: NDArray[Any], weights: Floats | None
+) -> tuple[Spec, Table]:
+    """The labels and weights as more columns, and the spec pointed at them. Labels of any type become 0 and 1."""
+    schema = spec.schema
+    names = ValueIndex(as_text(series_from("y", classes)).to_list())
+    if any(names.find(value.text) == 0 for value in schema.positive):
+        raise InputError(
+            f"the spec makes {classes[0]} the positive class, but in scikit-learn that is classes_[1], "
+            f"{classes[1]}; pass y as Booleans, True for {classes[0]}"
+        )
+    if schema.target and table.index.find(schema.target.text):
+        raise InputError(f'X has the spec\'s target, "{schema.target.text}"; pass that column only as y')
+    if weights is not None:
+        if schema.row_weights:
+            raise InputError("the spec has `weigh rows by`, so leave out sample_weight")
+        if len(np.unique(positive[weights > 0])) < 2:
+            raise DataError("only one class has rows of a sample_weight above 0, and a fit needs two")
+        table = with_labels(table, weights, "sample_weight")
+        schema = replace(schema, row_weights=Mention(table.names[-1], _NOWHERE))
+    table = with_labels(table, positive.astype(int), schema.target.text if schema.target else "label")
+    schema = replace(schema, target=Mention(table.names[-1], _NOWHERE), positive=(Mention("1", _NOWHERE),))
+    smaller = tuple(replace(each, schema=schema) for each in spec.smaller)
+    return replace(spec, schema=schema, smaller=smaller), table
+
+
+def _labels(column: str, classes: NDArray[Any]) -> Labels:
+    values = series_from(column, classes)
+    negative, positive = as_text(values)
+    return Labels(column, (values[0], values[1]), (negative,), (positive,))
+
+
+def _spreads(training: Decisions, weights: Floats | None) -> Floats:
+    """The standard deviation of each member's score, or 1 where it has none."""
+    weights = None if weights is None else weights[training.encoded.kept]
+    deviations = training.scores - np.average(training.scores, axis=1, weights=weights, keepdims=True)
+    spreads = np.sqrt(np.average(deviations**2, axis=1, weights=weights))
+    return np.where(np.ptp(training.scores, axis=1) > 0, spreads, 1.0)
