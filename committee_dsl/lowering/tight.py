@@ -38,7 +38,7 @@ def lower_tight(problem: Problem, objective: Objective = lambda _, loss: loss) -
     planes = Planes(bench, problem, 1, whole_bias_reach(problem) if whole else 1)
     planes.order_twins()
     thresholds = _whole_thresholds(problem) if whole else Thresholds(MARGIN, -MARGIN, MARGIN)
-    slack = {wanted: _side(bench, problem, planes, thresholds, wanted) for wanted in (True, False)}
+    slack = {wanted: lower_side(bench, problem, planes, thresholds, wanted) for wanted in (True, False)}
     per_row = 10.0 ** -np.floor(np.log10(problem.row_weight))  # a solver would overlook tiny row weights
     for number, limit in enumerate(problem.limits, start=1):
         bench.rows(
@@ -76,7 +76,9 @@ def _whole_thresholds(problem: Problem) -> Thresholds:
     return Thresholds(grid, 0, 0) if grid >= MARGIN else Thresholds(MARGIN, 0, MARGIN)
 
 
-def _side(bench: Bench, problem: Problem, planes: Planes, thresholds: Thresholds, wanted: bool) -> Linear:
+def lower_side(
+    bench: Bench, problem: Problem, planes: Planes, thresholds: Thresholds, wanted: bool
+) -> Linear:
     """Lower the rows that want this decision, and return their slack."""
     rows: Ints = np.flatnonzero(problem.wanted[wanted])
 

@@ -35,7 +35,7 @@ class Bases(NamedTuple):
 
 
 @step
-def _between(ends: tuple[float, float], progress: float) -> float:
+def between(ends: tuple[float, float], progress: float) -> float:
     return ends[0] * float(np.exp(progress * np.log(ends[1] / ends[0])))
 
 
@@ -116,7 +116,7 @@ def _weigh(gain: Singles, truth: Singles, tolerance: single, flow: Singles) -> N
 
 
 @step
-def _accumulate(x: Singles, pull: Singles, slope: Singles, gradient: Singles) -> None:
+def accumulate(x: Singles, pull: Singles, slope: Singles, gradient: Singles) -> None:
     for i in range(BLOCK):
         pull[i] *= slope[i]
     width = len(gradient)
@@ -208,10 +208,10 @@ def descend(
             break
         progress = number / plan.steps
         sharpness, tolerance = (
-            single(_between(plan.sharpness, progress)),
-            single(_between(plan.tolerance, progress)),
+            single(between(plan.sharpness, progress)),
+            single(between(plan.tolerance, progress)),
         )
-        for _ in range(min(int(_between(plan.blocks, progress) + 0.5), len(rows.x))):
+        for _ in range(min(int(between(plan.blocks, progress) + 0.5), len(rows.x))):
             block = (block + 1) % len(rows.x)
             for k in range(members):
                 score_block(rows.x[block], planes[k], slope[k])
@@ -220,11 +220,11 @@ def descend(
             _weigh(rows.gain[block * BLOCK :], truth[-1], tolerance, flow[-1])
             _pass_down(rows.nodes, chance, truth, flow, pull)
             for k in range(members):
-                _accumulate(rows.x[block], pull[k], slope[k], gradient[k])
+                accumulate(rows.x[block], pull[k], slope[k], gradient[k])
         for k in range(members):
             basis = bases.matrices[bases.of_member[k]]
             power[k] = _move(
-                basis, gradient[k], momentum[k], positions[k], power[k], _between(plan.rate, progress)
+                basis, gradient[k], momentum[k], positions[k], power[k], between(plan.rate, progress)
             )
             _place(basis, bases.one_way[k], positions[k], planes[k])
     return planes
