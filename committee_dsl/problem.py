@@ -122,7 +122,8 @@ class Problem:
         return own
 
     def votes(self, candidate: Candidate) -> Bools:
-        return np.einsum("kj,ij->ki", candidate.planes, self.z) > (TIE if self.restrictions.whole else 0)
+        scores: Floats = np.einsum("kj,ij->ki", candidate.planes, self.z)
+        return scores > (TIE if self.restrictions.whole else 0)
 
     def mistakes(self, decisions: Bools) -> tuple[float, float]:
         """The weight of the false positives, and of the false negatives."""
@@ -153,7 +154,7 @@ class Problem:
     def needed_votes(self, votes: Bools, choices: tuple[bool, ...], member: int) -> Bools:
         """The rows on which a change of this member's vote would do harm."""
         kept = np.where(self.logic.decide(votes, choices), self.wanted[True], self.wanted[False])
-        return kept & (self.influence(votes, choices, member) != 0)
+        return kept & self.influence(votes, choices, member).astype(bool)
 
     def in_data_units(self, planes: Floats) -> Floats:
         weights = planes[..., :-1] / self.scale
@@ -176,7 +177,7 @@ def pose(
     first, group = _distinct_rows(x)
     distinct = x[first]
     positives, negatives = (
-        np.bincount(group, side * (1.0 if weights is None else weights)) for side in (y, ~y)
+        np.bincount(group, side * (1.0 if weights is None else weights)).astype(float) for side in (y, ~y)
     )
     centre, scale = _robust_scaling(distinct)
     if restrictions.whole:  # a shift by whole numbers keeps a whole-number rule whole

@@ -15,17 +15,18 @@ def whitener(covariance: Floats, ridge: float) -> Floats:
     return transform
 
 
-def isotropic_transform(rows: Floats, rounds: int, ridge: float) -> Floats:
-    """A `T` for which the rows of `rows @ T`, each scaled to length 1, are white (Tyler's iteration).
+def covariance_of_directions(rows: Floats, rounds: int, ridge: float) -> Floats:
+    """The covariance under which the rows, each scaled to length 1, are white (Tyler's iteration).
 
     Only a row's direction decides its vote, so an outlier counts like any other row.
     """
     sample = rows[:SAMPLE] / np.abs(rows[:SAMPLE]).max(axis=1, keepdims=True)
-    transform = np.eye(rows.shape[1])
-    for _ in range(rounds):
-        directions = sample / np.linalg.norm(sample @ transform, axis=1, keepdims=True)
-        transform = whitener(directions.T @ directions / len(sample), ridge)
-    return transform
+    covariance = np.eye(rows.shape[1])
+    for done in range(rounds):
+        whitened = sample @ whitener(covariance, ridge) if done else sample
+        directions = sample / np.linalg.norm(whitened, axis=1, keepdims=True)
+        covariance = directions.T @ directions * (len(covariance) / len(sample))
+    return covariance
 
 
 def signed_axes(covariance: Floats, up: Bools, down: Bools, ridge: float) -> tuple[Floats, int]:

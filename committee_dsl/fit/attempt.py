@@ -183,7 +183,7 @@ class Attempt:
             clock.charge(work)
             for candidate in found:
                 self.ledger.offer(candidate, "prover")
-            if self.ledger.best in found:
+            if self.ledger.best and self.ledger.best in found:
                 self._search.adopt(self.ledger.best)
             self.ledger.record(Claim(prover.bound, prover.margin, "prover"))
 

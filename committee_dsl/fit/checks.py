@@ -31,7 +31,7 @@ def check_requirements(
             case SignRule():
                 names = [dataset.encoding.features[f].name for f in dataset.features_of(requirement.feature)]
                 weights = [members[k].weights.get(name, 0) for k in requirement.members for name in names]
-                worst = min(weights, key=lambda weight: weight * requirement.sign, default=0)  # noqa: B023
+                worst = min(weights, key=lambda weight: weight * requirement.sign, default=0)
                 check = Check(requirement.text, worst * requirement.sign >= 0, worst)
             case Monotone():
                 check = _check_monotone(requirement, dataset, members, logic)

@@ -16,7 +16,7 @@ def explain_shortfall(posed: Posed, attempt: Attempt, workshop: Workshop) -> str
     """Leave out each requirement in turn. One whose absence does not help is no part of the conflict."""
     kept = list(posed.spec.requirements)
     nearest: tuple[Requirement, Rule] | None = None
-    in_turn = sorted(kept[::-1], key=lambda requirement: isinstance(requirement, MetricBound))
+    in_turn = sorted(kept, key=lambda requirement: not isinstance(requirement, MetricBound))[::-1]
     for done, dropped in enumerate(in_turn):
         others = [requirement for requirement in kept if requirement is not dropped]
         until = min(workshop.clock.after_share(1 / (len(in_turn) - done)), workshop.clock.now + LONGEST_TURN)
@@ -30,7 +30,7 @@ def explain_shortfall(posed: Posed, attempt: Attempt, workshop: Workshop) -> str
     if nearest is None and len(kept) == 1 and isinstance(kept[0], MetricBound) and workshop.clock.left > 0:
         until = min(workshop.clock.after_share(1), workshop.clock.now + LONGEST_TURN)
         rule = _best_without(posed, [], kept[0], workshop, until)
-        nearest = rule and (kept[0], rule)
+        nearest = (kept[0], rule) if rule else None
     proven = (
         attempt.ledger.settled and not attempt.ledger.feasible and len(kept) == len(posed.spec.requirements)
     )

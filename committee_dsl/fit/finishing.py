@@ -12,6 +12,7 @@ from committee_dsl.logic.circuit import Logic
 from committee_dsl.model.committee import Committee, Member, score
 from committee_dsl.model.metrics import Metrics
 from committee_dsl.model.training import Check, Training
+from committee_dsl.model.typical import typical_values
 from committee_dsl.problem import Candidate, Problem
 
 
@@ -60,7 +61,9 @@ def finish(posed: Posed, candidate: Candidate, *, as_it_is: bool = False) -> Rul
 def committee_of(posed: Posed, rule: Rule, training: Training) -> Committee:
     dataset = posed.dataset
     encoding = dataset.encoding.restricted(name for member in rule.members for name in member.weights)
-    return Committee(rule.members, rule.logic, dataset.labels, encoding, posed.spec.text, training)
+    typical = typical_values(dataset.encoding, dataset.x)
+    in_use = {feature.name: typical[feature.name] for feature in encoding.features}
+    return Committee(rule.members, rule.logic, dataset.labels, encoding, posed.spec.text, training, in_use)
 
 
 def _in_table_order(posed: Posed, plane: Floats) -> list[int]:

@@ -69,7 +69,7 @@ def _restrictions(spec: Spec, dataset: Dataset) -> Restrictions:
                 rising &= [direction in (0, sign) for direction in directions]
                 falling &= [direction in (0, -sign) for direction in directions]
             case FeatureBudget(members=members, limit=limit):
-                spenders = [(k,) for k in members] or [tuple(range(len(spec.members)))]
+                spenders: list[tuple[int, ...]] = [(k,) for k in members] or [tuple(range(len(spec.members)))]
                 budgets += [Budget(among, limit) for among in spenders]
             case WholeWeights(low=low, high=high):
                 whole = low, high

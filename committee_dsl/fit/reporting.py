@@ -30,9 +30,9 @@ def training_of(posed: Posed, rule: Rule | None, seed: int, findings: Findings |
     """Without `findings` nothing is claimed."""
     objective, dataset = posed.spec.objective, posed.dataset
     warnings = [*(warning.message for warning in posed.spec.warnings), *dataset.warnings]
-    loss = rule and _first_objective(posed, rule)
+    loss = _first_objective(posed, rule) if rule else None
     step = 1 if objective.size_first else posed.problem.loss_step
-    claim = findings and findings.claim
+    claim = findings.claim if findings else None
     if claim and loss is not None and claim.bound > loss + step / 2:
         warnings.append(f"the bound from {claim.by} is dropped: the saved rule does better than it allows")
         claim = None
@@ -57,8 +57,8 @@ def training_of(posed: Posed, rule: Rule | None, seed: int, findings: Findings |
         loss=loss,
         bound=bound,
         margin=claim.margin if claim else None,
-        metrics=rule and rule.metrics,
-        weighted_metrics=rule and rule.weighted_metrics,
+        metrics=rule.metrics if rule else None,
+        weighted_metrics=rule.weighted_metrics if rule else None,
         requirements=rule.checks if rule else (),
         seed=seed,
         notes=(*dataset.notes, *(findings.notes + findings.entry.attempt.ledger.notes if findings else ())),
@@ -74,15 +74,15 @@ def result_of(findings: Findings, rule: Rule | None, centred: bool, workshop: Wo
     solver = attempt.solver
     return Result(
         **{field.name: getattr(training, field.name) for field in fields(training)},
-        committee=rule and committee_of(posed, rule, training),
+        committee=committee_of(posed, rule, training) if rule else None,
         stopped=_stopped(training, attempt.exhausted, workshop),
-        found_by=rule and attempt.ledger.found_by,
+        found_by=attempt.ledger.found_by if rule else None,
         proved_by=findings.claim.by if training.status in ("optimal", "infeasible") else None,
         centred_by=name if centred else None,
         backend=name,
         seconds=workshop.clock.elapsed,
         stage_seconds=dict(workshop.clock.stage_seconds),
-        solver_claim=solver and solver.false_claim,
+        solver_claim=solver.false_claim if solver else None,
         shortfall=findings.shortfall,
         filled=posed.dataset.filled,
         dropped=posed.dataset.dropped,

@@ -30,8 +30,8 @@ def start_from(committee: Committee, posed: Posed) -> Candidate:
             planes[:, -1] += planes[:, index]
             planes[:, siblings] -= planes[:, [index]]
     standard = problem.standardised(planes[:, [*posed.features, -1]])
-    for member, plane in problem.fixed_planes.items():
-        standard[member] = plane
+    for seat, plane in problem.fixed_planes.items():
+        standard[seat] = plane
     return Candidate(standard, _choices(committee, posed))
 
 

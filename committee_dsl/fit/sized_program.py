@@ -34,7 +34,7 @@ def lower_with_size(posed: Posed) -> tuple[Lowered, Decoder]:
         if spec.objective.size == "features":
             size, largest = (
                 planes.columns_used(tuple(range(problem.members))),
-                problem.restrictions.sources.shape[1],
+                int(problem.restrictions.sources.shape[1]),
             )
         else:
             stops = planes.choices[first_stop:]
@@ -46,7 +46,7 @@ def lower_with_size(posed: Posed) -> tuple[Lowered, Decoder]:
             size += largest
         # The second objective is scaled to matter less than one step of the first.
         if spec.objective.size_first:
-            return size + loss * (0.5 / (np.abs(problem.gain).sum() + problem.unavoidable_loss))
+            return size + loss * (0.5 / (float(np.abs(problem.gain).sum()) + problem.unavoidable_loss))
         return loss + size * (problem.loss_step / (2 * largest + 2))
 
     lowered = lower_tight(problem, objective)

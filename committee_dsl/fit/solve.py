@@ -74,7 +74,7 @@ def fit(
     with Workshop(options, backend, progress) as workshop:
         posed = pose_spec(spec, dataset)
         workshop.clock.keep_back(0.05 + FINISHING_SECONDS_PER_CELL * posed.problem.x.size * len(spec.members))
-        findings = pursue(posed, workshop, start and start_from(start, posed))
+        findings = pursue(posed, workshop, start_from(start, posed) if start else None)
         rule, centred = _saved_rule(findings, workshop)
         if rule and not rule.holds:
             broken = " and ".join(check.requirement for check in rule.checks if not check.holds)

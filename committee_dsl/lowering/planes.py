@@ -1,10 +1,11 @@
 """The variables of the committee itself, and the rows that restrict them: signs, budgets and symmetry."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from committee_dsl.arrays import Bools, Floats
+from committee_dsl.arrays import Bools, Floats, Ints
 from committee_dsl.logic.circuit import vote_patterns
 from committee_dsl.lowering.gates import Gates, Guard
 from committee_dsl.lowering.lowered import Bench, check_size
@@ -33,7 +34,7 @@ class Planes:
             bench.binaries("choice", (problem.logic.choices,)), lambda c: c.choices
         )
         self.choices = [Linear.of(choice) for choice in self._choices]
-        self._in_use: list[tuple[list[int], Linear]] = []
+        self._in_use: list[tuple[Ints, Linear]] = []
         for budget in restrictions.budgets:
             bench.rows(
                 f"budget{len(self._in_use) + 1}", self.columns_used(budget.members), upper=budget.limit
@@ -49,7 +50,11 @@ class Planes:
 
     def columns_used(self, members: tuple[int, ...]) -> Linear:
         """At least the number of columns that these members draw on."""
-        restrictions, name, among = self._problem.restrictions, f"uses{len(self._in_use) + 1}", list(members)
+        restrictions, name, among = (
+            self._problem.restrictions,
+            f"uses{len(self._in_use) + 1}",
+            np.array(members),
+        )
         used = self._bench.binaries(name, restrictions.sources.shape[1:])
         self._bench.starts_at(
             used, lambda candidate: restrictions.columns_of(candidate.planes[among, :-1] != 0)
@@ -64,9 +69,7 @@ class Planes:
 
     def order_twins(self) -> None:
         """Of members that can trade places, the earlier has the smaller bias."""
-        pairs = np.array(
-            [pair for twins in self.twins for pair in zip(twins, twins[1:], strict=False)], dtype=int
-        )
+        pairs = np.array([pair for twins in self.twins for pair in pairwise(twins)], dtype=int)
         if len(pairs):
             self._bench.rows("symmetry", Linear.dot(self.variables[pairs, -1], [1, -1]), upper=0)
 
@@ -149,6 +152,6 @@ class Planes:
         self._gate_weights(
             "monotone",
             everywhere,
-            up * favours + down * opposes + either,
-            down * favours + up * opposes + either,
+            favours * up + opposes * down + either,
+            favours * down + opposes * up + either,
         )

@@ -147,7 +147,7 @@ def on_lattice(ground: Ground, draft: Draft, moves: int, random: np.random.Gener
         planes[member] = 0
         planes[member, place] = best
         ground.add_work(3e-4 + (moves // rounds + SCALES) * (len(rows) + 100) * (len(used) + 40) * 2e-10)
-    return replace(draft, planes=planes, energy=least)  # type: ignore[arg-type]
+    return replace(draft, planes=planes, energy=least)
 
 
 def _roundings(plane: Floats, card: Card, random: np.random.Generator) -> Floats:
@@ -156,6 +156,6 @@ def _roundings(plane: Floats, card: Card, random: np.random.Generator) -> Floats
     room = np.where(weights > 0, card.high, -card.low)[weights != 0] / np.abs(weights[weights != 0])
     fills = room[room > 0].min(initial=1e300) if room.any() else 1.0
     scales = np.append(fills * np.exp(random.uniform(-1, 1.5, SCALES) * random.choice([1, 1, 4], SCALES)), 1)
-    starts = (scales[:, None] * plane).round()
+    starts: Floats = (scales[:, None] * plane).round()
     starts[:, :-1] = starts[:, :-1].clip(card.low, card.high)
     return starts

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from committee_dsl.arrays import Floats, Singles
 from committee_dsl.costs import Costs
 from committee_dsl.problem import Problem, typical
-from committee_dsl.whitening import SAMPLE, isotropic_transform
+from committee_dsl.whitening import SAMPLE, covariance_of_directions, whitener
 
 BLOCK = 128
 RIDGE = 1e-4
@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 def lay_out(problem: Problem) -> tuple[Rows, Floats]:
     """The rows, and their covariance."""
     count, width = problem.z.shape
-    transform = isotropic_transform(problem.z, rounds=2 if width < 200 else 1, ridge=RIDGE)
+    transform = whitener(covariance_of_directions(problem.z, 2 if width < 200 else 1, RIDGE) / width, RIDGE)
     x = np.zeros((-(-count // BLOCK), width, BLOCK), dtype=np.float32)
     for start in range(0, count, CHUNK):
         scaled = _of_equal_length(problem.z[start : start + CHUNK], transform)
@@ -62,6 +62,6 @@ def totals(problem: Problem) -> tuple[Floats, Floats]:
 
 
 def _of_equal_length(rows: Floats, transform: Floats) -> Floats:
-    rows = rows / np.abs(rows).max(axis=1, keepdims=True)
-    rows /= np.linalg.norm(rows @ transform, axis=1, keepdims=True)
-    return rows
+    scaled: Floats = rows / np.abs(rows).max(axis=1, keepdims=True)
+    scaled /= np.linalg.norm(scaled @ transform, axis=1, keepdims=True)
+    return scaled

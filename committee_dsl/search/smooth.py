@@ -168,7 +168,7 @@ def _move(
         outward += along * position[a]
         square += along * along
     tangent = max(square - outward * outward, 1e-6 * square) + 1e-30
-    power = 0.9 * power + 0.1 * tangent if power > 0 else tangent
+    power = float(0.9 * power + 0.1 * tangent if power > 0 else tangent)
     stride = single(rate / np.sqrt(power))
     outward = single(0)
     for a in range(len(position)):
