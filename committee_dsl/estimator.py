@@ -20,8 +20,8 @@ from committee_dsl.data.table import Table
 from committee_dsl.diagnostics import Span
 from committee_dsl.errors import DataError, InputError, NoModelError
 from committee_dsl.fit.inputs import as_spec
-from committee_dsl.logic.diagram import Diagram
-from committee_dsl.logic.distance import signed_margins
+from committee_dsl.logic.diagram import FALSE, Diagram
+from committee_dsl.margins import signed_margins
 from committee_dsl.mip.backend import Backend
 from committee_dsl.model.decisions import Decisions
 from committee_dsl.schema import Mention
@@ -99,13 +99,15 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Each score is in units of its standard deviation in training. A rule that never flips gives 1 or -1.
         """
-        scores = self._decide(X).scores
-        movable = np.array([[bool(member.weights)] for member in self.committee_.members])
-        scaled = np.where(
-            movable, scores / self.score_scales_[:, None], np.where(scores > 0, np.inf, -np.inf)
-        )
-        margins = signed_margins(Diagram(self.committee_.logic), scaled)
-        return np.nan_to_num(margins, posinf=1, neginf=-1)
+        scores = self._decide(X).scores / self.score_scales_[:, np.newaxis]
+        scores[scores == 0] = -np.finfo(float).tiny  # a score of exactly 0 is a no
+        for row, member in zip(scores, self.committee_.members, strict=True):
+            if not member.weights:  # its vote cannot move
+                row *= np.inf
+        diagram = Diagram(self.committee_.logic)
+        nodes = diagram.nodes()
+        root = FALSE if diagram.constant is False else len(nodes) + 1
+        return np.nan_to_num(signed_margins(nodes, root, list(scores)), posinf=1, neginf=-1)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "committee_")

@@ -49,8 +49,12 @@ def margins_of(problem: Problem, candidate: Candidate) -> Floats:
     scores = list(np.einsum("kj,ij->ki", candidate.planes, problem.z))
     for member in problem.fixed_planes:
         scores[member] = np.where(scores[member] > 0, np.inf, -np.inf)
-    margins = [np.full(len(problem.x), end) for end in (-np.inf, np.inf)]
-    nodes, root = chosen_diagram(problem, candidate.choices)
+    return signed_margins(*chosen_diagram(problem, candidate.choices), scores)
+
+
+def signed_margins(nodes: list[Node], root: int, scores: list[Floats]) -> Floats:
+    """Given each member's scores, the margins: above 0 where the decision is positive, below 0 where not."""
+    margins = [np.full(len(scores[0]), end) for end in (-np.inf, np.inf)]
     for member, no, yes in nodes:
         # Where yes leads to the higher margin, it is the score held between the two; otherwise its opposite.
         low, high = np.minimum(margins[no], margins[yes]), np.maximum(margins[no], margins[yes])

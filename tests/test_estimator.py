@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import committee_dsl as cmt
 from committee_dsl import estimator
+from committee_dsl.logic.circuit import vote_patterns
 
 X = np.random.default_rng(0).normal(size=(120, 2))
 XOR = (X[:, 0] > 0) ^ (X[:, 1] > 0)
@@ -112,6 +113,22 @@ def test_the_sign_of_the_decision_function_is_the_prediction(spec):
     margins = model.decision_function(grid)
     assert ((margins > 0) == model.predict(grid)).all()
     assert np.isfinite(margins).all()
+
+
+@pytest.mark.parametrize("logic", ["majority", "xor", "seniority"])
+def test_the_margin_is_the_distance_to_the_nearest_votes_that_decide_otherwise(logic):
+    model = quick(f"members 3\nlogic {logic}").fit(X, XOR ^ (X[:, 0] > 1))
+    scores, patterns = model.committee_.scores(X), vote_patterns(3)
+    moves = np.abs(scores / scores.std(axis=0))[:, :, None] * (patterns != (scores > 0)[:, :, None])
+    flips = model.committee_.logic.decide(patterns) != model.predict(X)[:, None]
+    nearest = np.where(flips, moves.max(axis=1), np.inf).min(axis=1)
+    assert np.abs(model.decision_function(X)) == pytest.approx(nearest)
+
+
+@pytest.mark.parametrize("answer", [False, True])
+def test_a_constant_rule_has_a_finite_margin(answer):
+    model = quick().fit([[0], [1]] * 3, [answer] * 4 + [not answer] * 2)
+    assert model.decision_function([[0], [1]]).tolist() == [1 if answer else -1] * 2
 
 
 def test_one_member_gives_its_score_in_standard_deviations():

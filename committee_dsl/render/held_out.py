@@ -1,13 +1,16 @@
 """The figures on held-out rows, each with its interval."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from rich.console import RenderableType
 from rich.table import Table
 
+from committee_dsl.data.labels import Labels
 from committee_dsl.held_out import CONFIDENCE, HeldOut, HeldOutCheck, Interval
 from committee_dsl.model.metrics import Metrics
 from committee_dsl.render.console import section, table
+from committee_dsl.render.rule import class_names
 from committee_dsl.render.words import counted, listed, missing_sentences, percent, rounded, sentence
 from committee_dsl.result import Result
 
@@ -18,13 +21,14 @@ _MOST_FAILURES = 3
 
 def held_out_report(result: Result, rate_names: Mapping[str, str]) -> list[RenderableType]:
     held = result.held_out
-    if held is None:
+    if held is None or result.committee is None:
         return []
     figures: list[str | Table] = []
+    rates = partial(_rates, names=rate_names, labels=result.committee.labels)
     if held.metrics and result.metrics:
-        figures += [_rates(held.metrics, held.intervals, result.metrics, rate_names), ""]
+        figures += [rates(held.metrics, held.intervals, result.metrics), ""]
     if held.weighted_metrics and held.weighted_intervals and result.weighted_metrics:
-        weighted = _rates(held.weighted_metrics, held.weighted_intervals, result.weighted_metrics, rate_names)
+        weighted = rates(held.weighted_metrics, held.weighted_intervals, result.weighted_metrics)
         figures += ["With the rows weighted:", weighted, ""]
     remarks = [*_method_sentences(held), *missing_sentences({}, held.dropped), *map(sentence, held.warnings)]
     return [*section(_title(held), *figures, *remarks), *_requirements(held)]
@@ -37,7 +41,11 @@ def _title(held: HeldOut) -> str:
 
 
 def _rates(
-    metrics: Metrics, intervals: Mapping[str, Interval | None], training: Metrics, names: Mapping[str, str]
+    metrics: Metrics,
+    intervals: Mapping[str, Interval | None],
+    training: Metrics,
+    names: Mapping[str, str],
+    labels: Labels,
 ) -> Table:
     baseline = metrics.of_larger_class()
     rows = [["errors", rounded(metrics.errors), "", "", rounded(baseline.errors)]]
@@ -50,7 +58,9 @@ def _rates(
         ]
         for name, title in names.items()
     ]
-    return table(["", "held out", _INTERVAL, "in training", "one answer"], rows)
+    positive, negative = class_names(labels)
+    always = f"always {positive if baseline.tp else negative}"
+    return table(["", "held out", _INTERVAL, "in training", always], rows)
 
 
 def _figure(interval: Interval | None, written: Callable[[float], str]) -> tuple[str, str]:
@@ -67,7 +77,7 @@ def _method_sentences(held: HeldOut) -> list[str]:
         return ["No fold has a model, so there are no figures.", *_failure_sentences(held)]
     lines = [
         "Each row was predicted by a rule fitted without its fold. The rule above was fitted on all rows.",
-        "The intervals treat the rows as independent, so they may be a little narrow.",
+        "The intervals count each row as half, since folds share their training rows.",
     ]
     if len(scored) <= _MOST_LISTED:
         lines.append(f"Errors by fold: {listed(scored)}.")

@@ -56,6 +56,9 @@ def with_folds(run: Run, table: Table, count: int, start: Committee | None) -> R
     y, fold_of_row = whole.labels.read(table), np.zeros(len(table), dtype=np.int64)
     for rows in strata:
         fold_of_row[rows] = stratified_folds(y[rows], count, run.options.seed)
+    if count > min(y[strata[0]].sum(), (~y[strata[0]]).sum()):
+        # Some folds lack a class. Unless they are shuffled, a run that is cut short sees only those.
+        fold_of_row = np.random.default_rng(run.options.seed).permutation(count)[fold_of_row]
 
     result = run.fit(whole, count + 1, start)
     if result.committee is None:

@@ -21,27 +21,30 @@ def wilson(rate: float, rows: float) -> Interval:
 
 
 def rate_intervals(
-    actual: Bools, predicted: Bools, weights: Floats | None = None
+    actual: Bools, predicted: Bools, weights: Floats | None = None, worth: float = 1
 ) -> dict[str, Interval | None]:
-    """An interval for each of `RATES`, or None where the rate has nothing to divide by."""
+    """An interval for each of `RATES`, or None where the rate has nothing to divide by.
+
+    `worth` is how much of an independent row each row counts for.
+    """
     weights = np.ones(len(actual)) if weights is None else weights
     right = actual == predicted
     among = {"precision": predicted, "recall": actual, "specificity": ~actual, "npv": ~predicted}
-    found = {name: _proportion(right[rows], weights[rows]) for name, rows in among.items()}
-    found["accuracy"] = _proportion(right, weights)
-    found["positive_rate"] = _proportion(predicted, weights)
+    found = {name: _proportion(right[rows], weights[rows], worth) for name, rows in among.items()}
+    found["accuracy"] = _proportion(right, weights, worth)
+    found["positive_rate"] = _proportion(predicted, weights, worth)
     recall, specificity = found["recall"], found["specificity"]
     found["auc"] = found["balanced_accuracy"] = recall and specificity and _mean(recall, specificity)
     return {name: found[name] for name in RATES}
 
 
-def _proportion(hits: Bools, weights: Floats) -> Interval | None:
+def _proportion(hits: Bools, weights: Floats, worth: float) -> Interval | None:
     """Unequal weights make the rows count for fewer: Kish's effective size, (Σw)² / Σw²."""
     if not weights.any():
         return None
     weights = weights / weights.max()  # so that no square overflows
     hit, missed = float(weights[hits].sum()), float(weights[~hits].sum())
-    return wilson(hit / (hit + missed), (hit + missed) ** 2 / float(weights @ weights))
+    return wilson(hit / (hit + missed), worth * (hit + missed) ** 2 / float(weights @ weights))
 
 
 def _mean(first: Interval, second: Interval) -> Interval:

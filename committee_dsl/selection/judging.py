@@ -18,6 +18,9 @@ from committee_dsl.requirements import MetricBound
 from committee_dsl.selection.intervals import rate_intervals
 from committee_dsl.spec import Spec
 
+# Folds share training rows, so their errors are not independent; see `python -m benchmarks.intervals`.
+POOLED_ROW_WORTH = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Unseen:
@@ -57,9 +60,11 @@ def judge(spec: Spec, training: Dataset, scheme: Scheme, parts: Sequence[tuple[U
     predicted = np.concatenate([decisions for _, decisions in parts])
     given = [rows.weights for rows, _ in parts if rows.weights is not None]
     weights = np.concatenate(given) if given else None
-    metrics, intervals = Metrics.count(actual, predicted), rate_intervals(actual, predicted)
+    worth = POOLED_ROW_WORTH if scheme == "cv" else 1
+    metrics = Metrics.count(actual, predicted)
+    intervals = rate_intervals(actual, predicted, worth=worth)
     weighted = None if weights is None else Metrics.count(actual, predicted, weights)
-    weighted_intervals = None if weights is None else rate_intervals(actual, predicted, weights)
+    weighted_intervals = None if weights is None else rate_intervals(actual, predicted, weights, worth)
     size = len(training.y) if training.weights is None else float(training.weights.sum())
     return HeldOut(
         scheme=scheme,

@@ -10,6 +10,7 @@ import committee_dsl as cmt
 from committee_dsl.cli import main
 from committee_dsl.selection import timekeeping
 from committee_dsl.selection.folds import stratified_folds, stratified_holdout
+from committee_dsl.selection.intervals import wilson
 
 QUICK = {"effort": 0.02, "threads": 1, "method": "search"}
 ONE = "target y = 1\nmembers 1\n"
@@ -64,6 +65,7 @@ def test_cv_pools_the_folds_and_keeps_the_model_of_all_rows():
     ]
     assert [fold.errors for fold in result.held_out.folds] == errors
     assert (result.held_out.rows, result.held_out.metrics.errors) == (120, sum(errors))
+    assert result.held_out.intervals["accuracy"] == wilson((120 - sum(errors)) / 120, 60)
 
 
 def test_a_test_set_may_be_a_table_or_arrays():
@@ -195,6 +197,13 @@ def test_ctrl_c_in_a_fold_keeps_the_model_and_the_finished_folds(fits, interrupt
     result = cmt.solve(ONE, noisy(), cv=3, **QUICK)
     assert (result.stopped, result.committee is not None, len(fits)) == ("interrupted", True, 3)
     assert [fold.failure for fold in result.held_out.folds] == [None, "interrupted", "interrupted"]
+
+
+def test_leaving_one_out_meets_both_classes_early(fits):
+    fits.after[22] = press_ctrl_c
+    held = cmt.solve(ONE, noisy(), cv=120, **QUICK).held_out
+    assert held.rows == 20
+    assert held.intervals["auc"] is not None
 
 
 def test_the_fits_share_the_time_limit(fits, monkeypatch):
