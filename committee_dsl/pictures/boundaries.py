@@ -90,7 +90,7 @@ def _draw_arrow(ax: Axes, name: str, foot: tuple[float, float], normal: Floats, 
     tip = length * dx, length * dy
     ax.annotate("", foot, tip, textcoords="offset points", arrowprops=arrow, fontsize=size, zorder=5)
     label = ax.annotate(
-        shortened(name, 20),
+        shortened(name, 16),
         foot,
         ((length + 3) * dx, (length + 3) * dy),
         textcoords="offset points",

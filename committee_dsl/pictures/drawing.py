@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, YAxis
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
@@ -11,6 +11,8 @@ from committee_dsl.pictures.panel import ColumnPanel, Panel, ScorePanel
 from committee_dsl.pictures.scales import Scale
 from committee_dsl.pictures.scene import Scene
 from committee_dsl.pictures.style import COLOURS, FAINT, INK, MARKERS, TINTS, as_text, shortened
+
+_MANY_WRONG = 50  # from here on, bold rings would hide the rows
 
 
 def draw_panel(ax: Axes, scene: Scene, panel: Panel) -> None:
@@ -32,9 +34,11 @@ def draw_panel(ax: Axes, scene: Scene, panel: Panel) -> None:
 def _draw_quadrants(ax: Axes, panel: ScorePanel) -> None:
     for (right, top), prediction in panel.quadrants.items():
         if prediction is not None:
-            width, height = panel.x.high if right else panel.x.low, panel.y.high if top else panel.y.low
-            ax.add_patch(Rectangle((0, 0), width, height, facecolor=TINTS[prediction], linewidth=0, zorder=0))
-    ax.axvline(0, color=INK, linewidth=1, zorder=4)
+            width = (panel.x.high if right else panel.x.low) - panel.cut
+            height = panel.y.high if top else panel.y.low
+            tint = TINTS[prediction]
+            ax.add_patch(Rectangle((panel.cut, 0), width, height, facecolor=tint, linewidth=0, zorder=0))
+    ax.axvline(panel.cut, color=INK, linewidth=1, zorder=4)
     if panel.paired:
         ax.axhline(0, color=INK, linewidth=1, zorder=4)
 
@@ -56,29 +60,34 @@ def _draw_rows(ax: Axes, scene: Scene, panel: Panel, small: bool) -> None:
             markeredgewidth=0,
             alpha=0.85,
             clip_on=False,
+            in_layout=False,
             zorder=2,
             gid="positive" if side else "negative",
         )
+    few = wrong.sum() < _MANY_WRONG
     ax.plot(
         x[wrong],
         y[wrong],
         linestyle="none",
         marker="o",
-        markersize=width * (2.1 if wrong.sum() < 50 else 1.7),
+        markersize=width * (2.1 if few else 1.7),
         markerfacecolor="none",
         markeredgecolor=INK,
-        markeredgewidth=width / (5 if wrong.sum() < 50 else 8),
+        markeredgewidth=width / (5 if few else 8),
+        alpha=1 if few else 0.6,
         clip_on=False,
+        in_layout=False,
         zorder=3,
         gid="wrong",
     )
 
 
 def _label(axis: Axis, scale: Scale, small: bool) -> None:
-    axis.set_label_text(shortened(scale.label, 30 if small else 50), **as_text(9.5 if small else 10.5))
+    axis.set_label_text(shortened(scale.label, 28 if small else 40), **as_text(9.5 if small else 10.5))
     if scale.lanes:
-        upright = {"rotation": 90, "va": "center"} if axis.axis_name == "y" else {}  # type: ignore[attr-defined]
-        names = [shortened(name, 16) for name in scale.lanes]
-        axis.set_ticks([-0.5, 0.5], names, **as_text(8.5, FAINT), **upright)
+        axis.set_ticks([-0.5, 0.5], [shortened(name, 16) for name in scale.lanes], **as_text(8.5, FAINT))
+        if isinstance(axis, YAxis):
+            for name in axis.get_ticklabels():
+                name.set(rotation=90, verticalalignment="center")
     else:
-        axis.set_major_locator(MaxNLocator(4 if small else 7, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(4 if small else 7, steps=[1, 2, 5, 10], integer=scale.whole))

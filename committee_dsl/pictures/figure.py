@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 
 from committee_dsl.errors import InputError
 from committee_dsl.files import StrPath
@@ -28,7 +29,7 @@ from committee_dsl.render.words import visible
 _WIDTH = 7.0
 _CELL = 3.0
 _LINE = 0.18
-_KEY = 0.55
+_KEY = 0.45
 
 
 class Picture(Figure):
@@ -65,7 +66,7 @@ def panel_figure(scene: Scene, panel: Panel) -> Figure:
     """One panel alone, for a page that lays the panels out and words the key itself."""
     size = (_CELL, _CELL) if len(scene.panels) > 1 else (5.6, 0.8 * _height(panel))
     figure = Picture(size, layout="constrained", facecolor="white")
-    draw_panel(figure.add_subplot(), scene, panel)
+    _draw_grid(figure, scene, [panel], 1, 1)
     return figure
 
 
@@ -76,46 +77,38 @@ def _height(panel: Panel) -> float:
 
 def _whole(scene: Scene) -> Figure:
     count = len(scene.panels)
-    across = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+    across = 2 if count == 4 else min(count, 3 if count <= 9 else 4 if count <= 16 else 5)
     down = -(-count // across)
     width, height = (_WIDTH, _height(scene.panels[0])) if count == 1 else (across * _CELL, down * _CELL)
     width = max(width, _WIDTH)
     rule = " ".join(decision_sentences(scene.rows.committee))
     title = textwrap.wrap(rule, int(10.5 * width), max_lines=3, placeholder=" …")
     notes = _note_lines(scene, width)
-    foot = _LINE * len(notes) + 0.1
-    height += _LINE * len(title) + _KEY + foot
+    below_key = _LINE * len(notes) + 0.1
+    height += _LINE * len(title) + _KEY + below_key
+    foot = (_KEY + below_key) / height
     figure = Picture((width, height), facecolor="white")
-    figure.set_layout_engine(
-        "constrained", rect=(0, foot / height, 1, 1 - foot / height), w_pad=0.08, h_pad=0.06
-    )
-    figure.suptitle("\n".join(title), **as_text(11))
-    for place, panel in enumerate(scene.panels, 1):
-        draw_panel(figure.add_subplot(down, across, place), scene, panel)
-    handles, meanings = _key(scene)
-    _style(
-        figure.legend(handles, meanings, loc="outside lower center", ncols=len(handles) // 2, frameon=False),
-        9,
-    )
+    figure.set_layout_engine("constrained", rect=(0, foot, 1, 1 - foot), w_pad=0.1, h_pad=0.08)
+    heading = figure.suptitle("\n".join(title), **as_text(11))
+    _shrink_to_fit(figure, heading, [heading])
+    _draw_grid(figure, scene, scene.panels, down, across)
+    key = _add_key(figure, scene, (0.5, below_key / height), size=9)
+    _shrink_to_fit(figure, key, key.get_texts())
     figure.text(0.5, 0.08 / height, "\n".join(notes), ha="center", va="bottom", **as_text(8.5, FAINT))
     return figure
 
 
+def _draw_grid(figure: Figure, scene: Scene, panels: Sequence[Panel], down: int, across: int) -> None:
+    axes = [figure.add_subplot(down, across, place + 1) for place in range(len(panels))]
+    if isinstance(panels[0], ColumnPanel):
+        figure.draw_without_rendering()  # an arrow needs the panel's final shape to stand square to its line
+    for ax, panel in zip(axes, panels, strict=True):
+        draw_panel(ax, scene, panel)
+
+
 def _on_axes(scene: Scene, ax: Axes) -> Figure:
     draw_panel(ax, scene, scene.panels[0])
-    handles, meanings = _key(scene)
-    legend = ax.legend(
-        handles,
-        meanings,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=len(handles) // 2,
-        frameon=False,
-        fontsize=7.5,
-        columnspacing=1,
-        borderaxespad=0.1,
-    )
-    _style(legend, 7.5)
+    _add_key(ax, scene, (0.5, 1), size=7.5)
     notes = "\n".join(_note_lines(scene, ax.bbox.width / ax.figure.dpi))
     below = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
     ax.annotate(notes, (0.5, 0), (0, -4), ha="center", va="top", **below, **as_text(7.5, FAINT))  # type: ignore[arg-type]
@@ -125,14 +118,35 @@ def _on_axes(scene: Scene, ax: Axes) -> Figure:
 
 
 def _note_lines(scene: Scene, inches: float) -> list[str]:
-    return textwrap.wrap(visible(" ".join(scene.notes())), max(int(14.5 * inches), 30))
+    return textwrap.wrap(visible(" ".join(scene.notes())), max(int(14.5 * inches), 50))
 
 
-def _key(scene: Scene) -> tuple[list[Artist], list[str]]:
-    """Marks above regions. A legend is filled column by column."""
+def _add_key(parent: Figure | Axes, scene: Scene, above: tuple[float, float], size: float) -> Legend:
+    """Marks over regions. A legend is filled column by column."""
     entries = [entry for pair in zip_longest(*key_of(scene)) for entry in pair]
-    handles = [_handle(entry.sign) if entry else Patch(visible=False) for entry in entries]
-    return handles, [entry.meaning if entry else "" for entry in entries]
+    legend = parent.legend(
+        [_handle(entry.sign) if entry else Patch(visible=False) for entry in entries],
+        [entry.meaning if entry else "" for entry in entries],
+        loc="lower center",
+        bbox_to_anchor=above,
+        ncols=len(entries) // 2,
+        frameon=False,
+        fontsize=size,
+        columnspacing=1.2,
+        handlelength=1.5,
+        handletextpad=0.5,
+        borderaxespad=0.1,
+    )
+    for text in legend.get_texts():
+        text.set(**as_text(size))
+    return legend
+
+
+def _shrink_to_fit(figure: Figure, block: Artist, texts: Sequence[Text]) -> None:
+    """Lines are wrapped by their count of letters, and capitals or Cyrillic run wider than that allows for."""
+    if (excess := block.get_window_extent().width / figure.bbox.width) > 0.97:
+        for text in texts:
+            text.set_fontsize(float(text.get_fontsize()) * 0.9 / excess)
 
 
 def _handle(sign: Sign) -> Artist:
@@ -144,8 +158,3 @@ def _handle(sign: Sign) -> Artist:
     if sign == "wrong":
         return Line2D([], [], linestyle="none", marker="o", markersize=9, markerfacecolor="none", color=INK)
     return Line2D([], [], linestyle="none", marker=MARKERS[side], markersize=6, color=COLOURS[side])
-
-
-def _style(legend: Legend, size: float) -> None:
-    for text in legend.get_texts():
-        text.set(**as_text(size))

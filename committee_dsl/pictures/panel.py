@@ -13,7 +13,7 @@ Quadrants = Mapping[tuple[bool, bool], bool | None]
 
 @dataclass(frozen=True, eq=False)
 class ColumnPanel:
-    """The rows in the data's own columns. The arrays are over an even grid, and NaN where a feature is."""
+    """The rows in the data's own columns. The arrays are over an even grid, NaN where undefined."""
 
     x: Scale
     y: Scale
@@ -23,12 +23,13 @@ class ColumnPanel:
 
 @dataclass(frozen=True, eq=False)
 class ScorePanel:
-    """The rows by two members' scores, or by one member's and their class."""
+    """The rows by two members' scores, or by their class and one score or the tally of votes."""
 
     x: Scale
     y: Scale
-    quadrants: Quadrants  # the prediction, by the sides of zero; None where other members have a say
+    quadrants: Quadrants  # the prediction, by (right, top); None where other members have a say
     paired: bool
+    cut: float = 0  # where the sides meet along x
 
 
 Panel = ColumnPanel | ScorePanel

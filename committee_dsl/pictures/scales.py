@@ -1,14 +1,17 @@
 """One direction of a panel: where each row lies along it, and how much of it is shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from committee_dsl.arrays import Bools, Floats
+from committee_dsl.arrays import Bools, Floats, Ints
 
 _TAIL = 0.05
 _FENCE = 3  # spans of the middle rows; anything farther out would squeeze them into a corner
 _FEWEST_TO_TRIM = 6
+_FEW_LEVELS = 30
+_ROWS_IN_A_PILE = 4
+_NUDGE = 0.05  # of the axis
 _PADDING = 0.06
 _LARGEST = 1e300  # leaves room for the arithmetic of ticks
 
@@ -20,6 +23,8 @@ class Scale:
     low: float
     high: float
     lanes: tuple[str, ...] = ()  # the names of the two halves, where a row's place within one means nothing
+    whole: bool = False
+    nudged: bool = False  # equal scores are moved apart
 
     @property
     def beyond(self) -> Bools:
@@ -36,17 +41,32 @@ def column_scale(label: str, values: Floats) -> Scale:
     return _padded(label, values, *_extent(values))
 
 
-def score_scale(label: str, scores: Floats) -> Scale:
+def score_scale(label: str, scores: Floats, seed: int) -> Scale:
     """Both sides of zero get room, so that all four quadrants show."""
     low, high = _extent(scores)
     least = max(abs(low), abs(high)) / 5
-    return _padded(label, scores, min(low, -least), max(high, least))
+    scale = _padded(label, scores, min(low, -least), max(high, least))
+    levels = len(np.unique(scores))
+    if levels > _FEW_LEVELS or len(scores) < _ROWS_IN_A_PILE * levels:
+        return scale
+    # A score card or a rule on categories piles its rows on a few scores. No row may change sides.
+    reach = min(_NUDGE, 0.25 / levels) * (scale.high - scale.low)
+    nudges = reach * np.random.default_rng(seed).uniform(-1, 1, len(scores))
+    keeps_side = (scores + nudges > 0) == (scores > 0)
+    return replace(scale, values=scores + np.where(keeps_side, nudges, -nudges), nudged=True)
 
 
 def lane_scale(label: str, upper: Bools, lanes: tuple[str, str], seed: int = 0) -> Scale:
     """Rows scattered over two lanes on either side of zero, so that they do not hide each other."""
     scatter = np.random.default_rng(seed).uniform(-0.32, 0.32, len(upper))
     return Scale(label, upper - 0.5 + scatter, -1, 1, lanes)
+
+
+def count_scale(label: str, counts: Ints, most: int) -> Scale:
+    """Whole numbers from 0 to `most`, each scattered a little."""
+    scatter = np.random.default_rng(most).uniform(-0.3, 0.3, len(counts))
+    padding = max(0.7, _PADDING * most / 2)
+    return Scale(label, counts + scatter, -padding, most + padding, whole=True)
 
 
 def _padded(label: str, values: Floats, low: float, high: float) -> Scale:

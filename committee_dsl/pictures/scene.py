@@ -39,7 +39,8 @@ class Scene:
         outside = [name for name in panel.scores if name not in {*crossing, *constant}]
         return [
             *(["Each arrow points to the side where its member votes yes."] if crossing else []),
-            *([f"Outside the picture: the line of {listed(outside)}."] if outside else []),
+            *([f"No line crosses the picture for {listed(outside)}."] if outside else []),
+            *(["A feature has no value in the white area."] if np.isnan(panel.verdict).any() else []),
         ]
 
     def _constants(self) -> list[str]:
@@ -55,11 +56,13 @@ class Scene:
         if len(self.drawn) < len(self.rows):
             notes.append(
                 f"Drawn: a random {len(self.drawn):,} of {len(self.rows):,} rows, "
-                "with more than their share of any rare class or error."
+                "in which a rare class or kind of error gets more than its share."
             )
         beyond = np.any([scale.beyond[self.drawn] for p in self.panels for scale in (p.x, p.y)], axis=0)
         if beyond.any():
             notes.append(f"Drawn on the frame: {counted(int(beyond.sum()), 'row')} far beyond the axes.")
+        if any(panel.x.nudged or panel.y.nudged for panel in self.panels):
+            notes.append("Rows with equal scores are moved apart a little.")
         if isinstance(self.panels[0], ColumnPanel) and self.rows.decisions.encoded.filled:
             notes.append("A missing cell is drawn at the value that fills it.")
         return notes + missing_sentences({}, self.rows.decisions.dropped)

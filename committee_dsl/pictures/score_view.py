@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product
 
+import numpy as np
+
 from committee_dsl.data.names import suggestion
 from committee_dsl.errors import InputError
+from committee_dsl.logic.circuit import Band, Vote
 from committee_dsl.logic.diagram import Diagram, TooIntricateError
 from committee_dsl.model.committee import Committee
 from committee_dsl.pictures.panel import ScorePanel, class_lanes
 from committee_dsl.pictures.rows import Rows
-from committee_dsl.pictures.scales import Scale, lane_scale, score_scale
+from committee_dsl.pictures.scales import Scale, count_scale, lane_scale, score_scale
 from committee_dsl.render.cutoff import Condition, simplest
 from committee_dsl.render.words import quoted
 
@@ -44,7 +47,26 @@ def score_panels(rows: Rows, names: Sequence[str] = ()) -> list[ScorePanel]:
         return [panel(shown[0], None)]
     if len(shown) <= _MOST_FOR_ALL_PAIRS:
         return [panel(*pair) for pair in combinations(shown, 2)]
-    return [panel(*pair) for pair in zip(shown[::2], [*shown[1::2], shown[0]], strict=False)]
+    pairs = [panel(*pair) for pair in zip(shown[::2], [*shown[1::2], shown[0]], strict=False)]
+    return pairs if names or not (tally := _tally(rows)) else [tally, *pairs]
+
+
+def _tally(rows: Rows) -> ScorePanel | None:
+    """Where many votes are counted, no two of them show the prediction, but the count does."""
+    gates = rows.committee.logic.gates
+    band = gates[-1]
+    if not isinstance(band, Band) or (band.low > 0 and band.high < band.total):
+        return None
+    voters = [gate.member for source in band.inputs if isinstance(gate := gates[source], Vote)]
+    if len(voters) < len(band.inputs):
+        return None
+    counts = np.array(band.weights) @ (rows.decisions.scores[voters] > 0)
+    is_plain = band.total == len(voters) == len(rows.committee.members)
+    x = count_scale("yes votes" if is_plain else "points of the yes votes", counts, band.total)
+    needs_many = band.low > 0
+    quadrants = {(right, top): right == needs_many for right, top in product((False, True), repeat=2)}
+    cut = band.low - 0.5 if needs_many else band.high + 0.5
+    return ScorePanel(x, class_lanes(rows), quadrants, paired=False, cut=cut)
 
 
 def _positions(committee: Committee, names: Sequence[str]) -> list[int]:
@@ -62,7 +84,7 @@ def _scale(rows: Rows, k: int) -> Scale:
     formulas = {feature.name: feature.formula for feature in rows.committee.inputs.features}
     if isinstance(simplest(member, formulas), bool | Condition):
         return lane_scale(f"vote of {member.name}", scores > 0, ("no", "yes"), seed=k + 1)
-    return score_scale(f"score of {member.name}", scores)
+    return score_scale(f"score of {member.name}", scores, seed=k + 1)
 
 
 class _Outcomes:
