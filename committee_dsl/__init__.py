@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from committee_dsl.comparison import Comparison
     from committee_dsl.data.options import ReadOptions
     from committee_dsl.data.read import read_table
     from committee_dsl.diagnostics import SpecError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from committee_dsl.language import load, parse
     from committee_dsl.model.committee import Committee
     from committee_dsl.result import Result
+    from committee_dsl.selection.compare import compare
     from committee_dsl.selection.solve import solve
     from committee_dsl.spec import Spec
 
@@ -25,6 +27,7 @@ __all__ = [
     "Committee",
     "CommitteeClassifier",
     "CommitteeError",
+    "Comparison",
     "DataError",
     "InputError",
     "NoModelError",
@@ -33,6 +36,7 @@ __all__ = [
     "SolverError",
     "Spec",
     "SpecError",
+    "compare",
     "compile",
     "load",
     "parse",
@@ -44,6 +48,7 @@ _HOMES = {
     "Committee": "model.committee",
     "CommitteeClassifier": "estimator",
     "CommitteeError": "errors",
+    "Comparison": "comparison",
     "DataError": "errors",
     "InputError": "errors",
     "NoModelError": "errors",
@@ -52,6 +57,7 @@ _HOMES = {
     "SolverError": "errors",
     "Spec": "spec",
     "SpecError": "diagnostics",
+    "compare": "selection.compare",
     "compile": "fit.compiled",
     "load": "language",
     "parse": "language",

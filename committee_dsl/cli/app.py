@@ -19,6 +19,7 @@ COMMANDS = (
     "compile",
     "predict",
     "evaluate",
+    "compare",
     "show",
     "plot",
     "report",

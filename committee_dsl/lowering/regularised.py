@@ -12,7 +12,7 @@ import numpy as np
 from committee_dsl.arrays import Floats
 from committee_dsl.lowering.lowered import Bench, Lowered, check_size
 from committee_dsl.lowering.planes import Planes
-from committee_dsl.lowering.tight import MARGIN, Thresholds, lower_side, charge
+from committee_dsl.lowering.tight import MARGIN, Thresholds, charge, lower_side
 from committee_dsl.margins import CAP, stakes, weight_price
 from committee_dsl.mip.builder import Linear
 from committee_dsl.problem import Problem

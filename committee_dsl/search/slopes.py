@@ -74,7 +74,8 @@ class Slopes:
         for limit in problem.limits:
             if not limit.is_formality:
                 costs += price * np.array([limit.costs.false_positive, limit.costs.false_negative])
-        return self._classes * costs.clip(min=0).astype(np.float32)[:, None]
+        stakes: Singles = self._classes * costs.clip(min=0).astype(np.float32)[:, None]
+        return stakes
 
 
 def _in_blocks(problem: Problem) -> tuple[Singles, Singles]:

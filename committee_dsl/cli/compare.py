@@ -1,0 +1,89 @@
+"""`cmtc compare`"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from committee_dsl.cli import options, output
+from committee_dsl.cli.status import ExitStatus
+
+if TYPE_CHECKING:
+    from committee_dsl.data.options import ReadOptions
+
+
+@click.command("compare", short_help="Cross-validate committees beside standard classifiers.")
+@options.data_argument
+@click.argument("spec_paths", metavar="[SPEC]...", nargs=-1, type=options.FILE)
+@click.option("--target", metavar="COLUMN", help="The label column; the last by default.")
+@click.option("--positive", metavar="VALUE", help="The target's positive class, against all the rest.")
+@click.option(
+    "--with",
+    "statements",
+    multiple=True,
+    metavar="STATEMENT",
+    help='Added to every spec, as in "ignore id" or "maximize auc". May be repeated.',
+)
+@click.option("--no-baselines", is_flag=True, help="Leave out scikit-learn's classifiers.")
+@click.option(
+    "-o", "--output", "model_path", type=options.FILE, metavar="FILE", help="Save the recommended model."
+)
+@options.json_option
+@click.option("--time-limit", type=float, metavar="S", help="Seconds for the whole run; 30 by default.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Of the folds and the fits; 0 by default.")
+@click.option("--threads", type=int, metavar="N", help="All cores by default.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the folds on this Dask cluster.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@options.read_options
+def command(
+    data_path: str,
+    spec_paths: tuple[str, ...],
+    statements: tuple[str, ...],
+    no_baselines: bool,
+    model_path: str | None,
+    as_json: bool,
+    quiet: bool,
+    reading: "ReadOptions",
+    **settings: Any,
+) -> None:
+    """Cross-validate committees on the table DATA, and recommend the simplest that is not clearly beaten.
+
+    Without a SPEC, it tries many logics, sizes and strengths of regularisation.
+    """
+    if data_path.endswith(".cmt"):
+        raise click.UsageError("the table comes first, then any specs")
+    options.check_output(model_path, data_path, *spec_paths)
+    specs = {path: options.load_spec(path, reading.encoding) for path in spec_paths}
+    for spec in specs.values():
+        for warning in spec.warnings:
+            output.tell(str(warning))
+
+    from committee_dsl.cli.progress import showing_progress
+    from committee_dsl.data.read import read_table
+    from committee_dsl.render.comparison import comparison_report
+    from committee_dsl.selection.compare import compare
+
+    with showing_progress(quiet, verbose=False) as progress:
+        comparison = compare(
+            read_table(data_path, reading),
+            specs=specs,
+            statements="\n".join(statements),
+            baselines=not no_baselines,
+            progress=progress,
+            **settings,
+        )
+
+    try:
+        if model_path and comparison.committee:
+            comparison.committee.save(model_path)
+    finally:  # a full disk must not cost the report, nor a closed pipe the model
+        if as_json:
+            output.print_json(comparison.to_json())
+        else:
+            output.print_report(comparison_report(comparison))
+    if model_path and not quiet:
+        output.tell(f"Saved {model_path}." if comparison.committee else f"{model_path} was not written.")
+
+    if comparison.stopped == "interrupted":
+        raise click.exceptions.Exit(ExitStatus.INTERRUPTED)
+    if comparison.committee is None:
+        raise click.exceptions.Exit(ExitStatus.NO_MODEL)

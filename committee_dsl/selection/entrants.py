@@ -1,0 +1,137 @@
+"""The committees that `compare` tries: the user's own specs, or a field of logics, sizes and strengths."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from committee_dsl.errors import InputError
+from committee_dsl.fit.inputs import as_spec
+from committee_dsl.language import parse
+from committee_dsl.requirements import WholeWeights
+from committee_dsl.spec import Spec
+
+STRENGTHS = (1, 0.1, 3, 0.3, 10)  # in the order of trying, so that a short run still spans them
+ROWS_FOR_A_MEMBER = 20
+OPTIONS_FILE = "<options>"
+
+Specs = Mapping[str, Spec | str] | Sequence[Spec | str]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    family: str  # the table shows the best of each
+    spec: Spec | None = None  # None for a baseline
+    quick: bool = False  # one of many, so its folds get the search alone, with no rounding or report
+
+    @property
+    def members(self) -> int:
+        return len(self.spec.members) if self.spec else 0
+
+
+class _Shape(NamedTuple):
+    members: int
+    family: str
+    name: str
+    text: str
+
+
+def target_statement(column: str | None, positive: object) -> str:
+    if column is None:
+        if positive is not None:
+            raise InputError("the positive class is a value of the target column; name that column too")
+        return ""
+    name = column if column.isascii() and column.isidentifier() else _in_quotes(column)
+    return f"target {name}" + ("" if positive is None else f" = {_in_quotes(str(positive))}")
+
+
+def given_entrants(specs: Specs, target: str, statements: str) -> list[Entrant]:
+    """A spec that names its own target keeps it."""
+    listed = [specs] if isinstance(specs, str | Spec) else specs
+    named = listed if isinstance(listed, Mapping) else {f"spec {n}": s for n, s in enumerate(listed, start=1)}
+    entrants = []
+    for name, given in named.items():
+        spec = as_spec(given)
+        if added := _lines("" if spec.schema.target else target, statements):
+            spec = parse(_lines(spec.text.rstrip(), added), name)
+        entrants.append(Entrant(name, name, spec))
+    return entrants
+
+
+def simplest_spec(target: str, statements: str) -> Spec:
+    """One member under the shared statements, which tells how the table is to be read."""
+    spec = parse(_lines(target, statements, "members 1"), OPTIONS_FILE)
+    if len(spec.members) > 1:
+        raise InputError("compare chooses the members and the logic; to fix them, give it whole specs")
+    return spec
+
+
+def field_of_entrants(target: str, statements: str, rows: int, row_weight: float) -> list[Entrant]:
+    simplest = simplest_spec(target, statements)
+    whole = any(isinstance(requirement, WholeWeights) for requirement in simplest.requirements)
+    shapes = [shape for shape in sorted(_shapes()) if shape.members <= max(3, rows / ROWS_FOR_A_MEMBER)]
+    specs = [parse(_lines(target, statements, shape.text), OPTIONS_FILE) for shape in shapes]
+    quick = not (whole or simplest.objective.size)
+    if whole or _sets_strength(simplest):
+        quick = quick and bool(simplest.regularize)
+        return [Entrant(s.name, s.family, spec, quick) for s, spec in zip(shapes, specs, strict=True)]
+    entrants = []
+    for unscaled in STRENGTHS:
+        strength = min(float(f"{unscaled * row_weight:.1g}"), 1e6)
+        line = f"regularize {strength:.12f}".rstrip("0").rstrip(".")
+        for shape, spec in zip(shapes, specs, strict=True):
+            regularised = replace(spec, text=_lines(spec.text, line), regularize=strength)
+            entrants.append(Entrant(f"{shape.name}, {line}", shape.family, regularised, quick))
+    return list({entrant.name: entrant for entrant in entrants}.values())
+
+
+def _sets_strength(spec: Spec) -> bool:
+    """`regularize 0` leaves no trace in a spec, but a second statement is refused."""
+    try:
+        parse(_lines(spec.text, "regularize 1"))
+    except InputError:
+        return True
+    return False
+
+
+def _shapes() -> Iterator[_Shape]:
+    """`any` is unanimity with the classes swapped. The other logics of two members repeat these."""
+    yield _Shape(1, "one member", "one member", "members 1")
+    sizes = {
+        "unanimity": (2, 3, 5, 8),
+        "any": (2, 3, 5, 8),
+        "majority": (3, 5),
+        "xor": (2, 3),
+        "not xor": (3,),
+        "seniority": (3, 5),
+    }
+    for logic, counts in sizes.items():
+        for count in counts:
+            yield _Shape(count, logic, f"{logic} of {count}", f"members {count}\nlogic {logic}")
+    for count in (3, 7, 15, 31):
+        yield _Shape(count, "tree", f"tree of {count}", f"members {count}\nlogic {_tree(1, count, 0)}")
+    for outer, inner in (("any", "unanimity"), ("unanimity", "any")):
+        for groups, size in ((2, 2), (3, 3), (4, 4), (8, 4)):
+            names = ascii_lowercase[:groups]
+            logic = f"logic {outer}({', '.join(f'{inner}({name})' for name in names)})"
+            text = "\n".join([*(f"members {name}[{size}]" for name in names), logic])
+            yield _Shape(groups * size, f"{outer} of groups", f"{outer} of {groups} groups of {size}", text)
+
+
+def _tree(node: int, count: int, depth: int) -> str:
+    if 2 * node > count:
+        return f"m[{node}]"
+    then, otherwise = (_tree(child, count, depth + 1) for child in (2 * node, 2 * node + 1))
+    gap = " " if 4 * node > count else "\n" + "    " * (depth + 1)
+    text = f"if m[{node}]{gap}then {then}{gap}else {otherwise}"
+    return text if count == 3 else f"({text})"
+
+
+def _lines(*parts: str) -> str:
+    return "".join(part if part.endswith("\n") else f"{part}\n" for part in parts if part)
+
+
+def _in_quotes(text: str) -> str:
+    plain = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in plain) + '"'

@@ -1,0 +1,150 @@
+"""Cross-validation as a race: fold by fold, the weak drop out and leave their time to the rest."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from committee_dsl.selection.arena import Arena
+from committee_dsl.selection.crew import Crew
+from committee_dsl.selection.entrants import Entrant
+from committee_dsl.selection.records import Record
+from committee_dsl.selection.trials import Deadline, Job, Split, Trial
+
+PASSES = 4  # over all rows, each with new folds
+LATER_EFFORT = 3  # the first pass only sifts, with an effort of 1
+FIRST_FOLD_SHARE, FOLD_SHARE = 0.3, 0.18  # of the time left
+JOB_SECONDS, UNKNOWN_SECONDS = 0.1, 0.025
+
+# In standard errors of the difference from the best committee.
+HOPELESS = 2.5
+CLEARLY_BEATEN = 1.0
+
+
+class Race:
+    def __init__(
+        self, arena: Arena, crew: Crew, seed: int, tell: Callable[[str, float | None], None]
+    ) -> None:
+        self._arena, self._crew, self._seed, self._tell = arena, crew, seed, tell
+        self.running: list[Record] = []  # the best first; all have seen the same folds
+        self.retired: list[Record] = []  # out of the race, but still in the table
+        self.baselines: list[Record] = []
+        self.failures: dict[str, str] = {}
+        self.tried = 0
+        self.cut_short = False
+
+    def run_baselines(self, names: Iterable[str], deadline: Deadline) -> None:
+        """One pass, on the committees' first folds."""
+        records = {name: Record(Entrant(name, name), self._arena) for name in names}
+        try:
+            for number in range(self._arena.folds):
+                if deadline.left <= 0:
+                    break
+                self._tell(f"baselines, fold {number + 1}", None)
+                split = self._arena.split(number)
+                jobs = [Job(split, [r.entrant], deadline, 1, 0, self._seed) for r in records.values()]
+                with warnings.catch_warnings(action="ignore"):  # such as a network that has not converged
+                    for trial in self._trials(jobs):
+                        if trial.predicted is not None:
+                            records[trial.name].add(trial, split.held)
+        finally:
+            self.baselines = [r for name, r in records.items() if r.trials and name not in self.failures]
+        for name, record in records.items():
+            if not record.trials:
+                self.failures.setdefault(name, "the time limit left no room for it")
+
+    def run(self, entrants: Sequence[Entrant], deadline: Deadline) -> None:
+        field = [Record(entrant, self._arena) for entrant in entrants]
+        for number in range(PASSES * self._arena.folds):
+            leaders = self.leaders()
+            if number and deadline.left < sum(r.trials[-1].seconds for r in leaders) / self._crew.hands:
+                self.cut_short = True
+                return
+            split = self._arena.split(number)
+            trials: dict[str, Trial] = {}
+            try:
+                for trial in self._trials(list(self._jobs(split, field, leaders, deadline))):
+                    trials[trial.name] = trial
+                    stage = f"fold {number + 1}, committee {len(trials)} of {len(field)}"
+                    self._tell(stage, leaders[0].loss if leaders else None)
+            finally:  # on Ctrl-C too, since a part of the first fold is better than nothing
+                self.tried = max(self.tried, len(trials))
+                self.cut_short |= len(trials) < len(field)
+                is_fair = all(leader.entrant.name in trials for leader in leaders)
+                if is_fair:
+                    self._enter(split, field, trials)
+            if not (is_fair and self.running):
+                return
+            field = self.running = self._survivors(number + 1)
+
+    def leaders(self) -> list[Record]:
+        """The best of each family, and each committee that does better than all of fewer members."""
+        leaders, families, fewest = [], set(), float("inf")
+        for record in self.running:
+            if record.entrant.family not in families or record.entrant.members < fewest:
+                leaders.append(record)
+            families.add(record.entrant.family)
+            fewest = min(fewest, record.entrant.members)
+        return leaders
+
+    def recommended(self) -> Record | None:
+        """The committee of fewest members that is not clearly beaten. Of a user's specs, the smaller model."""
+        close = [r for r in self.running if not r.behind(self.running[0]).exceeds(CLEARLY_BEATEN)]
+        return min(close, key=lambda r: (r.entrant.members, 0 if r.entrant.quick else r.size), default=None)
+
+    def _trials(self, jobs: Sequence[Job]) -> Iterator[Trial]:
+        try:
+            for trial in self._crew.run(jobs):
+                if trial.predicted is None:
+                    self.failures[trial.name] = f"{trial.failure} (fold {trial.fold + 1})"
+                yield trial
+        except BaseException:
+            for job in jobs:
+                job.deadline.expire()
+            raise
+
+    def _jobs(self, split: Split, field: list[Record], leaders: list[Record], end: Deadline) -> Iterator[Job]:
+        """The leaders must run. The others, the best first, get what is left of this fold's share."""
+        folds = self._arena.folds
+        seconds = end.left * (FOLD_SHARE if split.number else FIRST_FOLD_SHARE)
+        fair_share = end.left / (2 * folds - split.number % folds) * self._crew.hands / len(field)
+        effort = 1 if split.number < folds else LATER_EFFORT
+        if not leaders:  # however short the time, there must be something to recommend
+            leaders, end = field[:1], Deadline(float("inf") if end.left < 1 else end.left)
+        others = [record for record in field if record not in leaders]
+        for records, deadline in ((leaders, end), (others, Deadline(seconds))):
+            for batch in _batches(records):
+                yield Job(split, batch, deadline, effort, fair_share, self._seed)
+
+    def _enter(self, split: Split, field: list[Record], trials: dict[str, Trial]) -> None:
+        self.running = []
+        for record in field:
+            trial = trials.get(record.entrant.name)
+            if trial and trial.predicted is not None:
+                record.add(trial, split.held)
+                self.running.append(record)
+            elif not trial and not record.entrant.quick:
+                self.failures[record.entrant.name] = "the time limit left no room for it"
+        self.running.sort(key=lambda record: (record.loss, record.entrant.members))
+
+    def _survivors(self, folds_done: int) -> list[Record]:
+        """Leaders stay for one whole pass, so that the table has a fair figure for each."""
+        leaders, best = self.leaders(), self.running[0]
+        hopeful = [record for record in self.running if not record.behind(best).exceeds(HOPELESS)]
+        if folds_done < self._arena.folds:
+            return [record for record in self.running if record in hopeful or record in leaders]
+        self.retired += [record for record in leaders if record not in hopeful]
+        kept = len(hopeful) if folds_done % self._arena.folds else len(hopeful) // 2
+        return [record for place, record in enumerate(hopeful) if place < kept or record in leaders]
+
+
+def _batches(records: Sequence[Record]) -> Iterator[list[Entrant]]:
+    """Jobs long enough to be worth sending, and short enough to share out evenly."""
+    batch, seconds = [], 0.0
+    for record in records:
+        batch.append(record.entrant)
+        unknown = UNKNOWN_SECONDS if record.entrant.quick else JOB_SECONDS
+        seconds += record.trials[-1].seconds if record.trials else unknown
+        if seconds >= JOB_SECONDS:
+            yield batch
+            batch, seconds = [], 0.0
+    if batch:
+        yield batch

@@ -1,0 +1,148 @@
+"""One model fitted on one fold. All of it pickles, so a job runs as well on another machine."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from committee_dsl import __version__
+from committee_dsl.arrays import Bools, Floats
+from committee_dsl.data.dataset import Dataset
+from committee_dsl.errors import CommitteeError, NoModelError
+from committee_dsl.fit.options import Options
+from committee_dsl.fit.posing import Posed, pose_spec
+from committee_dsl.fit.solve import fit
+from committee_dsl.mip.registry import find_backend
+from committee_dsl.schema import Schema
+from committee_dsl.search.driver import Search
+from committee_dsl.selection.entrants import Entrant
+from committee_dsl.selection.judging import Unseen
+from committee_dsl.spec import Spec
+
+SHORTEST_FIT = 0.05  # seconds
+
+
+class Deadline:
+    """It travels as the time left, because another machine has another clock."""
+
+    def __init__(self, seconds: float) -> None:
+        self._moment = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._moment - time.monotonic()
+
+    def expire(self) -> None:
+        self._moment = time.monotonic()
+
+    def __reduce__(self) -> tuple[type["Deadline"], tuple[float]]:
+        return Deadline, (self.left,)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A fold's training and held-out rows, encoded once for each way of reading the table."""
+
+    number: int
+    held: Bools
+    parts: Mapping[Schema, tuple[Dataset, Unseen]]
+    costs: Floats  # of a mistake on each training row
+    posed: dict[int, Posed] = field(default_factory=dict)  # by size: quick entrants differ in little else
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    split: Split
+    entrants: Sequence[Entrant]
+    deadline: Deadline  # no fit starts after it
+    effort: int
+    seconds_each: float
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    name: str
+    fold: int
+    predicted: Bools | None  # None if the fit failed
+    size: int = 0
+    seconds: float = 0.0
+    work: float = 0.0  # as the search counts it, for one unit of effort
+    failure: str = ""
+
+
+def run_job(job: Job) -> list[Trial]:
+    trials = []
+    for entrant in job.entrants:
+        if job.deadline.left <= 0:
+            break
+        began = time.perf_counter()
+        try:
+            trial = _try(entrant, job)
+        except CommitteeError as error:
+            trial = Trial(entrant.name, job.split.number, None, failure=str(error))
+        trials.append(replace(trial, seconds=time.perf_counter() - began))
+    return trials
+
+
+def load_code(examples: Sequence[tuple[Spec, Dataset]], baselines: bool) -> str:
+    """Compile or load all that trials like these need. Returns the version that will run them."""
+    for spec, dataset in examples:
+        problem = pose_spec(spec, dataset).problem
+        if problem.diagram.deciding_members() - problem.fixed_planes.keys():
+            Search(problem, 0).load_kernels()
+    if baselines:
+        import committee_dsl.selection.baselines  # noqa: F401
+    return __version__
+
+
+def _try(entrant: Entrant, job: Job) -> Trial:
+    if entrant.spec is None:
+        from committee_dsl.selection.baselines import try_baseline
+
+        training, unseen = next(iter(job.split.parts.values()))
+        predicted, size = try_baseline(entrant.name, training, job.split.costs, unseen.encoded.x, job.seed)
+        return Trial(entrant.name, job.split.number, predicted, size)
+    return (_search_only if entrant.quick else _whole_fit)(entrant.name, entrant.spec, job)
+
+
+def _whole_fit(name: str, spec: Spec, job: Job) -> Trial:
+    training, unseen = job.split.parts[spec.schema]
+    seconds = max(min(job.seconds_each, job.deadline.left), SHORTEST_FIT)
+    options = Options(method="search", effort=job.effort, time_limit=seconds, seed=job.seed, threads=1)
+    result = fit(spec, training, options, find_backend("highs"))
+    if result.committee is None:
+        raise NoModelError(result.shortfall or "no committee was found")
+    size = sum(len(member.weights) + 1 for member in result.committee.members if member.weights)
+    return Trial(name, job.split.number, unseen.decided_by(result.committee), size)
+
+
+def _search_only(name: str, spec: Spec, job: Job) -> Trial:
+    training, unseen = job.split.parts[spec.schema]
+    if len(spec.members) not in job.split.posed:
+        job.split.posed[len(spec.members)] = pose_spec(spec, training)
+    posed = job.split.posed[len(spec.members)]
+    problem = replace(posed.problem, logic=spec.logic, regularize=spec.regularize)
+    search, best, total = Search(problem, job.seed), None, 0.0
+    for _ in range(job.effort):
+        found, work = search.step(_InThisThread(), threads=0, repeatable=False)
+        best, total = found or best, total + work
+    if best is None or ((problem.limits or problem.restrictions.budgets) and problem.standing(best).excess):
+        raise NoModelError("no committee was found that meets the requirements")
+    planes = problem.in_data_units(best.planes)
+    votes = planes[:, :-1] @ unseen.encoded.x[:, posed.features].T + planes[:, -1:] > 0
+    size = int(np.count_nonzero(planes[:, :-1]) + planes[:, :-1].any(axis=1).sum())
+    predicted = spec.logic.decide(votes, best.choices)
+    return Trial(name, job.split.number, predicted, size, work=total / job.effort)
+
+
+class _InThisThread(Executor):
+    """The jobs already fill the cores."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
