@@ -38,14 +38,26 @@ class Draft:
 class Ground:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.rows, self.covariance = lay_out(problem)
-        self.width = len(self.covariance)
+        self._layout = None if problem.regularize else lay_out(problem)  # regularised tasks seldom need it
+        self.width = problem.z.shape[1]
         self.fitted = [k for k in range(problem.members) if k not in problem.fixed_planes]
         self.stop = np.zeros(1, dtype=bool)
         self._diagram_lock = threading.Lock()
         self._signs = lru_cache(4096)(problem.signs)
         self._axes = lru_cache(max(2 * problem.members, 2**22 // self.width**2))(self._work_out_axes)
         self._scratch = threading.local()
+
+    @property
+    def rows(self) -> Rows:
+        return self._laid_out()[0]
+
+    @property
+    def covariance(self) -> Floats:
+        return self._laid_out()[1]
+
+    def _laid_out(self) -> tuple[Rows, Floats]:
+        self._layout = self._layout or lay_out(self.problem)
+        return self._layout
 
     def signs(self, draft: Draft) -> Signs:
         with self._diagram_lock:

@@ -18,6 +18,8 @@ from committee_dsl.search.smooth import accumulate, between, score_block
 
 FAR = single(64)  # stands for an infinite margin
 HALF = single(0.5)
+# One array for a node's results lets the compiler see that they do not overlap, and vectorise.
+BY_SCORE, BY_NO, BY_YES = BLOCK, 2 * BLOCK, 3 * BLOCK
 
 
 class Relaxation(NamedTuple):
@@ -41,44 +43,43 @@ class Landscape(NamedTuple):
 
 
 @step
-def _pass_up(
-    nodes: NDArray[np.int32], scores: Singles, blur: single, margins: Singles, shares: Singles
-) -> None:
-    """Each node's margin, and in `shares` its slopes by the lower and the higher of its children's."""
+def _pass_up(nodes: NDArray[np.int32], scores: Singles, blur: single, margins: Singles) -> None:
+    """Each node's margins, and after them their slopes by the score and by either child's margins."""
     for node in range(len(nodes)):
-        score, no, yes = scores[nodes[node, 0]], margins[nodes[node, 1]], margins[nodes[node, 2]]
-        out, by_low, by_high = margins[node + 2], shares[0, node], shares[1, node]
+        scored, if_no, if_yes = scores[nodes[node, 0]], margins[nodes[node, 1]], margins[nodes[node, 2]]
+        out = margins[node + 2]
         for i in range(BLOCK):
-            low, high = min(no[i], yes[i]), max(no[i], yes[i])
-            toward_high = min(max(score[i] if yes[i] >= no[i] else -score[i], -FAR), FAR)
-            a, b = toward_high - low, toward_high - high
+            score, no, yes = min(max(scored[i], -FAR), FAR), if_no[i], if_yes[i]
+            sign = single(1) if yes >= no else single(-1)
+            a, b = sign * score - no, sign * score - yes
             size_a, size_b = np.sqrt(a * a + blur), np.sqrt(b * b + blur)
-            out[i] = HALF * (low + high + size_a - size_b)
-            inverse = HALF / (size_a * size_b)
-            by_low[i], by_high[i] = HALF - a * size_b * inverse, HALF + b * size_a * inverse
+            inverse = HALF * sign / (size_a * size_b)
+            slope_a, slope_b = a * size_b * inverse, b * size_a * inverse
+            out[i] = HALF * (no + yes + sign * (size_a - size_b))
+            out[BY_SCORE + i] = sign * (slope_a - slope_b)
+            out[BY_NO + i], out[BY_YES + i] = HALF - slope_a, HALF + slope_b
 
 
 @step
-def _pass_down(
-    nodes: NDArray[np.int32], margins: Singles, shares: Singles, flow: Singles, pull: Singles
-) -> None:
+def _add_product(onto: Singles, first: Singles, second: Singles) -> None:
+    for i in range(BLOCK):
+        onto[i] += first[i] * second[i]
+
+
+@step
+def _pass_down(nodes: NDArray[np.int32], margins: Singles, flow: Singles, pull: Singles) -> None:
     """From the derivative by the root's margin, in `flow`, to that by each member's score, in `pull`."""
     for member in range(len(pull)):
         for i in range(BLOCK):
             pull[member, i] = 0
     for node in range(len(nodes) - 1, -1, -1):
-        here, by_low, by_high = flow[node + 2], shares[0, node], shares[1, node]
-        onto, no, yes = pull[nodes[node, 0]], margins[nodes[node, 1]], margins[nodes[node, 2]]
-        for i in range(BLOCK):
-            own = here[i] * (single(1) - by_low[i] - by_high[i])
-            onto[i] += own if yes[i] >= no[i] else -own
-        for vote in range(2):
-            child = nodes[node, 1 + vote]
-            if child > 1:
-                onto = flow[child]
-                for i in range(BLOCK):
-                    low, high = by_low[i], by_high[i]
-                    onto[i] += here[i] * (high if (yes[i] >= no[i]) == vote else low)
+        member, no, yes = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+        here, slopes = flow[node + 2], margins[node + 2]
+        _add_product(pull[member], here, slopes[BY_SCORE:])
+        if no > 1:
+            _add_product(flow[no], here, slopes[BY_NO:])
+        if yes > 1:
+            _add_product(flow[yes], here, slopes[BY_YES:])
         for i in range(BLOCK):
             here[i] = 0
 
@@ -106,9 +107,8 @@ def relax(land: Landscape, planes: Singles, plan: Relaxation, first_block: int, 
     scores = np.zeros((members, BLOCK), dtype=single)
     pull = np.zeros((members, BLOCK), dtype=single)
     ones = np.ones(BLOCK, dtype=single)
-    margins = np.zeros((len(land.nodes) + 2, BLOCK), dtype=single)
+    margins = np.zeros((len(land.nodes) + 2, 4 * BLOCK), dtype=single)
     flow = np.zeros((len(land.nodes) + 2, BLOCK), dtype=single)
-    shares = np.zeros((2, len(land.nodes), BLOCK), dtype=single)
     for i in range(BLOCK):
         margins[0, i], margins[1, i] = -FAR, FAR
 
@@ -123,10 +123,10 @@ def relax(land: Landscape, planes: Singles, plan: Relaxation, first_block: int, 
             block = (block + 1) % len(land.x)
             for k in range(members):
                 score_block(land.x[block], planes[k], scores[k])
-            _pass_up(land.nodes, scores, blur, margins, shares)
+            _pass_up(land.nodes, scores, blur, margins)
             no, yes = land.stakes[0, block * BLOCK :], land.stakes[1, block * BLOCK :]
             _weigh(no, yes, margins[land.root], floor, min(blur, single(1)), flow[land.root])
-            _pass_down(land.nodes, margins, shares, flow, pull)
+            _pass_down(land.nodes, margins, flow, pull)
             for k in range(members):
                 accumulate(land.x[block], pull[k], ones, gradient[k])
 

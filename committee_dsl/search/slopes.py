@@ -41,7 +41,7 @@ class Slopes:
         planes = draft.planes.astype(np.float32).clip(lower, upper)
         relax(land, planes, plan, int(random.integers(self.blocks)), ground.stop)
         batch = min(np.sqrt(plan.blocks[0] * plan.blocks[1]), self.blocks)
-        ground.add_work(1e-4 + 1.6e-8 * plan.steps * batch * (planes.size + 12 * len(nodes) + 12))
+        ground.add_work(1e-4 + 1.3e-8 * plan.steps * batch * (planes.size + 16 * len(nodes) + 12))
         return replace(draft, planes=planes, energy=np.inf)
 
     def bounds(self, draft: Draft) -> tuple[Singles, Singles]:
