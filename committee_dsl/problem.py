@@ -154,7 +154,8 @@ class Problem:
     def needed_votes(self, votes: Bools, choices: tuple[bool, ...], member: int) -> Bools:
         """The rows on which a change of this member's vote would do harm."""
         kept = np.where(self.logic.decide(votes, choices), self.wanted[True], self.wanted[False])
-        return kept & self.influence(votes, choices, member).astype(bool)
+        needed: Bools = kept & (self.influence(votes, choices, member) != 0)
+        return needed
 
     def in_data_units(self, planes: Floats) -> Floats:
         weights = planes[..., :-1] / self.scale

@@ -59,8 +59,7 @@ class Restrictions:
 
     def columns_of(self, support: Bools) -> Bools:
         """The columns that these features draw on. `support` is by feature, or members by features."""
-        used: Bools = self.sources[np.atleast_2d(support).any(axis=0)].any(axis=0)
-        return used
+        return np.asarray(self.sources[np.atleast_2d(support).any(axis=0)].any(axis=0))
 
     def overspent(self, support: Bools) -> list[Budget]:
         return [b for b in self.budgets if self.columns_of(support[list(b.members)]).sum() > b.limit]

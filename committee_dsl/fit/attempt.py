@@ -27,10 +27,6 @@ PROVER_SHARES = {"likely": 0.9, "possible": 0.5, "out of reach": 0.04}
 SHORTEST_TURN, LONGEST_TURN = 0.01, 0.25
 
 
-class _NotCachedError(Exception):
-    pass
-
-
 class Attempt:
     """It can be advanced again and again, so that several problems may share one budget."""
 
@@ -122,6 +118,7 @@ class Attempt:
 
     def _set_up(self, until: float, goes_on: Callable[[], bool]) -> None:
         with self._clock.paused():
+            from committee_dsl.fit.warming import compile_kernels, load_if_cached
             from committee_dsl.proof.driver import Prover
             from committee_dsl.search.driver import Search
         with self._clock.stage("search"):
@@ -133,33 +130,22 @@ class Attempt:
             if prover:
                 prover.load_kernels()
 
-        if (
-            self._may_use_solver()
-            and self._votes <= TINY_VOTES
-            and not self.solver
-            and not self._are_cached(load)
-        ):
+        with self._clock.paused():
+            cached = load_if_cached(load)
+        if not cached and self._may_use_solver() and self._votes <= TINY_VOTES and not self.solver:
             self._solve_alone(
                 min(until, self._clock.now + TINY_SECONDS, self._clock.after_share(0.5)), goes_on
             )
-        if goes_on():
-            self._workshop.load_kernels(load)
-            self._search, self._prover = search, prover
-            if self._start:
-                search.adopt(self._start)
-
-    def _are_cached(self, load: Callable[[], None]) -> bool:
-        from committee_dsl.kernels import before_compiling
-
-        def refuse() -> None:
-            raise _NotCachedError
-
-        try:
-            with self._clock.paused(), before_compiling(refuse):
+        if not goes_on():
+            return
+        if not cached:
+            self._workshop.tell("compiling")
+            with self._clock.paused():
+                compile_kernels()
                 load()
-        except _NotCachedError:
-            return False
-        return True
+        self._search, self._prover = search, prover
+        if self._start:
+            search.adopt(self._start)
 
     def _look(self, end: float, goes_on: Callable[[], bool]) -> None:
         assert self._search

@@ -5,10 +5,8 @@ from math import ceil, inf
 
 import numpy as np
 
-from committee_dsl.arrays import Floats
 from committee_dsl.problem import Candidate, Problem, Standing
-
-MAX_PAIR_PASSES = 200
+from committee_dsl.resolution import has_close_opposites
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class Ledger:
 
     def _can_resolve(self, claim: Claim) -> bool:
         if claim.margin not in self._resolves:
-            self._resolves[claim.margin] = not _has_close_opposites(self._problem, claim.margin)
+            self._resolves[claim.margin] = not has_close_opposites(self._problem, claim.margin)
             if not self._resolves[claim.margin]:
                 self.warnings.append(
                     f"the bound from {claim.by} is dropped: its margin of {claim.margin:g} cannot tell apart "
@@ -102,31 +100,3 @@ def _counted_bound(problem: Problem) -> float:
     ):
         return inf
     return problem.unavoidable_loss
-
-
-def _has_close_opposites(problem: Problem, margin: float) -> bool:
-    """Whether two rows that want opposite decisions differ, for some member, by too little for a plane to pass."""
-    if problem.restrictions.whole:
-        return False  # no plane of whole numbers is placed that finely
-    distinct = {problem.free[k].tobytes(): k for k in range(problem.members) if k not in problem.fixed_planes}
-    return any(_has_close_pair(problem, problem.unit_rows(k), 2 * margin) for k in distinct.values())
-
-
-def _has_close_pair(problem: Problem, rows: Floats, distance: float) -> bool:
-    # Rows that are close are close along any line, so only neighbours along one need comparing.
-    along = np.einsum("ij,j->i", rows, np.random.default_rng(0).uniform(-1, 1, rows.shape[1]))
-    order = np.argsort(along)
-    along, wants_no, wants_yes = along[order], problem.wanted[False][order], problem.wanted[True][order]
-    first = np.arange(len(rows))
-    for offset in range(1, min(MAX_PAIR_PASSES, len(rows))):
-        first = first[first + offset < len(rows)]
-        first = first[along[first + offset] - along[first] < distance]
-        if not len(first):
-            break
-        pairs = first[
-            wants_no[first] & wants_yes[first + offset] | wants_yes[first] & wants_no[first + offset]
-        ]
-        apart = np.abs(rows[order[pairs]] - rows[order[pairs + offset]]).sum(axis=1)
-        if ((apart > 0) & (apart < distance)).any():
-            return True
-    return False

@@ -125,9 +125,10 @@ def _too_many_weights(posed: Posed, rule: Rule) -> list[str]:
     rows = len(dataset.y) if dataset.weights is None else np.count_nonzero(dataset.weights)
     if rows >= FEWEST_ROWS_PER_WEIGHT * weights or _is_truth_table(dataset):
         return []
+    more = "a larger " if posed.spec.regularize else ""
     return [
         f"the rule has {weights:,} weights for {rows:,} rows, so its training figures are likely to flatter it; "
-        "go by held-out ones (--cv 5), and try fewer members, fewer features or `regularize`"
+        f"go by held-out ones (--cv 5), and try fewer members, fewer features or {more}`regularize`"
     ]
 
 

@@ -1,66 +1,23 @@
 """The whole fit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from committee_dsl.data.dataset import Dataset, prepare
+from committee_dsl.data.dataset import Dataset
 from committee_dsl.fit.centring import centre
 from committee_dsl.fit.finishing import Rule, finish
-from committee_dsl.fit.inputs import as_spec, as_table
-from committee_dsl.fit.options import Options, checked_formulation
+from committee_dsl.fit.options import Options
 from committee_dsl.fit.planning import Findings, pursue
 from committee_dsl.fit.posing import pose_spec
 from committee_dsl.fit.reporting import result_of
 from committee_dsl.fit.resuming import start_from
 from committee_dsl.fit.workshop import Workshop
 from committee_dsl.mip.backend import Backend
-from committee_dsl.mip.registry import check_options, find_backend
 from committee_dsl.model.committee import Committee
 from committee_dsl.result import Progress, Result
 from committee_dsl.spec import Spec
 
 FINISHING_SECONDS_PER_CELL = 2e-8  # for each member
-
-
-def solve(
-    spec: Spec | str,
-    data: Any,
-    y: Any = None,
-    *,
-    backend: str | Backend = "highs",
-    method: str = "auto",
-    formulation: str = "tight",
-    big_m: float | None = None,
-    epsilon: float | None = None,
-    time_limit: float | None = None,
-    effort: float | None = None,
-    start: Committee | None = None,
-    solver_options: Mapping[str, object] | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    verbose: bool = False,
-    progress: Callable[[Progress], None] | None = None,
-) -> Result:
-    """Fit a committee to a table: a path, a pandas or Polars frame, or an array with its labels in `y`.
-
-    The options are those of `cmtc solve`. The time limit is 10 seconds unless `effort` is given. On Ctrl-C
-    the result holds the best committee so far, and its `stopped` is "interrupted".
-    """
-    options = Options(
-        method=method,
-        formulation=checked_formulation(formulation, big_m, epsilon),
-        time_limit=time_limit,
-        effort=effort,
-        solver_options=solver_options or {},
-        seed=seed,
-        threads=threads,
-        verbose=verbose,
-    )
-    solver = find_backend(backend)
-    check_options(solver, options.solver_options)
-    spec = as_spec(spec)
-    return fit(spec, prepare(spec.schema, as_table(spec, data, y)), options, solver, start, progress)
 
 
 def fit(

@@ -45,19 +45,6 @@ class Workshop:
         if self._listener:
             self._listener(Progress(stage, self.clock.elapsed, loss, bound))
 
-    def load_kernels(self, load: Callable[[], None]) -> None:
-        from committee_dsl.kernels import before_compiling
-
-        told: list[bool] = []
-
-        def tell_once() -> None:
-            if not told:
-                told.append(True)
-                self.tell("compiling")
-
-        with self.clock.paused(), before_compiling(tell_once):
-            load()
-
     def solve_small(self, program: Program, seconds: float) -> Outcome:
         """Solve a small linear program. A built-in solver is trusted to end one, which saves starting a process."""
         settings = Settings(time_limit=seconds)

@@ -26,6 +26,7 @@ class Planes:
         self.upper = np.column_stack([np.where(up, high, 0.0), np.full(members, bias_reach)])
         for member, plane in problem.fixed_planes.items():
             self.lower[member] = self.upper[member] = plane
+        self.lower[self._reversible, -1] = 0
         shape = self.lower[:, :-1].shape
         weights = bench.variables("a", shape, self.lower[:, :-1], self.upper[:, :-1], integer=whole)
         bias = bench.variables("b", (members,), self.lower[:, -1], self.upper[:, -1], integer=whole)
@@ -79,20 +80,33 @@ class Planes:
         groups: list[list[int]] = []
         for member in range(problem.members):
             for group in groups:
-                if problem.restrictions.treat_alike(group[0], member) and problem.diagram.can_swap(
-                    group[0], member
-                ):
+                alike = problem.restrictions.treat_alike(group[0], member)
+                if alike and (problem.learns_logic or problem.diagram.can_swap(group[0], member)):
                     group.append(member)
                     break
             else:
                 groups.append([member])
         return groups
 
+    @cached_property
+    def _reversible(self) -> Bools:
+        """A learned table can take a member's vote either way, so that member's bias need not be negative."""
+        restrictions = self._problem.restrictions
+        unsigned: Bools = (restrictions.signs.up == restrictions.signs.down).all(axis=1)
+        return unsigned & (self._problem.learns_logic and not restrictions.whole)
+
     def in_order(self, candidate: Candidate) -> Candidate:
-        planes = candidate.planes.copy()
+        """The same committee in the form that the symmetry rows ask for."""
+        flips = self._reversible & (candidate.planes[:, -1] < 0)
+        planes, order = np.where(flips[:, None], -candidate.planes, candidate.planes), np.arange(len(flips))
         for twins in self.twins:
-            planes[twins] = planes[twins][np.argsort(planes[twins, -1])]
-        return Candidate(planes, candidate.choices)
+            order[twins] = order[twins][np.argsort(planes[twins, -1])]
+        if not self._problem.learns_logic:
+            return Candidate(planes[order], candidate.choices)
+        old_votes = vote_patterns(len(flips))[np.argsort(order)] ^ flips[:, None]
+        return Candidate(
+            planes[order], tuple(self._problem.logic.decide(old_votes, candidate.choices).tolist())
+        )
 
     def decode(self, solution: Floats) -> Candidate:
         """A solver leaves crumbs where a weight should be zero or whole; they are swept away."""
@@ -146,7 +160,7 @@ class Planes:
         )
         bench.rows("favours", rise - favours, lower=-1)
         bench.rows("opposes", rise + opposes, upper=1)
-        up, down = (1.0 * side for side in problem.restrictions.monotone)
+        up, down = (side.astype(np.float64) for side in problem.restrictions.monotone)
         everywhere = np.ix_(range(problem.members), range(len(up)))
         either = up * down
         self._gate_weights(

@@ -32,7 +32,7 @@ class Prover:
         self._caps = (most - atlas.floors) / self._unit
         # No committee costs this much, so a pass with this target shows that none keeps the limits.
         self._top = self._floor + float(atlas.costs[:, 0].sum()) * self._unit + 2 * self._step
-        self._ceiling = inf  # the cost of a box that was not ruled out
+        self._ceiling = inf  # the least loss that is known, or that a box may hold
         self._lanes: list[Lane] = []
         self._pile: Pile | None = None
         self._target = self._floor
@@ -64,7 +64,7 @@ class Prover:
 
     @property
     def exhausted(self) -> bool:
-        """Whether it has met a box that it can neither rule out nor turn into a committee."""
+        """Whether its bound has reached the best known loss, or a box that it cannot rule out."""
         return self.bound >= self._ceiling - self._step / 2
 
     def load_kernels(self) -> None:
@@ -75,7 +75,8 @@ class Prover:
         self, loss: float, pool: Executor, lanes: int, seconds: float, by_work: bool
     ) -> tuple[list[Candidate], float]:
         """Work for up to that long toward proving `loss`. Returns the committees met, and the work done."""
-        final = min(loss, self._ceiling, self._top)
+        self._ceiling = min(self._ceiling, loss)
+        final = min(self._ceiling, self._top)
         if self._pile is None:
             spaces = map(self._atlas.space, self._variants)
             self._pile = Pile((space, root) for space in spaces for root in space.roots)

@@ -80,7 +80,7 @@ def _narrow(
 @step
 def _offset(needs: Needs, half: float) -> float:
     """How far the centre moves. The halves of an odd number of whole values share the middle one."""
-    return np.floor(half / needs.spacing + 0.5) * needs.spacing / 2 if needs.spacing else half / 2  # type: ignore[no-any-return]
+    return np.floor(half / needs.spacing + 0.5) * needs.spacing / 2 if needs.spacing else half / 2
 
 
 @step
@@ -181,7 +181,7 @@ def explore(
             ):
                 path.waiting[depth, 0] = UNFRAMED
         else:
-            base, before = frames.base[depth], frames.count[path.frame[depth]] if depth else 0
+            base, before = frames.base[depth], frames.needs[path.frame[depth]] if depth else 0
             count = gather_open(needs, path, frames, pools, depth)
             work += 200 + 2 * before + count * members * (10 + 3 * width)
             count = settle(needs, path.boxes[depth], pools, count, base)

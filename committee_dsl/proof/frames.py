@@ -31,12 +31,12 @@ def gather_open(needs: Needs, path: Path, frames: Frames, pools: Pools, depth: i
     frame = path.frame[depth]
     start, size = frames.start[frame], frames.size[frame]
     numbers, right, alive = pools.words[start:], pools.words[start + size :], pools.words[path.alive[depth] :]
-    for i in range(frames.count[frame]):
+    for i in range(frames.needs[frame]):
         pools.open[count] = numbers[i]
         count += (alive[i] & right[i] != 0) & (alive[i] & ~right[i] != 0)
     for total in range(len(base)):
         unmet = frames.base[frame, total]
-        for i in range(frames.count[frame]):
+        for i in range(frames.needs[frame]):
             unmet += needs.costs[numbers[i], total] * (alive[i] & right[i] == 0)
         base[total] = unmet
     return count
@@ -51,7 +51,7 @@ def settle(needs: Needs, box: Floats, pools: Pools, count: int, base: Floats) ->
         pools.totals[total] = 0
     for place in range(count):
         need = pools.open[place]
-        may_meet = may_occur = needs.patterns
+        may_meet = may_occur = np.int64(needs.patterns)
         at_centre = 0
         for k in range(members):
             score = radius = size = 0.0
@@ -90,7 +90,7 @@ def lay_out(needs: Needs, path: Path, frames: Frames, pools: Pools, depth: int, 
     slopes = start + (2 + totals) * size
     scores = slopes + members * width * size
     alive = scores + 2 * members * size
-    frames.count[depth], frames.size[depth], frames.start[depth] = count, size, start
+    frames.needs[depth], frames.size[depth], frames.start[depth] = count, size, start
     path.frame[depth], path.alive[depth], path.top[depth] = depth, alive, alive + size
     for column in range(start + size - LANES, alive + size if size else 0, max(size, 1)):
         for i in range(LANES):
@@ -112,7 +112,7 @@ def lay_out(needs: Needs, path: Path, frames: Frames, pools: Pools, depth: int, 
             for j in range(width):
                 numbers[slopes + (k * width + j) * size + i] = row[j] * box[HALF, k, j] * shrink
         for j in range(width):
-            share, column = single(0), numbers[slopes + (k * width + j) * size :]
+            share, along = single(0), numbers[slopes + (k * width + j) * size :]
             for i in range(size):
-                share += abs(column[i])
+                share += abs(along[i])
             frames.urge[depth, k, j] = share / box[HALF, k, j] if box[HALF, k, j] > 1e-14 else 0

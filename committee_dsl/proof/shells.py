@@ -54,7 +54,7 @@ def _share_a_plane(needs: Needs, box: Floats, pools: Pools, room: Branches, coun
                     overlap = _dot(row, directions[direction], axes) / slope
                     for j in range(axes):
                         directions[direction, j] -= overlap * directions[left, j]
-    return open_ > 2 * axes  # a few rows always share a plane, and the one rule is better kept for more
+    return bool(open_ > 2 * axes)  # a few rows always share a plane, and the one rule is better kept for more
 
 
 @step

@@ -15,9 +15,11 @@ from committee_dsl.costs import grid_of
 from committee_dsl.problem import TIE, Candidate, Problem
 from committee_dsl.proof.state import CENTRE, HALF, Needs
 from committee_dsl.proof.variants import Variant
+from committee_dsl.resolution import has_close_opposites
 from committee_dsl.whitening import covariance_of_directions, signed_axes
 
 MARGIN = 1e-10
+FINEST_MARGIN = 1e-13  # near what double precision can tell, so it is kept for tables that need it
 RIDGE = 1e-3
 WHITENING_ROWS, WHITENING_ROUNDS = 2000, 6
 EPSILON = float(np.finfo(float).eps)
@@ -42,7 +44,10 @@ class Atlas:
         self.width = (
             1 + bool(self._whole) + max(int((v.signs.up | v.signs.down).sum(axis=1).max()) for v in variants)
         )
-        self.margin = MARGIN if not self._whole else 0.0 if grid_of(problem.x) else TIE
+        if self._whole:
+            self.margin = 0.0 if grid_of(problem.x) else TIE
+        else:
+            self.margin = FINEST_MARGIN if has_close_opposites(problem, MARGIN) else MARGIN
         self._rows = np.concatenate([np.flatnonzero(wanted) for wanted in problem.wanted])
         self._wants_yes = np.arange(len(self._rows)) >= problem.wanted[False].sum()
         forms = [problem.costs, *(limit.costs for limit in problem.limits)]
@@ -98,7 +103,7 @@ class Atlas:
         axes[:, used] = own
         # A place on the cube is a plane whose largest weight is at least the inverse of this.
         stretch = 1.001 * np.abs(np.linalg.inv(own)).sum(axis=0).max()
-        margin = MARGIN / stretch - (len(own) + 8) * EPSILON * np.abs(own).sum(axis=0).max()
+        margin = self.margin / stretch - (len(own) + 8) * EPSILON * np.abs(own).sum(axis=0).max()
         cube = np.zeros((2, self.width))
         cube[HALF, : len(own)] = 1
         cube[:, :one_way] = 0.5

@@ -51,7 +51,7 @@ class Path(NamedTuple):
 class Frames(NamedTuple):
     """A frame holds the needs that are open in a box, rescaled so that single precision serves below it."""
 
-    count: Ints  # by depth, like the rest
+    needs: Ints  # by depth, like the rest
     size: Ints  # with padding
     start: Ints  # offset of: each need's number, its right patterns, its costs by total, its slopes by axis
     base: Floats  # depth, total: what the needs outside the frame cost

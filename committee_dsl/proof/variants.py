@@ -40,7 +40,8 @@ def variants_of(problem: Problem) -> list[Variant] | None:
     if len(supports) * len(tables) > MAX_VARIANTS:
         return None
     group, moves = _group(problem)
-    variants, seen = [], set()
+    variants: list[Variant] = []
+    seen: set[object] = set()
     for key, choices in tables.items():
         table, signs = np.frombuffer(key, bool), problem.signs(choices)
         if not all(signs.up[member, feature] for member, feature in fixed.items()):

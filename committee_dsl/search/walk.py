@@ -56,7 +56,7 @@ def uniform(state: np.ndarray) -> float:
     x ^= x << np.uint64(25)
     x ^= x >> np.uint64(27)
     state[0] = x
-    return np.int64((x * np.uint64(0x2545F4914F6CDD1D)) >> np.uint64(11)) * 2.0**-53  # type: ignore[no-any-return]
+    return np.int64((x * np.uint64(0x2545F4914F6CDD1D)) >> np.uint64(11)) * 2.0**-53
 
 
 @step
@@ -101,11 +101,11 @@ def whiten(nearby: Nearby, count: int, dimensions: int, softness: float, ridge: 
 
 
 @step
-def _saving(scores: Singles, stakes: Singles, slopes: Singles, distance: single, count: int) -> single:
+def _saving(scores: Singles, stakes: Singles, slopes: Singles, distance: single, count: int) -> float:
     total = single(0)
     for i in range(count):
         total += stakes[i] if scores[i] + distance * slopes[i] > 0 else single(0)
-    return total
+    return float(total)
 
 
 class Walk(NamedTuple):
