@@ -1,14 +1,28 @@
 """`cmtc compare`"""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from committee_dsl.cli import options, output
 from committee_dsl.cli.status import ExitStatus
+from committee_dsl.errors import DataError
 
 if TYPE_CHECKING:
     from committee_dsl.data.options import ReadOptions
+
+
+@contextmanager
+def _hinting_at_options() -> Iterator[None]:
+    """The reader's advice is a `target` statement, and there may be no spec to put it in."""
+    try:
+        yield
+    except DataError as error:
+        if "`target " not in str(error):
+            raise
+        raise DataError(f"{error}; here that is --target COLUMN --positive VALUE") from None
 
 
 @click.command("compare", short_help="Cross-validate committees beside standard classifiers.")
@@ -62,7 +76,7 @@ def command(
     from committee_dsl.render.comparison import comparison_report
     from committee_dsl.selection.compare import compare
 
-    with showing_progress(quiet, verbose=False) as progress:
+    with showing_progress(quiet, verbose=False) as progress, _hinting_at_options():
         comparison = compare(
             read_table(data_path, reading),
             specs=specs,

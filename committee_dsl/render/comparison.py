@@ -81,7 +81,7 @@ def _verdict(comparison: Comparison) -> Iterator[str]:
     if chosen == best:
         yield f"* {chosen.name}: it has the best score of the committees, and nothing simpler comes close."
     else:
-        yield f"* {chosen.name}: the simplest committee within one standard error of the best, {best.name}."
+        yield f"* {chosen.name}: the simplest committee that is not clearly beaten by the best ({best.name})."
     if comparison.tried > 1:
         yield "Its score is optimistic, because it was chosen for that score. Judge it on rows kept from this run."
     if chosen.missed:

@@ -39,7 +39,7 @@ class Ground:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._layout = None if problem.regularize else lay_out(problem)  # regularised tasks seldom need it
-        self.width = problem.z.shape[1]
+        self.width: int = problem.z.shape[1]
         self.fitted = [k for k in range(problem.members) if k not in problem.fixed_planes]
         self.stop = np.zeros(1, dtype=bool)
         self._diagram_lock = threading.Lock()

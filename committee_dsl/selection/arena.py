@@ -77,7 +77,7 @@ class Arena:
         sizes = float(self.weights[self.y].sum()), float(self.weights[~self.y].sum())
         false_positive, false_negative = self.objective.costs(*sizes)
         costs: Floats = self.weights * np.where(self.y, false_negative, false_positive)
-        return costs / (self.weights if self.objective.kind == "cost" else costs).mean()
+        return costs / float((self.weights if self.objective.kind == "cost" else costs).mean())
 
     def _check_one_question(self, specs: Sequence[Spec]) -> None:
         datasets = self.whole.values()

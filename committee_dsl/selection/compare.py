@@ -163,11 +163,11 @@ def _summary(
         )
     return Comparison(
         contenders=tuple(rows.values()),
-        recommended=chosen and rows[chosen],
-        spec=chosen and chosen.entrant.spec,
+        recommended=rows[chosen] if chosen else None,
+        spec=chosen.entrant.spec if chosen else None,
         result=result,
         best=rows[race.running[0]] if race.running else None,
-        best_baseline=rival and rows[rival],
+        best_baseline=rows[rival] if rival else None,
         behind_baseline=chosen.behind(rival) if chosen and rival else None,
         objective=arena.objective.kind,
         rows=len(arena.y),

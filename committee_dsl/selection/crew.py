@@ -14,6 +14,7 @@ from committee_dsl.errors import InputError
 from committee_dsl.selection.trials import Job, Trial, run_job
 
 CONNECTING_SECONDS = 5
+SILENT_SECONDS = 10.0
 GRACE_SECONDS = 2.0  # for a fit that began just before its deadline, and for the way back
 
 
@@ -68,12 +69,17 @@ class Crew:
 
     def _on_cluster(self, jobs: Sequence[Job]) -> Iterator[tuple[int, list[Trial]]]:
         """A job carries its own rows. Rows scattered beforehand would die with their worker."""
-        patience = max(0, *(job.deadline.left for job in jobs)) + GRACE_SECONDS
+        patience = _patience(max(0, *(job.deadline.left for job in jobs)))
         if not self._client.nthreads():
             raise ConnectionError
         with parallel_config("dask", client=self._client):
             parallel = Parallel(-1, batch_size=1, return_as="generator_unordered", timeout=patience)
         yield from parallel(delayed(_numbered)(number, job) for number, job in enumerate(jobs))
+
+
+def _patience(seconds_left: float) -> float:
+    """How long to wait for the next result before the cluster is given up."""
+    return min(seconds_left + GRACE_SECONDS, max(seconds_left / 4, SILENT_SECONDS))
 
 
 def _numbered(number: int, job: Job) -> tuple[int, list[Trial]]:

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from committee_dsl.errors import InputError
 from committee_dsl.fit.inputs import as_spec
 from committee_dsl.language import parse
+from committee_dsl.language.findings import Findings
+from committee_dsl.language.source import Source
+from committee_dsl.language.tokens import passages
 from committee_dsl.requirements import WholeWeights
 from committee_dsl.spec import Spec
 
@@ -49,6 +52,10 @@ def target_statement(column: str | None, positive: object) -> str:
 def given_entrants(specs: Specs, target: str, statements: str) -> list[Entrant]:
     """A spec that names its own target keeps it."""
     listed = [specs] if isinstance(specs, str | Spec) else specs
+    if not isinstance(listed, Mapping | Sequence):
+        raise InputError(
+            f"specs is a list of specs, or a mapping from their names, not {type(specs).__name__}"
+        )
     named = listed if isinstance(listed, Mapping) else {f"spec {n}": s for n, s in enumerate(listed, start=1)}
     entrants = []
     for name, given in named.items():
@@ -61,10 +68,9 @@ def given_entrants(specs: Specs, target: str, statements: str) -> list[Entrant]:
 
 def simplest_spec(target: str, statements: str) -> Spec:
     """One member under the shared statements, which tells how the table is to be read."""
-    spec = parse(_lines(target, statements, "members 1"), OPTIONS_FILE)
-    if len(spec.members) > 1:
+    if _keywords(statements) & {"member", "members", "logic"}:
         raise InputError("compare chooses the members and the logic; to fix them, give it whole specs")
-    return spec
+    return parse(_lines(target, statements, "members 1"), OPTIONS_FILE)
 
 
 def field_of_entrants(target: str, statements: str, rows: int, row_weight: float) -> list[Entrant]:
@@ -73,7 +79,7 @@ def field_of_entrants(target: str, statements: str, rows: int, row_weight: float
     shapes = [shape for shape in sorted(_shapes()) if shape.members <= max(3, rows / ROWS_FOR_A_MEMBER)]
     specs = [parse(_lines(target, statements, shape.text), OPTIONS_FILE) for shape in shapes]
     quick = not (whole or simplest.objective.size)
-    if whole or _sets_strength(simplest):
+    if whole or "regularize" in _keywords(statements):
         quick = quick and bool(simplest.regularize)
         return [Entrant(s.name, s.family, spec, quick) for s, spec in zip(shapes, specs, strict=True)]
     entrants = []
@@ -86,13 +92,8 @@ def field_of_entrants(target: str, statements: str, rows: int, row_weight: float
     return list({entrant.name: entrant for entrant in entrants}.values())
 
 
-def _sets_strength(spec: Spec) -> bool:
-    """`regularize 0` leaves no trace in a spec, but a second statement is refused."""
-    try:
-        parse(_lines(spec.text, "regularize 1"))
-    except InputError:
-        return True
-    return False
+def _keywords(statements: str) -> set[str | None]:
+    return {passage.keyword for passage in passages(Source(statements, OPTIONS_FILE), Findings())}
 
 
 def _shapes() -> Iterator[_Shape]:

@@ -16,7 +16,7 @@ JOB_SECONDS, UNKNOWN_SECONDS = 0.1, 0.025
 
 # In standard errors of the difference from the best committee.
 HOPELESS = 2.5
-CLEARLY_BEATEN = 1.0
+CLEARLY_BEATEN = 1.5  # more than the customary 1, because the best of many has been lucky
 
 
 class Race:
@@ -71,7 +71,10 @@ class Race:
                 is_fair = all(leader.entrant.name in trials for leader in leaders)
                 if is_fair:
                     self._enter(split, field, trials)
-            if not (is_fair and self.running):
+            if not self.running:  # the last of them failed on this fold, so the beaten are all that is left
+                self.running, self.retired = sorted(self.retired, key=lambda record: record.loss), []
+                return
+            if not is_fair:
                 return
             field = self.running = self._survivors(number + 1)
 
@@ -108,7 +111,7 @@ class Race:
         fair_share = end.left / (2 * folds - split.number % folds) * self._crew.hands / len(field)
         effort = 1 if split.number < folds else LATER_EFFORT
         if not leaders:  # however short the time, there must be something to recommend
-            leaders, end = field[:1], Deadline(float("inf") if end.left < 1 else end.left)
+            leaders, end = field[:1], Deadline(max(end.left, 1.0))
         others = [record for record in field if record not in leaders]
         for records, deadline in ((leaders, end), (others, Deadline(seconds))):
             for batch in _batches(records):

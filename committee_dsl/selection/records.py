@@ -39,7 +39,9 @@ class Record:
         if not rows.any():
             return Gap(0.0, 0.0)
         differences = self._row_losses(rows) - other._row_losses(rows)
-        return Gap(self.loss - other.loss, float(differences.std() / np.sqrt(len(differences))))
+        # One more row's worth of doubt, so that a single lucky row is never a clear win.
+        variance = differences.var() + self._arena.costs.mean() ** 2 / len(differences)
+        return Gap(self.loss - other.loss, float(np.sqrt(variance / len(differences))))
 
     def contender(self) -> Contender:
         arena, spec = self._arena, self.entrant.spec
