@@ -37,8 +37,8 @@ def _table(comparison: Comparison) -> Table:
     columns = {
         "": ["*" if each == comparison.recommended else "" for each in contenders],
         "model": [each.name for each in contenders],
-        "accuracy": [_with_spread(each.accuracy) for each in contenders],
-        "AUC": [_with_spread(each.auc) for each in contenders],
+        "accuracy": [_with_spread(each.accuracy, each.folds) for each in contenders],
+        "AUC": [_with_spread(each.auc, each.folds) for each in contenders],
     }
     if objective == "cost":
         columns["cost"] = [f"{each.loss:#.3g}" for each in contenders]
@@ -52,8 +52,8 @@ def _table(comparison: Comparison) -> Table:
     return table(list(columns), zip(*columns.values(), strict=True), left=2)
 
 
-def _with_spread(rate: Spread) -> str:
-    return f"{100 * rate.mean:.1f} ±{100 * rate.deviation:4.1f}"
+def _with_spread(rate: Spread, folds: int) -> str:
+    return f"{100 * rate.mean:.1f} ±" + (f"{100 * rate.deviation:4.1f}" if folds > 1 else " n/a")
 
 
 def _legend(comparison: Comparison) -> Iterator[str]:
@@ -61,6 +61,8 @@ def _legend(comparison: Comparison) -> Iterator[str]:
     yield "AUC is (recall + specificity) / 2 of the yes/no answers, for every model alike."
     yield "Size counts the numbers in a model, and ms is the time of one fit."
     yield "Committees that stay in the running go on to more folds, from new shuffles."
+    if any(each.name.endswith(", logs") for each in comparison.contenders):
+        yield "With `logs`, each column that has a long tail is replaced by its logarithm."
     shown = sum(each.spec is not None for each in comparison.contenders)
     if comparison.tried > shown + len(comparison.failures):
         yield f"Of {comparison.tried} committees tried, the table shows the best of each logic, and smaller rivals."

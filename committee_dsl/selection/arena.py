@@ -1,11 +1,11 @@
 """The rows that every model is judged on, what a mistake on each costs, and their folds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from committee_dsl.arrays import Floats
-from committee_dsl.data.dataset import prepare
+from committee_dsl.data.dataset import Dataset, prepare
 from committee_dsl.data.names import quoted
 from committee_dsl.data.table import Table
 from committee_dsl.errors import DataError, InputError
@@ -51,10 +51,17 @@ class Arena:
         if share < 1:
             rows = rows[stratified_holdout(y[rows], share, seed)]
 
-        self._table, self._labels = table.take(rows), first.labels
+        self._whole_table, self._table, self._labels = table, table.take(rows), first.labels
         self.y, self.weights = y[rows], weights[rows]
         self.folds = min(FOLDS, *sizes)
         self.costs = self._costs()
+
+    def admit(self, specs: Iterable[Spec]) -> None:
+        """Encode the folds for these too. They must keep the same rows and labels as the first specs."""
+        self._specs |= {spec.schema: spec for spec in specs}
+
+    def all_rows(self, spec: Spec) -> Dataset:
+        return self.whole.get(spec.schema) or prepare(spec.schema, self._whole_table)
 
     def split(self, number: int) -> Split:
         """Each run of `folds` splits holds every row out once. The next run shuffles them anew."""

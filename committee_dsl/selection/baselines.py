@@ -1,5 +1,6 @@
 """scikit-learn's classifiers, at usual settings, for the committees to stand beside."""
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from committee_dsl.errors import NoModelError
 from committee_dsl.selection.folds import stratified_holdout
 
 SVM_ROWS = 5_000  # its time grows with their square, and it cannot be stopped
+PROBED_CELLS = 300_000
 
 _THREAD_POOLS = ThreadpoolController()
 
@@ -54,7 +56,9 @@ BASELINES = {
 }
 
 
-def try_baseline(name: str, training: Dataset, costs: Floats, unseen: Floats, seed: int) -> tuple[Bools, int]:
+def try_baseline(
+    name: str, training: Dataset, costs: Floats, unseen: Floats, seed: int, seconds: float
+) -> tuple[Bools, int]:
     """Its predictions and its size. It is told each row's cost, so that it aims where the committees do."""
     baseline, x, y = BASELINES[name], training.x, training.y
     if len(y) > baseline.most_rows:
@@ -66,10 +70,25 @@ def try_baseline(name: str, training: Dataset, costs: Floats, unseen: Floats, se
     try:
         with _THREAD_POOLS.limit(limits=1, user_api="openmp"), np.errstate(all="ignore"):
             scaler = StandardScaler().fit(x)
-            predicted = _fit_and_predict(model, scaler.transform(x), y, costs, scaler.transform(unseen))
+            x = scaler.transform(x)
+            if x.size > PROBED_CELLS and seconds < np.inf and _expected_seconds(model, x, y) > seconds:
+                raise NoModelError("the time limit left no room for it")
+            predicted = _fit_and_predict(model, x, y, costs, scaler.transform(unseen))
     except ValueError as error:  # such as fewer rows than neighbours
         raise NoModelError(str(error).splitlines()[0]) from None
     return predicted, int(baseline.size(model))
+
+
+def _expected_seconds(model: Any, x: Floats, y: Bools) -> float:
+    """A fit cannot be stopped, so the long kinds are first timed for a few iterations."""
+    if not isinstance(model, HistGradientBoostingClassifier | MLPClassifier):
+        return 0.0
+    times = []
+    for iterations in (1, 5):
+        began = time.perf_counter()
+        clone(model).set_params(max_iter=iterations).fit(x, y)
+        times.append(time.perf_counter() - began)
+    return float(times[0] + (times[1] - times[0]) / 4 * model.max_iter)
 
 
 def _fit_and_predict(model: Any, x: Floats, y: Bools, costs: Floats, unseen: Floats) -> Bools:

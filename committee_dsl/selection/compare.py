@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from committee_dsl.comparison import Comparison
+from committee_dsl.data.dataset import Dataset
 from committee_dsl.data.names import quoted
 from committee_dsl.errors import InputError
 from committee_dsl.fit.clock import WORK_PER_EFFORT, Clock
@@ -23,10 +24,10 @@ from committee_dsl.selection.entrants import (
     field_of_entrants,
     given_entrants,
     simplest_spec,
-    target_statement,
 )
 from committee_dsl.selection.race import Race
 from committee_dsl.selection.records import Record
+from committee_dsl.selection.statements import target_statement
 from committee_dsl.selection.trials import Deadline, load_code
 
 DEFAULT_SECONDS = 30.0
@@ -77,11 +78,12 @@ def compare(
                 progress(Progress(stage, clock.elapsed, loss, None))
 
         arena = Arena(asked, table, seconds, int(seed))
-        column = arena.whole[asked[0].schema].labels.column
+        dataset = arena.all_rows(asked[0])
+        column = dataset.labels.column
         if target is not None and table.index.find(target) != column:
             raise InputError(f"the specs name the target {quoted(column)}, not {quoted(target)}")
-        row_weight = float(arena.weights.mean())
-        entrants = entrants or field_of_entrants(target_line, statements, len(arena.y), row_weight)
+        entrants = entrants or field_of_entrants(target_line, statements, dataset, len(arena.y))
+        arena.admit(entrant.spec for entrant in entrants if entrant.spec)
         with clock.paused(), before_compiling(lambda: tell("compiling")):
             crew.prepare(_loader(entrants, arena, baselines))
         race, interrupted = Race(arena, crew, int(seed), tell), False
@@ -91,9 +93,11 @@ def compare(
             interrupted = True
 
     chosen, before, result = race.recommended(), clock.elapsed, None
-    if chosen:
+    if chosen and chosen.entrant.spec:
         tell("refitting", chosen.loss)
-        result = _refit(chosen, arena, options, 0 if interrupted else clock.seconds_left, tell)
+        dataset, before = arena.all_rows(chosen.entrant.spec), clock.elapsed
+        left = 0 if interrupted else clock.seconds_left
+        result = _refit(chosen, dataset, arena.usable_rows / len(arena.y), options, left, tell)
     comparison = _summary(race, arena, chosen, result, before + (result.seconds if result else 0))
     interrupted |= result is not None and result.stopped == "interrupted"
     return replace(
@@ -122,22 +126,30 @@ def _run(race: Race, arena: Arena, entrants: Sequence[Entrant], baselines: bool,
 
 
 def _refit(
-    chosen: Record, arena: Arena, options: Options, seconds: float, tell: Callable[[str], None]
+    chosen: Record,
+    dataset: Dataset,
+    growth: float,
+    options: Options,
+    seconds: float,
+    tell: Callable[[str], None],
 ) -> Result:
-    """One of the field is fitted as its folds were, only for longer. A user's spec gets every stage of `solve`."""
+    """One of the field is fitted as its folds were, only for longer. A user's spec gets every stage.
+
+    `growth` is how many times larger the table is than the sample that was compared.
+    """
     spec, seconds = chosen.entrant.spec, max(0.9 * seconds, SHORTEST_REFIT)
     assert spec
     if chosen.entrant.quick:
-        work = chosen.trials[0].work * REFIT_EFFORT * arena.usable_rows / len(arena.y)
+        work = chosen.trials[0].work * REFIT_EFFORT * growth
         options = replace(options, method="search", effort=work / WORK_PER_EFFORT, time_limit=seconds)
     else:
-        options = replace(options, time_limit=min(seconds, LONGEST_REFIT * arena.usable_rows / len(arena.y)))
+        options = replace(options, time_limit=min(seconds, LONGEST_REFIT * growth))
 
     def listener(progress: Progress) -> None:
         if progress.stage == "compiling":
             tell(progress.stage)
 
-    return fit(spec, arena.whole[spec.schema], options, find_backend("highs"), progress=listener)
+    return fit(spec, dataset, options, find_backend("highs"), progress=listener)
 
 
 def _summary(

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from string import ascii_lowercase
 from typing import NamedTuple
 
+import numpy as np
+
+from committee_dsl.data.dataset import Dataset
 from committee_dsl.errors import InputError
 from committee_dsl.fit.inputs import as_spec
 from committee_dsl.language import parse
 from committee_dsl.language.findings import Findings
+from committee_dsl.language.limits import MAX_REGULARIZE
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import passages
 from committee_dsl.requirements import WholeWeights
+from committee_dsl.selection.statements import logarithm_statements
 from committee_dsl.spec import Spec
 
 STRENGTHS = (1, 0.1, 3, 0.3, 10)  # in the order of trying, so that a short run still spans them
@@ -40,15 +46,6 @@ class _Shape(NamedTuple):
     text: str
 
 
-def target_statement(column: str | None, positive: object) -> str:
-    if column is None:
-        if positive is not None:
-            raise InputError("the positive class is a value of the target column; name that column too")
-        return ""
-    name = column if column.isascii() and column.isidentifier() else _in_quotes(column)
-    return f"target {name}" + ("" if positive is None else f" = {_in_quotes(str(positive))}")
-
-
 def given_entrants(specs: Specs, target: str, statements: str) -> list[Entrant]:
     """A spec that names its own target keeps it."""
     listed = [specs] if isinstance(specs, str | Spec) else specs
@@ -73,23 +70,35 @@ def simplest_spec(target: str, statements: str) -> Spec:
     return parse(_lines(target, statements, "members 1"), OPTIONS_FILE)
 
 
-def field_of_entrants(target: str, statements: str, rows: int, row_weight: float) -> list[Entrant]:
+def field_of_entrants(target: str, statements: str, dataset: Dataset, rows: int) -> list[Entrant]:
+    """For `rows` rows of a table that the simplest spec reads as `dataset`."""
     simplest = simplest_spec(target, statements)
     whole = any(isinstance(requirement, WholeWeights) for requirement in simplest.requirements)
     shapes = [shape for shape in sorted(_shapes()) if shape.members <= max(3, rows / ROWS_FOR_A_MEMBER)]
     specs = [parse(_lines(target, statements, shape.text), OPTIONS_FILE) for shape in shapes]
-    quick = not (whole or simplest.objective.size)
-    if whole or "regularize" in _keywords(statements):
-        quick = quick and bool(simplest.regularize)
-        return [Entrant(s.name, s.family, spec, quick) for s, spec in zip(shapes, specs, strict=True)]
+    strengths = {"": simplest.regularize}
+    if not whole and "regularize" not in _keywords(statements):
+        strengths = _strengths(1.0 if dataset.weights is None else float(dataset.weights.mean()))
+    readings = {"": simplest.schema}
+    # An entrant is made without parsing it anew, which would take longer than fitting it.
+    if not whole and (logarithms := logarithm_statements(simplest.schema, dataset)):
+        readings[logarithms] = parse(_lines(simplest.text, logarithms), OPTIONS_FILE).schema
     entrants = []
-    for unscaled in STRENGTHS:
-        strength = min(float(f"{unscaled * row_weight:.1g}"), 1e6)
-        line = f"regularize {strength:.12f}".rstrip("0").rstrip(".")
-        for shape, spec in zip(shapes, specs, strict=True):
-            regularised = replace(spec, text=_lines(spec.text, line), regularize=strength)
-            entrants.append(Entrant(f"{shape.name}, {line}", shape.family, regularised, quick))
-    return list({entrant.name: entrant for entrant in entrants}.values())
+    for (line, strength), (logarithms, schema) in product(strengths.items(), readings.items()):
+        quick = strength > 0 and not simplest.objective.size
+        for shape, plain in zip(shapes, specs, strict=True):
+            spec = replace(
+                plain, text=_lines(plain.text, line, logarithms), schema=schema, regularize=strength
+            )
+            name = ", ".join(filter(None, [shape.name, line, logarithms and "logs"]))
+            entrants.append(Entrant(name, shape.family, spec, quick))
+    return entrants
+
+
+def _strengths(row_weight: float) -> dict[str, float]:
+    """By their statements. A strength is weighed against the rows, so it grows with their weights."""
+    scaled = (min(float(f"{strength * row_weight:.1g}"), MAX_REGULARIZE) for strength in STRENGTHS)
+    return {f"regularize {np.format_float_positional(strength, trim='-')}": strength for strength in scaled}
 
 
 def _keywords(statements: str) -> set[str | None]:
@@ -131,8 +140,3 @@ def _tree(node: int, count: int, depth: int) -> str:
 
 def _lines(*parts: str) -> str:
     return "".join(part if part.endswith("\n") else f"{part}\n" for part in parts if part)
-
-
-def _in_quotes(text: str) -> str:
-    plain = text.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in plain) + '"'

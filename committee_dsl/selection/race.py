@@ -40,7 +40,12 @@ class Race:
                     break
                 self._tell(f"baselines, fold {number + 1}", None)
                 split = self._arena.split(number)
-                jobs = [Job(split, [r.entrant], deadline, 1, 0, self._seed) for r in records.values()]
+                timely = [
+                    r
+                    for r in records.values()
+                    if not number or (r.trials and r.trials[-1].seconds < deadline.left)
+                ]
+                jobs = [Job(split, [record.entrant], deadline, 1, 0, self._seed) for record in timely]
                 with warnings.catch_warnings(action="ignore"):  # such as a network that has not converged
                     for trial in self._trials(jobs):
                         if trial.predicted is not None:

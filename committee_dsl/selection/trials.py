@@ -50,7 +50,9 @@ class Split:
     held: Bools
     parts: Mapping[Schema, tuple[Dataset, Unseen]]
     costs: Floats  # of a mistake on each training row
-    posed: dict[int, Posed] = field(default_factory=dict)  # by size: quick entrants differ in little else
+    posed: dict[tuple[Dataset, int], Posed] = field(
+        default_factory=dict
+    )  # shared by quick entrants of a size
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,10 @@ def _try(entrant: Entrant, job: Job) -> Trial:
         from committee_dsl.selection.baselines import try_baseline
 
         training, unseen = next(iter(job.split.parts.values()))
-        predicted, size = try_baseline(entrant.name, training, job.split.costs, unseen.encoded.x, job.seed)
+        seconds = np.inf if job.split.number else job.deadline.left  # later folds go by the first one's time
+        predicted, size = try_baseline(
+            entrant.name, training, job.split.costs, unseen.encoded.x, job.seed, seconds
+        )
         return Trial(entrant.name, job.split.number, predicted, size)
     return (_search_only if entrant.quick else _whole_fit)(entrant.name, entrant.spec, job)
 
@@ -122,9 +127,8 @@ def _whole_fit(name: str, spec: Spec, job: Job) -> Trial:
 
 def _search_only(name: str, spec: Spec, job: Job) -> Trial:
     training, unseen = job.split.parts[spec.schema]
-    if len(spec.members) not in job.split.posed:
-        job.split.posed[len(spec.members)] = pose_spec(spec, training)
-    posed = job.split.posed[len(spec.members)]
+    key = training, len(spec.members)
+    posed = job.split.posed.get(key) or job.split.posed.setdefault(key, pose_spec(spec, training))
     problem = replace(posed.problem, logic=spec.logic, regularize=spec.regularize)
     search, best, total = Search(problem, job.seed), None, 0.0
     for _ in range(job.effort):

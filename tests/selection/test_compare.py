@@ -1,7 +1,6 @@
 """`compare` from Python. Limits are generous, so no result here depends on the machine's speed."""
 
 import json
-import pickle
 import subprocess
 import sys
 
@@ -10,8 +9,10 @@ import polars as pl
 import pytest
 
 import committee_dsl as cmt
+from committee_dsl.data.dataset import prepare
 from committee_dsl.selection import race, trials
-from committee_dsl.selection.entrants import field_of_entrants, target_statement
+from committee_dsl.selection.entrants import field_of_entrants
+from committee_dsl.selection.statements import logarithm_statements, target_statement
 
 AMPLE = {"time_limit": 1e4, "threads": 1}
 ONE, XOR = "members 1\nregularize 1", "members 2\nlogic xor\nregularize 1"
@@ -168,12 +169,36 @@ def test_names_stay_text_in_the_spec(name):
     assert (schema.target.text, schema.positive[0].text) == (name, name)
 
 
+def long_tailed(rows=90, seed=0):
+    """The class goes by the ratio of two columns that span orders of magnitude, to a power."""
+    frame = table(lambda a, b: a - 0.5 * b > 0.2, rows, seed)
+    return frame.with_columns((pl.col("a", "b") * 4).exp().round(3))
+
+
+def dataset_of(text, frame):
+    return prepare(cmt.parse(text).schema, cmt.read_table(frame))
+
+
+def test_long_tails_are_tried_as_logarithms():
+    comparison = cmt.compare(long_tailed(), statements="regularize 0.3", baselines=False, **AMPLE)
+    assert comparison.recommended.name == "one member, logs"
+    assert set(comparison.committee.members[0].weights) == {"log_a", "log_b"}
+    assert comparison.committee.evaluate(long_tailed(2000, 1)).accuracy > 0.95
+
+
+@pytest.mark.parametrize("name", ["not", "log_b", 'x") + 1 #', "долг"])
+def test_logarithms_take_any_name_and_spare_what_the_user_has_ruled_on(name):
+    frame = long_tailed().select(pl.col("a").alias(name), "b", (pl.col("b") - 1).alias("signed"), "y")
+    for text, kept in (("members 1\n", {"signed"}), ("members 1\nrequire increasing b\n", {"signed", "b"})):
+        lines = logarithm_statements(cmt.parse(text).schema, dataset_of(text, frame))
+        features = {feature.name for feature in dataset_of(text + lines, frame).encoding.features}
+        assert (len(features), features & set(frame.columns)) == (3, kept)
+
+
 def test_each_spec_of_the_field_is_what_its_text_says():
-    for entrant in field_of_entrants("target y", "", 1000, 1.0)[::4]:
-        parsed = cmt.parse(entrant.spec.text)
-        assert (parsed.logic, parsed.regularize) == (entrant.spec.logic, entrant.spec.regularize)
-        assert not parsed.warnings
-        assert pickle.loads(pickle.dumps(entrant)) == entrant
+    for entrant in field_of_entrants("target y", "", dataset_of(ONE, long_tailed()), 1000)[::9]:
+        assert cmt.parse(entrant.spec.text) == entrant.spec
+        assert not cmt.parse(entrant.spec.text).warnings
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,73 @@
+"""Statements that `compare` writes for the user. A name or a label in them is only ever text."""
+
+import numpy as np
+
+from committee_dsl.arrays import Floats
+from committee_dsl.data.dataset import Dataset
+from committee_dsl.data.table import unused_name
+from committee_dsl.errors import InputError
+from committee_dsl.formulas import Column
+from committee_dsl.language.grammar import RESERVED_WORDS
+from committee_dsl.schema import Schema
+
+SKEWED = 1.5
+FEWEST_VALUES = 10  # fewer are likely to be codes
+MOST_LOGARITHMS = 100
+SAMPLE = 20_000
+
+
+def target_statement(column: str | None, positive: object) -> str:
+    if column is None:
+        if positive is not None:
+            raise InputError("the positive class is a value of the target column; name that column too")
+        return ""
+    return f"target {_name(column)}" + ("" if positive is None else f" = {_in_quotes(str(positive))}")
+
+
+def logarithm_statements(schema: Schema, dataset: Dataset) -> str:
+    """Replace each column that has a long tail by its logarithm. The labels have no say in it.
+
+    Columns that the user has chosen, or made rules about, stay as they are.
+    """
+    if schema.features:
+        return ""
+    spoken_for = {mention.text.casefold() for mention in schema.used}
+    taken = {name.casefold() for name in dataset.known}
+    replaced, lines = [], []
+    for feature, values in zip(dataset.encoding.features, dataset.x.T, strict=True):
+        column = feature.name
+        if (
+            feature.formula == Column(column)
+            and column.casefold() not in spoken_for
+            and _has_long_tail(values)
+        ):
+            name = _name(unused_name(f"log_{column}", taken))
+            replaced.append(_name(column))
+            lines.append(f"feature {name} = log({_name(column)} + {_offset(values)})")
+    if not 0 < len(lines) <= MOST_LOGARITHMS:
+        return ""
+    return "\n".join([*lines, f"ignore {', '.join(replaced)}"])
+
+
+def _has_long_tail(values: Floats) -> bool:
+    sample = values[:: 1 + len(values) // SAMPLE]
+    if values.min() < 0 or len(np.unique(sample)) < FEWEST_VALUES:
+        return False
+    scaled = sample / sample.max()
+    return bool(np.mean((scaled - scaled.mean()) ** 3) > SKEWED * scaled.std() ** 3)
+
+
+def _offset(values: Floats) -> str:
+    """It puts zeros just below the small values, and is next to nothing where there are none."""
+    offset = values.min() / 10 or np.quantile(values[values > 0], 0.25)
+    return np.format_float_positional(offset, precision=1, fractional=False, trim="-")
+
+
+def _name(text: str) -> str:
+    is_plain = text.isascii() and text.isidentifier() and text.lower() not in RESERVED_WORDS
+    return text if is_plain else _in_quotes(text)
+
+
+def _in_quotes(text: str) -> str:
+    plain = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in plain) + '"'
