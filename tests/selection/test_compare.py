@@ -170,9 +170,9 @@ def test_names_stay_text_in_the_spec(name):
 
 
 def long_tailed(rows=90, seed=0):
-    """The class goes by the ratio of two columns that span orders of magnitude, to a power."""
-    frame = table(lambda a, b: a - 0.5 * b > 0.2, rows, seed)
-    return frame.with_columns((pl.col("a", "b") * 4).exp().round(3))
+    """The class goes by a power law of two columns that span orders of magnitude."""
+    a, b = np.random.default_rng(seed).lognormal(0, 2, (2, rows))
+    return pl.DataFrame({"a": a, "b": b, "y": a > 2 * np.sqrt(b)})
 
 
 def dataset_of(text, frame):
