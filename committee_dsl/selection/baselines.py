@@ -56,6 +56,12 @@ BASELINES = {
 }
 
 
+def warm_up() -> None:
+    """The first search for neighbours loads more code, which should not count as its time."""
+    x = np.eye(20)
+    KNeighborsClassifier().fit(x, np.arange(len(x)) % 2).predict(x)
+
+
 def try_baseline(
     name: str, training: Dataset, costs: Floats, unseen: Floats, seed: int, seconds: float
 ) -> tuple[Bools, int]:

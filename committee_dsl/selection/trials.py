@@ -97,7 +97,9 @@ def load_code(examples: Sequence[tuple[Spec, Dataset]], baselines: bool) -> str:
         if problem.diagram.deciding_members() - problem.fixed_planes.keys():
             Search(problem, 0).load_kernels()
     if baselines:
-        import committee_dsl.selection.baselines  # noqa: F401
+        from committee_dsl.selection.baselines import warm_up
+
+        warm_up()
     return __version__
 
 
