@@ -84,7 +84,8 @@ class SolverStage:
                 self.false_claim = claimed
                 self._ledger.withdraw(self._name)
                 return
-            if bound is not None and bound >= recount.loss - 2 * tolerance > claimed - 3 * tolerance:
+            closed = bound is not None and bound >= recount.loss - 2 * tolerance > claimed - 3 * tolerance
+            if closed and not problem.regularize:  # whose loss has no least step to close the gap with
                 bound = recount.loss
         if lowered.margin is None:
             if outcome.stopped != "limit":

@@ -114,5 +114,7 @@ def test_the_program_charges_any_fixed_committee_what_the_formula_does(logic: st
 def test_a_solver_s_bound_is_kept_only_where_it_holds_for_the_formula() -> None:
     plain = cmt.solve("ignore w\nmembers 1\nregularize 0.4", tiny(), method="mip")
     assert 0.99 * plain.loss <= plain.bound <= plain.loss
+    corners = cmt.solve("members 2\nlogic xor\nregularize 0.1", "specs/data/corners.csv", method="mip")
+    assert 0.399 < corners.bound <= corners.loss == pytest.approx(0.4)
     for extra in ("regularize 0.4\nrequire recall >= 1", "regularize 0.0001"):
         assert lower_regularised(problem_of(f"ignore w\nmembers 1\n{extra}", tiny())).margin is None
