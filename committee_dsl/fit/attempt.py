@@ -88,8 +88,8 @@ class Attempt:
                 self._workshop.runner.wait_ready()
             solver.start(min(until - self._clock.now, self._clock.left))
             while solver.running and not self._workshop.interrupted:
-                solver.wait(0.1)
                 self._workshop.tell(name, *solver.latest)
+                solver.wait(0.1)
 
     def _solver_stage(self) -> SolverStage:
         self.solver = self.solver or SolverStage(self.problem, self.ledger, self._workshop)

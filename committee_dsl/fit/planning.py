@@ -91,4 +91,9 @@ def _without_model(entry: Entry, claim: Claim, workshop: Workshop, warnings: lis
         return Findings(
             entry, claim, f"{workshop.backend.name} found no committee in the time", warnings=warnings
         )
-    return Findings(entry, claim, explain_shortfall(entry.posed, entry.attempt, workshop), warnings=warnings)
+    return Findings(
+        entry,
+        claim,
+        explain_shortfall(entry.posed, entry.attempt, claim.bound == inf, workshop),
+        warnings=warnings,
+    )

@@ -84,7 +84,7 @@ class SolverStage:
                 self.false_claim = claimed
                 self._ledger.withdraw(self._name)
                 return
-            closed = bound is not None and bound >= recount.loss - 2 * tolerance > claimed - 3 * tolerance
+            closed = bound is not None and 0 <= recount.loss - bound <= 2 * tolerance
             if closed and not problem.regularize:  # whose loss has no least step to close the gap with
                 bound = recount.loss
         if lowered.margin is None:

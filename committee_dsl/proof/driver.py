@@ -85,6 +85,7 @@ class Prover:
         self._caps[0] = (self._target - self._step / 2 - self._floor) / self._unit
         while len(self._lanes) < min(lanes, self._most_lanes):
             self._lanes.append(Lane(self._atlas))
+        self._pile.resting = False
         arguments = self._pile, self._caps, min(seconds, LONGEST_CALL), by_work
         turns = [turn.result() for turn in [pool.submit(lane.run, *arguments) for lane in self._lanes]]
         finds, work = [find for found, _ in turns for find in found], sum(work for _, work in turns)
@@ -121,4 +122,5 @@ class Prover:
         if len(self._passes) >= 2:
             rise = min(rise, log(GROWTH) / max(self._rate(), 1e-300))
         wanted = gap if reached + 1.7 * rise >= gap else reached + rise
-        return min(final, self._floor + ceil(wanted / self._step - 1e-6) * self._step)
+        target = self._floor + ceil(wanted / self._step - 1e-6) * self._step
+        return target if target < final - self._step / 2 else final

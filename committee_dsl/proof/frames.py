@@ -52,12 +52,13 @@ def settle(needs: Needs, box: Floats, pools: Pools, count: int, base: Floats) ->
     for place in range(count):
         need = pools.open[place]
         may_meet = may_occur = np.int64(needs.patterns)
-        at_centre = 0
+        at_centre, clear = 0, True
         for k in range(members):
-            score = radius = size = 0.0
+            score = radius = size = sample = 0.0
             for j in range(width):
                 term = needs.rows[k, need, j]
                 score += term * box[CENTRE, k, j]
+                sample += term * (np.floor(box[CENTRE, k, j]) if needs.spacing else box[CENTRE, k, j])
                 radius += abs(term) * box[HALF, k, j]
                 size += abs(term * box[CENTRE, k, j])
             radius += needs.noise * (size + radius)
@@ -67,13 +68,16 @@ def settle(needs: Needs, box: Floats, pools: Pools, count: int, base: Floats) ->
             may_meet &= (yes if score + radius > needs.margin else 0) | (
                 ~yes if score - radius <= -needs.margin else 0
             )
-            at_centre |= (score > 0) << k
+            at_centre |= (sample > 0) << k
+            clear &= abs(sample) > needs.noise * size
         right = np.int64(needs.right[need])
         good, bad = may_meet & right, may_occur & ~right
         is_open = (good != 0) & (bad != 0)
         for total in range(len(base)):
             base[total] += needs.costs[need, total] * (good == 0)
-            pools.totals[total] += needs.costs[need, total] * (is_open & ((right >> at_centre) & 1 == 0))
+            pools.totals[total] += needs.costs[need, total] * (
+                is_open & ~(clear & ((right >> at_centre) & 1 == 1))
+            )
         pools.open[kept], pools.alive[kept] = need, good | bad
         kept += is_open
     for total in range(len(base)):

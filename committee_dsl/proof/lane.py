@@ -26,6 +26,7 @@ class Pile:
     spare: list[tuple[Space, Floats]] = field(default_factory=list)
     busy: int = 0  # lanes that hold a box
     hungry: bool = False
+    resting: bool = False  # one lane has ended its turn, so the others should too
     changed: threading.Condition = field(default_factory=threading.Condition)
 
     def take(self, patience: float) -> tuple[Space, Floats] | None:
@@ -70,7 +71,7 @@ class Lane:
         """Work for about that long, or until the pass is over. Returns what was found, and the work done."""
         finds: list[Find] = []
         work, began = 0.0, time.perf_counter()
-        while (work if by_work else time.perf_counter() - began) < seconds and not finds:
+        while (work if by_work else time.perf_counter() - began) < seconds and not finds and not pile.resting:
             if self._space is None and not self._begin(pile.take(SLICE)):
                 if pile.empty:
                     break
@@ -90,6 +91,8 @@ class Lane:
                 pile.give(None, done=True)
             elif pile.hungry:
                 pile.give(self._largest_waiting(self._space))
+        pile.resting = True
+        pile.give(None)
         return finds, work
 
     def _begin(self, job: tuple[Space, Floats] | None) -> bool:

@@ -152,7 +152,8 @@ class Space:
         planes = np.zeros(self.problem.free.shape)
         for member, chart in enumerate(self.charts):
             if chart:
-                planes[member] = box[CENTRE, member, : len(chart.axes)] @ chart.axes
+                place = box[CENTRE, member, : len(chart.axes)]
+                planes[member] = (np.floor(place) if self.needs.spacing else place) @ chart.axes
             elif member in self.problem.fixed_planes:
                 planes[member] = self.problem.fixed_planes[member]
             else:

@@ -53,7 +53,7 @@ class Task:
         return Descent(
             steps,
             (blocks, 4 * blocks),
-            (sharpness, self._between(15, 60)),
+            (float(sharpness), self._between(15, 60)),
             (rate, 0.02),
             (self._between(0.02, 0.5), 1.0),
         )

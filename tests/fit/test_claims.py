@@ -1,0 +1,100 @@
+"""What a result says is proven, and what it does with a solver's word."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import committee_dsl as cmt
+from committee_dsl.mip import Outcome
+from committee_dsl.mip.registry import find_backend
+from tests.problems import DATA
+
+XOR = "members 2\nlogic xor"
+HABERMAN = DATA / "haberman.csv"
+# One cut-off is right on every row, but the classes meet far from the middle of the column.
+TWO_SCALES = {"x": [*range(12), *range(10**6, 10**6 + 8)], "y": [0] * 16 + [1] * 4}
+LINE = {"x": range(8), "y": [0, 0, 1, 0, 1, 0, 1, 1]}
+
+
+class Tampering:
+    """HiGHS, with its answers to whole-number programs changed."""
+
+    name = "tampering"
+
+    def __init__(self, change):
+        self.change = change
+
+    def solve(self, program, settings):
+        outcome = find_backend("highs").solve(program, replace(settings, on_progress=None))
+        return self.change(program, outcome) if program.integer.any() else outcome
+
+
+def test_a_claim_that_the_weights_do_not_bear_out_is_shown_and_not_made():
+    def without_slack(program, outcome):
+        return Outcome("optimal", np.where(program.cost > 0, 0, outcome.solution), 0.0)
+
+    result = cmt.solve("members 1", LINE, method="mip", backend=Tampering(without_slack))
+    assert (result.status, result.stopped, result.errors, result.solver_claim) == ("feasible", "solver", 2, 0)
+
+
+def test_a_bound_above_a_committee_in_hand_is_dropped():
+    overclaiming = Tampering(lambda _, outcome: replace(outcome, bound=5.0))
+    result = cmt.solve("members 1", LINE, method="mip", backend=overclaiming)
+    assert (result.status, result.errors, result.bound) == ("feasible", 2, 0)
+    assert any("dropped" in warning for warning in result.warnings)
+
+
+def test_a_margin_that_hides_a_better_rule_proves_nothing():
+    result = cmt.solve("members 1", TWO_SCALES, method="mip")
+    assert (result.status, result.errors, result.bound) == ("feasible", 4, 0)
+    assert any("cannot tell apart" in warning for warning in result.warnings)
+
+
+def test_the_default_method_sees_through_the_solvers_margin():
+    result = cmt.solve("members 1", TWO_SCALES, effort=5)
+    assert (result.status, result.errors, result.margin) == ("optimal", 0, 0)
+
+
+def test_each_proof_states_its_margin():
+    by_prover, by_solver = cmt.solve("members 1", LINE, effort=5), cmt.solve("members 1", LINE, method="mip")
+    assert (by_prover.proved_by, by_prover.margin, by_prover.bound) == ("prover", 1e-10, 2)
+    assert (by_solver.proved_by, by_solver.margin, by_solver.bound) == ("highs", 1e-4, 2)
+
+
+def test_a_loss_that_equal_rows_force_needs_no_margin():
+    result = cmt.solve("members 1", {"x": [0, 0, 0, 1], "y": [0, 0, 1, 1]})
+    assert (result.status, result.errors, result.margin, result.proved_by) == ("optimal", 1, 0, "counting")
+
+
+def test_the_search_alone_claims_nothing():
+    result = cmt.solve("members 1", HABERMAN, method="search", effort=1)
+    assert (result.status, result.stopped, result.errors) == ("feasible", "effort", 66)
+    assert result.bound < 66
+
+
+def test_a_bound_rises_with_effort_and_stays_below_the_optimum():
+    bounds = [cmt.solve(XOR, HABERMAN, effort=effort).bound for effort in (0.2, 2)]
+    assert bounds[0] < bounds[1] <= 60
+
+
+def test_the_papers_model_with_a_huge_constant_is_caught_out():
+    table = cmt.read_table(DATA / "wedges.csv").take(np.arange(60))
+    result = cmt.solve(XOR, table, formulation="paper", big_m=1e6, epsilon=1e-3)
+    assert result.status == "feasible"
+    assert result.solver_claim < result.errors == result.committee.evaluate(table).errors
+
+
+@pytest.mark.parametrize("logic", ["xor", "not xor", "unanimity", "seniority"])
+def test_the_papers_model_finds_the_optimum_of_a_small_table(logic):
+    spec = f"members 2\nlogic {logic}"
+    paper = cmt.solve(spec, LINE, formulation="paper", backend=Tampering(lambda _, outcome: outcome))
+    assert paper.errors == cmt.solve(spec, LINE).errors
+    assert any("proves nothing" in note for note in paper.notes)
+
+
+def test_the_back_end_proves_what_the_prover_declines():
+    random = np.random.default_rng(0)
+    x, y = random.integers(2, size=(30, 5)) @ random.integers(1, 9, size=(5, 20)), random.integers(2, size=30)
+    result = cmt.solve("members 1", x, y, backend="scip", time_limit=120)
+    assert (result.status, result.proved_by, result.margin) == ("optimal", "scip", 1e-4)
