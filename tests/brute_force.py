@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+BITS = (False, True)
 # Each logic's text, its number of members, and the truth tables open to it, as functions of the votes.
 LOGICS = {
     "m[1]": (1, [lambda a: a]),
@@ -14,8 +15,8 @@ LOGICS = {
     "not unanimity": (2, [lambda a, b: ~(a & b)]),
     "m[1] and not m[2]": (2, [lambda a, b: a & ~b]),
     "xor": (2, [lambda a, b: a ^ b]),
-    "seniority": (2, [lambda a, b, c=c: np.where(a, c[0], np.where(b, c[1], c[2])) for c in product((False, True), repeat=3)]),
-    "learned": (2, [lambda a, b, t=t: np.array(t)[a + 2 * b] for t in product((False, True), repeat=4)]),
+    "seniority": (2, [lambda a, b, c=c: np.where(a, c[0], np.where(b, c[1], c[2])) for c in product(BITS, repeat=3)]),
+    "learned": (2, [lambda a, b, t=t: np.array(t)[a + 2 * b] for t in product(BITS, repeat=4)]),
     "majority": (3, [lambda a, b, c: a & b | a & c | b & c]),
     "not xor": (3, [lambda a, b, c: (a == b) & (b == c)]),
     "parity": (3, [lambda a, b, c: a ^ b ^ c]),
@@ -159,7 +160,7 @@ def optimum(case):
 
 def _effects(decide, members, member):
     """What the member's yes does to the decision, on each pattern of votes."""
-    patterns = np.array(list(product((False, True), repeat=members))).T
+    patterns = np.array(list(product(BITS, repeat=members))).T
     if_no, if_yes = patterns.copy(), patterns.copy()
     if_no[member], if_yes[member] = False, True
     return decide(*if_yes).astype(int) - decide(*if_no)

@@ -15,7 +15,7 @@ LONGEST_TURN = 1.0
 
 
 def explain_shortfall(posed: Posed, attempt: Attempt, proven: bool, workshop: Workshop) -> str:
-    """Leave out each requirement in turn, the last first. One whose absence does not help is no part of the conflict."""
+    """Leave out each requirement in turn, the last first. If its absence does not help, it is not in the conflict."""
     kept = list(posed.spec.requirements)
     nearest: list[tuple[MetricBound, Check]] = []
     for left, dropped in reversed(list(enumerate(kept, start=1))):
