@@ -9,6 +9,7 @@ from itertools import pairwise, product
 import numpy as np
 
 import committee_dsl as cmt
+from benchmarks.markdown import print_table
 from benchmarks.tables import frame
 
 TABLES = (
@@ -44,12 +45,14 @@ def measure(name: str) -> list[tuple[float, float]]:
 
 def main() -> None:
     fits = [fit for name in TABLES for fit in measure(name)]
-    print(f"| rows per weight | fits | median gap, points | fits with a gap of {FLATTERED} or more |")
-    print("| --- | --- | --- | --- |")
+    rows: list[list[object]] = []
     for band, (low, high) in enumerate(pairwise(EDGES), 1):
         gaps = np.array([gap for ratio, gap in fits if bisect(EDGES, ratio) == band])
         title = f"{low} to {high}" if np.isfinite(high) else f"{low} or more"
-        print(f"| {title} | {len(gaps)} | {np.median(gaps):.1f} | {np.mean(gaps >= FLATTERED):.0%} |")
+        rows.append([title, len(gaps), f"{np.median(gaps):.1f}", f"{np.mean(gaps >= FLATTERED):.0%}"])
+    print_table(
+        ["rows per weight", "fits", "median gap, points", f"fits with a gap of {FLATTERED} or more"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import committee_dsl as cmt
+from benchmarks.markdown import print_table
 from benchmarks.tables import as_numbers, frame
 from committee_dsl.arrays import Bools
 
@@ -68,18 +69,12 @@ def rival(name: str, table: pl.DataFrame, held: Bools) -> tuple[float, int]:
     return float((model.predict(x[held]) == y[held]).mean()), size(model)
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--seconds", default=20.0, help="For each run of compare.")
 def main(names: tuple[str, ...], seconds: float) -> None:
     warnings.simplefilter("ignore")  # networks that have not converged, and categories that a fold lacks
-    header = ["table", "members", "committee", *RIVALS]
-    print_row(*header)
-    print_row(*["---"] * len(header))
+    rows: list[list[object]] = []
     figures = []
     for name in names or TABLES:
         table = frame(name)
@@ -89,11 +84,10 @@ def main(names: tuple[str, ...], seconds: float) -> None:
         means = np.mean([[run[:2] for run in ours], *theirs], axis=1)
         figures.append(means)
         members = ", ".join(str(run[2]) for run in ours)
-        print_row(name, members, *(f"{100 * accuracy:.1f} ({size:,.0f})" for accuracy, size in means))
-    by_model = np.transpose(figures, (1, 2, 0))
-    print_row(
-        "**mean** (median size)", "", *(f"**{100 * a.mean():.1f}** ({median(s):,.0f})" for a, s in by_model)
-    )
+        rows.append([name, members, *(f"{100 * accuracy:.1f} ({size:,.0f})" for accuracy, size in means)])
+        click.echo(f"{name} is done", err=True)
+    overall = [f"**{100 * a.mean():.1f}** ({median(s):,.0f})" for a, s in np.transpose(figures, (1, 2, 0))]
+    print_table(["table", "members", "committee", *RIVALS], [*rows, ["**mean** (median size)", "", *overall]])
 
 
 if __name__ == "__main__":

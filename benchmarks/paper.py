@@ -19,6 +19,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import print_table
 from committee_dsl import CommitteeClassifier
 from committee_dsl.arrays import Bools, Floats
 
@@ -108,20 +109,26 @@ def corners_solved(method: Method, seeds: int = CORNER_SEEDS) -> int:
     return sum(fitted.score(CORNERS, CORNER_LABELS) == 1 for fitted in fits)
 
 
+def figures(method: Method, structure: Structure) -> tuple[str, str]:
+    accuracy, auc = held_out_scores(method, structure).T
+    return f"{accuracy.mean():.3f} ± {accuracy.std(ddof=1):.3f}", f"{auc.mean():.3f}"
+
+
 def main() -> None:
     print(
         f"Our own sets, not the paper's: {DRAWS} draws of {TRAINING_ROWS} rows, {HELD_OUT_ROWS:,} more held out.\n"
     )
-    print("| method | simple: accuracy | AUC | complex: accuracy | AUC |\n| --- | --- | --- | --- | --- |")
-    for name, method in METHODS.items():
-        cells = []
-        for structure in (simple_structure, complex_structure):
-            accuracy, auc = held_out_scores(method, structure).T
-            cells += [f"{accuracy.mean():.3f} ± {accuracy.std(ddof=1):.3f}", f"{auc.mean():.3f}"]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print(f"\n| method | seeds of {CORNER_SEEDS} with all four corners right |\n| --- | --- |")
-    for name, method in CORNER_METHODS.items():
-        print(f"| {name} | {corners_solved(method)} |", flush=True)
+    print_table(
+        ["method", "simple: accuracy", "AUC", "complex: accuracy", "AUC"],
+        [
+            [name, *figures(method, simple_structure), *figures(method, complex_structure)]
+            for name, method in METHODS.items()
+        ],
+    )
+    print_table(
+        ["method", f"seeds of {CORNER_SEEDS} with all four corners right"],
+        [[name, corners_solved(method)] for name, method in CORNER_METHODS.items()],
+    )
 
 
 if __name__ == "__main__":
