@@ -7,7 +7,8 @@ from committee_dsl import __version__
 from committee_dsl.formulas import Operator
 from committee_dsl.model.committee import Committee
 from committee_dsl.render import rule
-from committee_dsl.render.notation import Binding, Notation, Written
+from committee_dsl.render.brackets import Binding, Written
+from committee_dsl.render.notation import Notation
 from committee_dsl.render.words import exact, visible
 
 _TERMS_A_LINE = 2

@@ -2,34 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from committee_dsl.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation, Operator
 from committee_dsl.model.committee import Member
+from committee_dsl.render.brackets import Binding, Written
 from committee_dsl.render.words import exact
-
-
-class Binding(IntEnum):
-    """How tightly an expression holds together. Those up to `COMPARISON` are conditions."""
-
-    OR = 0
-    AND = 1
-    NOT = 2
-    COMPARISON = 3
-    SUM = 4
-    PRODUCT = 5
-    SIGN = 6
-    ATOM = 7
-
-
-class Written(NamedTuple):
-    text: str
-    binding: Binding = Binding.ATOM
-
-    def at(self, binding: int) -> str:
-        return self.text if self.binding >= binding else f"({self.text})"
-
 
 _BINDINGS: dict[Operator, Binding] = {
     "or": Binding.OR,

@@ -8,7 +8,8 @@ from committee_dsl.data.names import value_key
 from committee_dsl.data.notation import MISSING_NUMBER, MISSING_TEXT
 from committee_dsl.logic.circuit import Band, Constant, Gate, Logic, Not, Parity, Select, Vote
 from committee_dsl.model.committee import Committee
-from committee_dsl.render.notation import Binding, Notation, Written
+from committee_dsl.render.brackets import Binding, Written
+from committee_dsl.render.notation import Notation
 from committee_dsl.render.rule import decision_sentences
 from committee_dsl.render.words import quoted
 

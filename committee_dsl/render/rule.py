@@ -8,9 +8,10 @@ from committee_dsl.data.labels import Labels
 from committee_dsl.formulas import Column, Formula, IsCategory, Number, Operation, Operator
 from committee_dsl.model.committee import Committee, Member
 from committee_dsl.model.typical import is_condition
-from committee_dsl.render import logic
+from committee_dsl.render import logic_words
+from committee_dsl.render.brackets import Binding, Written
 from committee_dsl.render.cutoff import Condition, Cutoff, simplest
-from committee_dsl.render.notation import Binding, Notation, Written, parts, pooled
+from committee_dsl.render.notation import Notation, parts, pooled
 from committee_dsl.render.words import column_name, exact, listed, quoted, visible
 
 _ONE_LINE = 78  # a longer sum gets a line for each term
@@ -47,7 +48,7 @@ def decision_sentences(committee: Committee) -> list[str]:
     """The logic in words."""
     negative, positive = committee.labels.names
     names = [member.name for member in committee.members]
-    return [visible(line) for line in logic.sentences(committee.logic, names, positive, negative)]
+    return [visible(line) for line in logic_words.sentences(committee.logic, names, positive, negative)]
 
 
 def vote_terms(committee: Committee, member: Member, notation: Notation) -> bool | list[str]:

@@ -24,7 +24,8 @@ from committee_dsl.logic.circuit import (
 )
 from committee_dsl.model.committee import Committee, Member
 from committee_dsl.render import rule
-from committee_dsl.render.notation import Written, parts
+from committee_dsl.render.brackets import Written
+from committee_dsl.render.notation import parts
 from committee_dsl.render.sql_cells import Sql, enclosed
 from committee_dsl.render.words import visible
 

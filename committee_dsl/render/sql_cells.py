@@ -9,7 +9,8 @@ from committee_dsl.data.columns import SourceColumn
 from committee_dsl.data.names import value_key
 from committee_dsl.errors import InputError
 from committee_dsl.formulas import Operator
-from committee_dsl.render.notation import Binding, Notation, Written
+from committee_dsl.render.brackets import Binding, Written
+from committee_dsl.render.notation import Notation
 from committee_dsl.render.words import exact, quoted
 
 _BITS = {"false": 0, "true": 1}  # as SQLite stores Booleans
