@@ -7,7 +7,7 @@ import click
 from committee_dsl.cli import options, output
 
 if TYPE_CHECKING:
-    from committee_dsl.arrays import Floats
+    from committee_dsl.arrays import Bools, Floats
     from committee_dsl.data.options import ReadOptions
     from committee_dsl.data.table import Table
     from committee_dsl.model.committee import Committee
@@ -30,7 +30,7 @@ def command(model_path: str, data_path: str, as_json: bool, reading: "ReadOption
     actual = committee.labels.read(table)
     decisions = committee.decide(table)
     metrics = decisions.against(actual)
-    weights = _row_weights(committee, table, model_path)
+    weights = _row_weights(committee, table, decisions.encoded.kept, model_path)
     weighted = None if weights is None else decisions.against(actual, weights)
     if not as_json:
         output.print_report(evaluation_report(committee.labels, decisions, metrics, weighted))
@@ -47,15 +47,15 @@ def command(model_path: str, data_path: str, as_json: bool, reading: "ReadOption
     output.print_json(plain(report))
 
 
-def _row_weights(committee: "Committee", table: "Table", model_path: str) -> "Floats | None":
+def _row_weights(committee: "Committee", table: "Table", kept: "Bools", model_path: str) -> "Floats | None":
     """The weights of `weigh rows by`, if the fit had them and this table has their column."""
     if committee.training.weighted_metrics is None:
         return None
-    from committee_dsl.data.dataset import read_weights
+    from committee_dsl.data.dataset import read_weights, unweighted_warning
     from committee_dsl.language import parse
 
     schema = parse(committee.spec_text, f"the spec in {model_path}").schema
-    if schema.row_weights and table.index.find(schema.row_weights.text):
-        return read_weights(schema, table)
-    output.warn(f"{table.source} has no column of row weights, so every row counts once")
-    return None
+    weights = read_weights(schema, table, kept)
+    if weights is None:
+        output.warn(unweighted_warning(table))
+    return weights

@@ -121,22 +121,22 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
     return dataset
 
 
-def read_labels(schema: Schema, table: Table) -> Labels:
-    return choose_labels(schema, table, resolve_roles(schema, table))[0]
-
-
-def read_weights(schema: Schema, table: Table) -> Floats | None:
-    """A weight for each of the table's rows. The spec's other columns may be absent."""
-    if schema.row_weights is None:
+def read_weights(schema: Schema, table: Table, kept: Bools | None = None) -> Floats | None:
+    """A weight for each of the table's rows, or None if it has no such column. Only `kept` rows need one."""
+    name = table.index.find(schema.row_weights.text) if schema.row_weights else None
+    if name is None:
         return None
-    [name] = table.require([schema.row_weights.text])
     spellings = tuple(
         spelling.text
         for statement in schema.missing_values
         if name in (table.index.find(column.text) for column in statement.columns)
         for spelling in statement.spellings
     )
-    return _checked_weights(table, name, spellings, np.ones(len(table), dtype=bool))
+    return _checked_weights(table, name, spellings, np.ones(len(table), dtype=bool) if kept is None else kept)
+
+
+def unweighted_warning(table: Table) -> str:
+    return f"{table.source} has no column of row weights, so every row counts once"
 
 
 def _weights(table: Table, roles: Roles, kept: Bools) -> Floats | None:

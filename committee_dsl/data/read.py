@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from committee_dsl.arrays import Bools
 from committee_dsl.data.frames import table_from_memory
+from committee_dsl.data.labels import Labels
 from committee_dsl.data.names import counted
 from committee_dsl.data.options import DEFAULTS, ReadOptions
 from committee_dsl.data.series import series_from
@@ -61,6 +63,14 @@ def with_labels(table: Table, y: Any, name: str = "label") -> Table:
             f"{table.source} has {counted(len(table), 'row')}, but {counted(len(labels), 'label')}"
         )
     return replace(table, cells=table.cells.hstack([labels]))
+
+
+def true_classes(labels: Labels, table: Table, y: Any = None) -> Bools:
+    """True for each positive row, by `y`, or else by the column that the fit took its labels from."""
+    if y is None:
+        return labels.read(table)
+    labelled = with_labels(table, y)
+    return replace(labels, column=labelled.names[-1]).read(labelled)
 
 
 def _standard_input() -> bytes:

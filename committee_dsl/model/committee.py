@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from committee_dsl.arrays import Bools, Floats
+from committee_dsl.arrays import Floats
 from committee_dsl.data.encoding import Encoding
 from committee_dsl.data.labels import Labels
-from committee_dsl.data.read import read_table, with_labels
+from committee_dsl.data.read import read_table, true_classes
 from committee_dsl.errors import DataError
 from committee_dsl.files import StrPath
 from committee_dsl.logic.circuit import Logic
@@ -96,11 +96,7 @@ class Committee:
     def evaluate(self, data: object, y: object = None) -> Metrics:
         """The metrics on rows whose labels are `y`, or else in the column that the fit took them from."""
         table = read_table(data)
-        if y is None:
-            actual = self.labels.read(table)
-        else:
-            labelled = with_labels(table, y)
-            actual = replace(self.labels, column=labelled.names[-1]).read(labelled)
+        actual = true_classes(self.labels, table, y)
         return self.decide(table, stacklevel=3).against(actual)
 
     def decide(self, data: object, stacklevel: int = 2) -> Decisions:
@@ -154,9 +150,3 @@ class Committee:
         from committee_dsl.render.text import rule_report
 
         return laid_out(rule_report(self))
-
-    def _scores(self, x: Floats) -> Floats:
-        return score(self.members, [feature.name for feature in self.encoding.features], x)
-
-    def _decide(self, x: Floats) -> Bools:
-        return self.logic.decide(self._scores(x) > 0)

@@ -24,9 +24,9 @@ def recount(rows: Rows) -> Recount | None:
     if rows.actual is None:
         return None
     spec = parse(rows.committee.spec_text, "the model's spec")
-    metrics, weighted = rows.decisions.against(rows.actual), None
-    if (column := spec.schema.row_weights) and rows.table.index.find(column.text):
-        weighted = rows.decisions.against(rows.actual, read_weights(spec.schema, rows.table))
+    weights = read_weights(spec.schema, rows.table, rows.decisions.encoded.kept)
+    metrics = rows.decisions.against(rows.actual)
+    weighted = None if weights is None else rows.decisions.against(rows.actual, weights)
     bounds = [requirement for requirement in spec.requirements if isinstance(requirement, MetricBound)]
     checks = tuple(check_bound(bound, weighted or metrics) for bound in bounds)
-    return Recount(metrics, weighted, checks, lacks_weights=column is not None and weighted is None)
+    return Recount(metrics, weighted, checks, lacks_weights=bool(spec.schema.row_weights) and not weighted)

@@ -1,12 +1,12 @@
 """The rows that a picture is about: what the committee made of them, and their labels if they have any."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from committee_dsl.arrays import Bools, Ints
-from committee_dsl.data.read import read_table, with_labels
+from committee_dsl.data.read import read_table, true_classes
 from committee_dsl.data.table import Table
 from committee_dsl.errors import DataError
 from committee_dsl.model.committee import Committee
@@ -54,13 +54,9 @@ def decided(committee: Committee, data: object, y: object = None) -> Rows:
         raise DataError(
             f"every row of {table.source} has a missing cell, so `missing drop` leaves none to show"
         )
-    actual = None
-    if y is not None:
-        labelled = with_labels(table, y)
-        actual = replace(labels, column=labelled.names[-1]).read(labelled)
-    elif (column := table.index.find(labels.column)) and not _is_blank(table, column):
-        actual = labels.read(table)
-    return Rows(committee, table, decisions, actual)
+    column = table.index.find(labels.column)
+    is_labelled = y is not None or (column is not None and not _is_blank(table, column))
+    return Rows(committee, table, decisions, true_classes(labels, table, y) if is_labelled else None)
 
 
 def _is_blank(table: Table, column: str) -> bool:

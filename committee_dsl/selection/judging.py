@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from committee_dsl.arrays import Bools, Floats
-from committee_dsl.data.dataset import Dataset, read_weights
+from committee_dsl.data.dataset import Dataset, read_weights, unweighted_warning
 from committee_dsl.data.encoding import Encoded
 from committee_dsl.data.table import Table
 from committee_dsl.errors import DataError
@@ -42,12 +42,9 @@ def encode_unseen(spec: Spec, training: Dataset, table: Table) -> Unseen:
         raise DataError(
             f"{table.source}: every row has a missing cell, so `missing drop` leaves none to test"
         )
-    column, weights = spec.schema.row_weights, None
-    if column and table.index.find(column.text):
-        weights = read_weights(spec.schema, table.take(encoded.kept))
-    elif column:
-        warning = f"{table.source} has no column of row weights, so every row counts once"
-        encoded = replace(encoded, warnings=[*encoded.warnings, warning])
+    weights = read_weights(spec.schema, table.take(encoded.kept))
+    if spec.schema.row_weights and weights is None:
+        encoded = replace(encoded, warnings=[*encoded.warnings, unweighted_warning(table)])
     features = tuple(feature.name for feature in training.encoding.features)
     return Unseen(encoded, features, actual[encoded.kept], weights)
 

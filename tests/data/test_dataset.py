@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from committee_dsl.data.dataset import read_labels, read_weights
+from committee_dsl.data.dataset import read_weights
 from committee_dsl.diagnostics import Span, SpecError
 from committee_dsl.errors import DataError
 from committee_dsl.language import parse
@@ -127,7 +127,7 @@ def test_row_weights():
     assert (list(features(dataset)), dataset.weights.tolist()) == (["x"], [2, 0.5])
     schema = parse("member m\nweigh rows by w").schema
     assert read_weights(schema, table_of(data)).tolist() == [2, 1, 0.5]
-    assert read_labels(schema, table_of(data)).column == "y"
+    assert dataset.labels.column == "y"
 
 
 @pytest.mark.parametrize(
