@@ -19,8 +19,6 @@ def command(spec_path: str, data_path: str | None, reading: "ReadOptions") -> No
     from committee_dsl.render.checked import dataset_report, spec_report
 
     spec = options.load_spec(spec_path, reading.encoding)
-    for warning in spec.warnings:
-        output.tell(str(warning))
     sections = spec_report(spec, spec_path)
     if data_path is not None:
         from committee_dsl.data.dataset import prepare

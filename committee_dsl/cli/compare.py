@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from committee_dsl.cli import options, output
-from committee_dsl.cli.status import ExitStatus
+from committee_dsl.cli import options
+from committee_dsl.cli.outcome import deliver
 from committee_dsl.errors import DataError
 
 if TYPE_CHECKING:
@@ -28,11 +28,17 @@ def _hinting_at_options() -> Iterator[None]:
 @click.command("compare", short_help="Cross-validate committees beside standard classifiers.")
 @options.data_argument
 @click.argument("spec_paths", metavar="[SPEC]...", nargs=-1, type=options.FILE)
-@click.option("--target", metavar="COLUMN", help="The label column; the last by default.")
-@click.option("--positive", metavar="VALUE", help="The target's positive class, against all the rest.")
+@click.option("--target", type=options.TEXT, metavar="COLUMN", help="The label column; the last by default.")
+@click.option(
+    "--positive",
+    type=options.TEXT,
+    metavar="VALUE",
+    help="The target's positive class, against all the rest.",
+)
 @click.option(
     "--with",
     "statements",
+    type=options.TEXT,
     multiple=True,
     metavar="STATEMENT",
     help='Added to every spec, as in "ignore id" or "maximize auc". May be repeated.',
@@ -67,9 +73,6 @@ def command(
         raise click.UsageError("the table comes first, then any specs")
     options.check_output(model_path, data_path, *spec_paths)
     specs = {path: options.load_spec(path, reading.encoding) for path in spec_paths}
-    for spec in specs.values():
-        for warning in spec.warnings:
-            output.tell(str(warning))
 
     from committee_dsl.cli.progress import showing_progress
     from committee_dsl.data.read import read_table
@@ -85,19 +88,4 @@ def command(
             progress=progress,
             **settings,
         )
-
-    try:
-        if model_path and comparison.committee:
-            comparison.committee.save(model_path)
-    finally:  # a full disk must not cost the report, nor a closed pipe the model
-        if as_json:
-            output.print_json(comparison.to_json())
-        else:
-            output.print_report(comparison_report(comparison))
-    if model_path and not quiet:
-        output.tell(f"Saved {model_path}." if comparison.committee else f"{model_path} was not written.")
-
-    if comparison.stopped == "interrupted":
-        raise click.exceptions.Exit(ExitStatus.INTERRUPTED)
-    if comparison.committee is None:
-        raise click.exceptions.Exit(ExitStatus.NO_MODEL)
+    deliver(comparison, comparison_report, model_path, as_json=as_json, quiet=quiet)

@@ -25,8 +25,6 @@ def command(spec_path: str, data_path: str, path: str, reading: "ReadOptions", *
     if not path.lower().endswith((".lp", ".mps")):
         raise InputError(f"cannot write {path}: the name must end in .lp or .mps")
     spec = options.load_spec(spec_path, reading.encoding)
-    for warning in spec.warnings:
-        output.tell(str(warning))
 
     from committee_dsl.data.read import read_table
     from committee_dsl.fit.compiled import compile

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from committee_dsl.cli import output
 from committee_dsl.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ Command = Callable[..., None]
 
 # Whoever opens a file reports what is wrong with it; click only completes its name.
 FILE = click.Path(readable=False, allow_dash=True)
+TEXT = output.retyped
+_NOT_SPECS = dict.fromkeys((".csv", ".tsv", ".xlsx", ".xls", ".parquet"), "a table") | {".json": "a model"}
 
 spec_argument = click.argument("spec_path", metavar="SPEC", type=FILE)
 model_argument = click.argument("model_path", metavar="MODEL", type=FILE)
@@ -51,7 +54,7 @@ def read_options(command: Command) -> Command:
 
     @_all_of(
         click.option("--encoding", metavar="NAME", help="Of files that are not UTF-8, as in windows-1251."),
-        click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option("--sheet", type=TEXT, metavar="NAME", help="The sheet of a workbook."),
         click.option("--separator", metavar="CHAR", help="Between cells. Found by default."),
         click.option("--decimal", metavar="CHAR", help="The decimal mark, . or , where it is ambiguous."),
     )
@@ -66,6 +69,22 @@ def read_options(command: Command) -> Command:
 
 
 def load_spec(path: str, encoding: str | None) -> "Spec":
+    """Reads the spec and shows its warnings."""
+    try:
+        spec = _decoded_spec(path, encoding)
+    except InputError:
+        kind = _NOT_SPECS.get(os.path.splitext(path)[1].lower())
+        if kind is None or not os.path.exists(path):
+            raise
+        raise click.UsageError(
+            f"{output.retyped(path)} looks like {kind}, but a spec belongs in its place"
+        ) from None
+    for warning in spec.warnings:
+        output.tell(str(warning))
+    return spec
+
+
+def _decoded_spec(path: str, encoding: str | None) -> "Spec":
     """UTF-8 comes first, since `--encoding` is more often meant for the table."""
     from committee_dsl.diagnostics import SpecError
     from committee_dsl.language import load

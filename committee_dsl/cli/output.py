@@ -23,7 +23,14 @@ def tolerate_any_encoding() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def retyped(text: str) -> str:
+    """An argument as it was typed: in an ASCII locale, Python keeps its other bytes as surrogates."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def tell(message: str) -> None:
+    with suppress(UnicodeEncodeError):  # a surrogate that came from no argument
+        message = retyped(message)
     with suppress(OSError):  # nobody listening is no reason to lose a fit
         click.echo("\n".join(map(visible, message.split("\n"))), err=True)
 

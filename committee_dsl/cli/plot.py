@@ -17,7 +17,12 @@ if TYPE_CHECKING:
     "-o", "--output", "path", type=options.FILE, metavar="FILE", required=True, help="A .png, .svg or .pdf."
 )
 @click.option(
-    "--member", "members", metavar="NAME", multiple=True, help="Draw this member's score. Repeatable."
+    "--member",
+    "members",
+    type=options.TEXT,
+    metavar="NAME",
+    multiple=True,
+    help="Draw this member's score. Repeatable.",
 )
 @options.read_options
 def command(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from committee_dsl.cli import options, output
+from committee_dsl.errors import InputError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -27,6 +28,8 @@ def command(model_path: str, data_path: str, path: str | None, explain: bool, re
 
     path = None if path == "-" else path
     options.check_output(path, model_path, data_path)
+    if path and path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json")):
+        raise InputError(f"cannot write {path}: predictions are written as CSV; end the name in .csv")
     committee = Committee.load(model_path)
     table = read_table(data_path, reading)
     decisions = committee.decide(table)

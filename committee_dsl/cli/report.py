@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", "path", type=options.FILE, metavar="FILE", required=True, help="A .html file."
 )
-@click.option("--title", metavar="TEXT", help="The heading of the page.")
+@click.option("--title", type=options.TEXT, metavar="TEXT", help="The heading of the page.")
 @options.read_options
 def command(model_path: str, data_path: str, path: str, title: str | None, reading: "ReadOptions") -> None:
     """Write one page that works offline: the rule of MODEL, what its fit proved, and how it does on DATA."""

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from committee_dsl.cli import options, output
-from committee_dsl.cli.status import ExitStatus
+from committee_dsl.cli import options
+from committee_dsl.cli.outcome import deliver
 
 if TYPE_CHECKING:
     from committee_dsl.data.options import ReadOptions
@@ -69,8 +69,6 @@ def command(
     if data_path == test_path == "-":
         raise click.UsageError("standard input can hold DATA or the --test table, but not both")
     spec = options.load_spec(spec_path, reading.encoding)
-    for warning in spec.warnings:
-        output.tell(str(warning))
 
     from committee_dsl.cli.progress import showing_progress
     from committee_dsl.data.read import read_table
@@ -83,19 +81,4 @@ def command(
         settings["test"] = read_table(test_path, reading)
     with showing_progress(quiet, settings["verbose"]) as progress:
         result = solve(spec, read_table(data_path, reading), start=start, progress=progress, **settings)
-
-    try:
-        if model_path and result.committee:
-            result.committee.save(model_path)
-    finally:  # a full disk must not cost the report, nor a closed pipe the model
-        if as_json:
-            output.print_json(result.to_json())
-        else:
-            output.print_report(result_report(result))
-    if model_path and not quiet:
-        output.tell(f"Saved {model_path}." if result.committee else f"{model_path} was not written.")
-
-    if result.stopped == "interrupted":
-        raise click.exceptions.Exit(ExitStatus.INTERRUPTED)
-    if result.committee is None:
-        raise click.exceptions.Exit(ExitStatus.NO_MODEL)
+    deliver(result, result_report, model_path, as_json=as_json, quiet=quiet)

@@ -136,7 +136,12 @@ def test_fmt_filters_standard_input(cmtc):
     ("line", "message"),
     [
         ("check absent.cmt", "error: cannot read absent.cmt"),
-        ("check loans.csv", "loans.csv:1:"),
+        ("check loans.csv", "loans.csv looks like a table, but a spec belongs in its place"),
+        ("solve loans.csv loan.cmt", "Usage: cmtc solve [OPTIONS] SPEC DATA"),
+        ("solve model.json loans.csv", "model.json looks like a model"),
+        ("check absent.csv", "error: cannot read absent.csv"),
+        ("predict model.json loans.csv -o out.XLSX", "predictions are written as CSV"),
+        ("show model.json -o model.json", "it is also an input"),
         ("check loan.cmt .", "cannot read ."),
         ("predict loans.csv model.json", "loans.csv is not a model file"),
         ("predict model.json loan.cmt", "loan.cmt"),
@@ -165,3 +170,24 @@ def test_compile_writes_the_program_and_prints_its_size(cmtc, folder):
     written = (folder / "program.mps").read_text()
     constraints = re.findall(r"^ [LGE] ", written, re.MULTILINE)
     assert f"\n{len(constraints)} rows, with " in text
+
+
+def test_a_table_under_another_name_is_checked_as_a_spec(cmtc, folder):
+    (folder / "loans.csv").rename("loans.txt")
+    assert "loans.txt:1:" in cmtc("check loans.txt", status=2).stderr
+
+
+@pytest.mark.parametrize("form", ["text", "sql", "python", "latex"])
+def test_show_saves_what_it_would_print(cmtc, folder, form):
+    assert cmtc(f"show model.json --as {form} -o rule.txt").stdout == ""
+    assert (folder / "rule.txt").read_text() == cmtc(f"show model.json --as {form}").stdout
+
+
+def test_a_dropped_row_needs_no_weight(cmtc, folder):
+    spec = 'target approved = "yes"\nmembers 1\nweigh rows by w\nmissing drop in income'
+    build(spec, LOANS | {"w": [1] * 8}, [({"income": 1}, -50)]).save("model.json")
+    (folder / "weighted.csv").write_text("income,w,approved\n60,3,yes\n,,yes\n60,1,no\n")
+    report = json.loads(cmtc("evaluate model.json weighted.csv --json").stdout)
+    assert (report["dropped"], report["weighted_metrics"]["accuracy"]) == (1, 0.75)
+    cmtc("report model.json weighted.csv -o report.html")
+    assert "75.0%" in (folder / "report.html").read_text(encoding="utf-8")

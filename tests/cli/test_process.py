@@ -67,3 +67,9 @@ def test_the_package_has_its_public_names_and_its_version():
     assert [getattr(committee_dsl, name).__name__ for name in committee_dsl.__all__] == committee_dsl.__all__
     assert not hasattr(committee_dsl, "sovle")
     assert committee_dsl.__version__ == version("committee_dsl")
+
+
+def test_arguments_keep_their_letters_in_an_ascii_locale():
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert '"кредиты"' in run("show model.json --as sql --table кредиты", **ascii_only).stdout.decode()
+    assert "cannot read нет.cmt" in run("check нет.cmt", **ascii_only).stderr.decode()
