@@ -13,7 +13,10 @@ def series_from(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return _plain(values.alias("cell")).alias(name)
     if isinstance(values, str | bytes | dict | set) or not hasattr(values, "__iter__"):
-        raise DataError(f"column {quoted(name)} must be a sequence of cells, not {type(values).__name__}")
+        raise DataError(
+            f"column {quoted(name)} must be a sequence of cells, not {type(values).__name__}; "
+            "a single row goes in a list, as in [row]"
+        )
     if hasattr(values, "isna"):  # pandas; its own types reach Polars only through PyArrow
         is_numpy = isinstance(values.dtype, np.dtype)
         values = values.to_numpy() if is_numpy else np.where(values.isna(), None, values.astype(object))

@@ -1,6 +1,7 @@
 """The two ways in: a spec as text, or as a file."""
 
 import os
+import re
 
 import webencodings
 
@@ -18,6 +19,8 @@ def parse(text: str, file: str = "<spec>") -> Spec:
     """Check the text of a spec, or raise a `SpecError` with every finding. `file` names it in messages."""
     source = Source(text, file)
     findings = Findings()
+    if re.fullmatch(r"[^\s#;]+\.cmt", source.text):
+        findings.refuse(source.whole, f"this is a file's name, not a spec's text; pass load({text!r})")
     return check(parse_document(source, findings), source, findings)
 
 

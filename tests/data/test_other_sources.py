@@ -150,3 +150,10 @@ def test_labels_must_fit_the_rows():
     assert with_labels(table, pd.Series(["a", "b"])).names == ("label", "label_2")
     with pytest.raises(DataError, match="2 rows, but 3 labels"):
         with_labels(table, [0, 1, 0])
+
+
+def test_one_row_as_a_mapping_is_told_to_go_in_a_list():
+    row = {"region": "north", "income": 30}
+    with pytest.raises(DataError, match=r"a single row goes in a list, as in \[row\]"):
+        read_table(row)
+    assert read_table([row]).cells.rows() == [("north", 30)]

@@ -65,3 +65,9 @@ def test_junk_is_refused() -> None:
         junk = "".join(chr(random.randrange(random.choice([128, 0x500, 0x11000]))) for _ in range(30))
         with pytest.raises(SpecError):
             parse(random.choice(["", "logic ", "require ", "feature f = ", "members "]) + junk)
+
+
+def test_a_file_name_in_place_of_the_text_points_to_load():
+    with pytest.raises(SpecError, match=r"not a spec's text; pass load\('specs/xor.cmt'\)"):
+        parse("specs/xor.cmt")
+    assert parse("members 1  # as in one.cmt").text
