@@ -105,9 +105,7 @@ class Committee:
         encoded = self.inputs.apply(table)
         for message in (*table.warnings, *encoded.warnings):
             warnings.warn(message, stacklevel=stacklevel)
-        members = [replace(m, weights={n: w for n, w in m.weights.items() if w}) for m in self.members]
-        with np.errstate(over="ignore", invalid="ignore"):
-            scores = score(members, [feature.name for feature in self.inputs.features], encoded.x)
+        scores = input_scores(self, encoded.x)
         if (overflows := ~np.isfinite(scores).all(axis=0)).any():
             row = int(np.flatnonzero(encoded.kept)[overflows.argmax()])
             raise DataError(f"{table.place(row)}: a number is too large to score; correct the row")
@@ -150,3 +148,10 @@ class Committee:
         from committee_dsl.render.text import rule_report
 
         return laid_out(rule_report(self))
+
+
+def input_scores(committee: Committee, x: Floats) -> Floats:
+    """Members by rows, for `x` under `committee.inputs`. A score that overflows is left to the caller."""
+    members = [replace(m, weights={n: w for n, w in m.weights.items() if w}) for m in committee.members]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return score(members, [feature.name for feature in committee.inputs.features], x)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from committee_dsl.data.arithmetic import Undefined, column_of, evaluate
 from committee_dsl.data.encoding import Encoding, Feature
 from committee_dsl.errors import DataError
 from committee_dsl.formulas import Column, Formula, IsCategory, IsMissing, Operation
-from committee_dsl.model.committee import Committee, score
+from committee_dsl.model.committee import Committee, input_scores
 from committee_dsl.pictures.panel import ColumnPanel, class_lanes
 from committee_dsl.pictures.rows import Rows
 from committee_dsl.pictures.scales import Scale, column_scale
@@ -66,12 +65,9 @@ def _read(rows: Rows, names: set[str]) -> list[Scale]:
 
 def _scores(committee: Committee, columns: Mapping[str, Floats]) -> Floats:
     needed = committee.inputs.features
-    names = [feature.name for feature in needed]
     x = np.array([_where_defined(feature.formula, columns) for feature in needed])
     x = x.reshape(len(needed), _GRID**2).T
-    members = [replace(m, weights={n: w for n, w in m.weights.items() if w}) for m in committee.members]
-    with np.errstate(over="ignore", invalid="ignore"):
-        scores = score(members, names, x)
+    scores = input_scores(committee, x)
     return np.where(np.isfinite(scores), scores, np.nan)
 
 
