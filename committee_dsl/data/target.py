@@ -32,9 +32,12 @@ def choose_labels(schema: Schema, table: Table, roles: Roles) -> tuple[Labels, l
     cells = label_cells(table, column, spellings, classes)
     notes = [] if schema.target else [f"the target is the last column, {quoted(column)}"]
     if len(cells.values) == 1:
+        advice = (
+            "" if schema.target else "; if the labels are in another column, name it with `target COLUMN`"
+        )
         raise DataError(
             f"{table.source}: only one class, since {quoted(column)} is {quoted(cells.values[0])} in every "
-            "row; a fit needs rows of both classes"
+            f"row; a fit needs rows of both classes{advice}"
         )
     if schema.positive:
         chosen = _named(schema, column, cells)

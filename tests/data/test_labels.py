@@ -66,6 +66,7 @@ def test_values_keep_their_type_through_json(y, spec, values):
     ("labels", "spec", "error", "message"),
     [
         (["a", "a"], "", DataError, "only one class"),
+        (["a", "a"], "", DataError, "in another column, name it with `target COLUMN`"),
         (["a", "", "b"], "", DataError, 'row 3, column "y": the label is missing'),
         (["a", "b", "?"], 'target y = "a"', DataError, "the label is missing"),
         (["a", "b", "н/д"], 'target y = "a"\nmissing values "н/д"', DataError, "the label is missing"),
