@@ -43,7 +43,8 @@ def grid_of(values: Floats) -> Fraction:
     """A number of which all the values are whole multiples, or 0 if they have too many decimals."""
     for decimals in range(MAX_DECIMALS + 1):
         scaled = values * 10.0**decimals
-        if (np.abs(scaled - scaled.round()) <= 1e-13 * np.abs(scaled)).all():
+        size = np.abs(scaled)
+        if (np.abs(scaled - scaled.round()) <= 1e-15 * size.clip(max=1e13)).all():
             return Fraction(1, 10**decimals)
     return Fraction(0)
 

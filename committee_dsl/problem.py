@@ -59,6 +59,10 @@ class Problem:
         z = np.ones((len(self.x), len(self.centre) + 1))
         np.subtract(self.x, self.centre, out=z[:, :-1])
         z[:, :-1] /= self.scale
+        if self.restrictions.whole and (
+            grid := grid_of(self.x)
+        ):  # the shift bares a large cell's rounding error
+            return (z * grid.denominator).round() / grid.denominator
         return z
 
     @cached_property
@@ -110,10 +114,24 @@ class Problem:
         return self.costs.of(*self.mistakes(self.gain > 0))
 
     @cached_property
+    def loss_noise(self) -> float:
+        """Bounds the rounding error in a loss."""
+        return 1e-13 * float(np.abs(self.gain).sum())
+
+    @cached_property
+    def loss_grid(self) -> float:
+        """Every loss is a whole multiple of this, unless it is 0."""
+        grid = float(self.costs.grid * grid_of(np.concatenate([self.positives, self.negatives])))
+        return grid if grid > 10 * self.loss_noise and not self.regularize else 0.0
+
+    @cached_property
+    def least_gain(self) -> float:
+        return float(np.abs(self.gain).min(where=self.gain != 0, initial=self.typical_gain))
+
+    @cached_property
     def loss_step(self) -> float:
-        """Two losses that differ at all differ by this much, or else it is the size of rounding error."""
-        step = self.costs.grid * grid_of(np.concatenate([self.positives, self.negatives]))
-        return max(0 if self.regularize else float(step), 1e-11 * float(np.abs(self.gain).sum()), 1e-300)
+        """Losses that differ by less than half of this count as equal. It never hides a whole row."""
+        return self.loss_grid or min(100 * self.loss_noise, self.least_gain / 4) or 1.0
 
     def unit_rows(self, member: int, rows: Ints | Bools | slice = slice(None)) -> Floats:
         """Rows over the member's own coordinates, each with an L1 norm of 1. Margins are measured on these."""

@@ -8,12 +8,22 @@ from committee_dsl.problem import Problem
 MAX_NEIGHBOURS = 200
 
 
-def has_close_opposites(problem: Problem, margin: float) -> bool:
-    """Whether two rows that want opposite decisions differ, for some member, by too little for a plane to pass."""
-    if problem.restrictions.whole:
-        return False  # no plane of whole numbers is placed that finely
+def what_the_margin_misses(problem: Problem, margin: float) -> str | None:
+    restrictions = problem.restrictions
     distinct = {problem.free[k].tobytes(): k for k in range(problem.members) if k not in problem.fixed_planes}
-    return any(_has_close_pair(problem, problem.unit_rows(k), 2 * margin) for k in distinct.values())
+    # A free weight can clear a far row with a nudge. One that is held at zero leaves the row inside the margin.
+    held = (
+        restrictions.budgets
+        or restrictions.monotone
+        or (restrictions.signs.up != restrictions.signs.down).any()
+    )
+    for member in distinct.values():
+        rows = problem.z[:, problem.free[member]] if restrictions.whole else problem.unit_rows(member)
+        if _has_close_pair(problem, rows, 2 * margin):
+            return "cannot tell apart some rows of opposite classes"
+        if held and rows[:, -1].min() < 10 * margin:
+            return "takes in the whole of a row with an extreme value"
+    return None
 
 
 def _has_close_pair(problem: Problem, rows: Floats, distance: float) -> bool:

@@ -5,6 +5,7 @@ to raise the bound. The back end runs beside them when the program is small and 
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,6 @@ class Attempt:
         self.ledger = Ledger(problem)
         self.solver: SolverStage | None = None
         self._search: Search | None = None
-        self._prover: Prover | None = None
         self._start = start
         self._spent = {"search": 0.0, "prover": 0.0}
         self._offer_the_obvious()
@@ -101,7 +101,9 @@ class Attempt:
         solver_has_had_its_turn = False
         while self._search and goes_on():
             spent = sum(self._spent.values())
-            share = PROVER_SHARES[self._outlook()] if self._prover and not self._prover.exhausted else 0
+            share = (
+                PROVER_SHARES[self._outlook()] if spent and self._prover and not self._prover.exhausted else 0
+            )
             stage = "prover" if self._spent["prover"] < share * spent else "search"
             began = self._clock.now
             end = min(until, began + min(max(spent / 5, SHORTEST_TURN), LONGEST_TURN))
@@ -110,7 +112,7 @@ class Attempt:
             self._spent[stage] += self._clock.now - began
             if self.solver:
                 self.solver.wait(0)
-            if not solver_has_had_its_turn and goes_on() and self._solver_may_help(spent):
+            if spent and not solver_has_had_its_turn and goes_on() and self._solver_may_help(spent):
                 solver_has_had_its_turn = True
                 self._solver_stage().start(min(until - self._clock.now, SOLVER_SHARE * self._clock.left))
             ledger = self.ledger
@@ -118,20 +120,10 @@ class Attempt:
 
     def _set_up(self, until: float, goes_on: Callable[[], bool]) -> None:
         with self._clock.paused():
-            from committee_dsl.fit.warming import compile_kernels, load_if_cached
-            from committee_dsl.proof.driver import Prover
+            from committee_dsl.fit import warming
             from committee_dsl.search.driver import Search
-        with self._clock.stage("search"):
-            search = Search(self.problem, self._workshop.options.seed)
-        prover = Prover.of(self.problem) if self._workshop.options.method == "auto" else None
 
-        def load() -> None:
-            search.load_kernels()
-            if prover:
-                prover.load_kernels()
-
-        with self._clock.paused():
-            cached = load_if_cached(load)
+            cached = warming.load_if_cached(self.problem)
         if not cached and self._may_use_solver() and self._votes <= TINY_VOTES and not self.solver:
             self._solve_alone(
                 min(until, self._clock.now + TINY_SECONDS, self._clock.after_share(0.5)), goes_on
@@ -141,11 +133,19 @@ class Attempt:
         if not cached:
             self._workshop.tell("compiling")
             with self._clock.paused():
-                compile_kernels()
-                load()
-        self._search, self._prover = search, prover
+                warming.compile_kernels()
+                warming.load_kernels(self.problem)
+        with self._clock.stage("search"):
+            self._search = Search(self.problem, self._workshop.options.seed)
         if self._start:
-            search.adopt(self._start)
+            self._search.adopt(self._start)
+
+    @cached_property
+    def _prover(self) -> "Prover | None":
+        from committee_dsl.proof.driver import Prover
+
+        with self._clock.stage("prover"):
+            return Prover.of(self.problem) if self._workshop.options.method == "auto" else None
 
     def _look(self, end: float, goes_on: Callable[[], bool]) -> None:
         assert self._search

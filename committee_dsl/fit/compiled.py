@@ -33,6 +33,8 @@ class Compiled:
     def decode(self, solution: ArrayLike) -> Committee:
         """The committee of a value for each of the program's variables, recounted. It claims no optimum."""
         values = np.asarray(solution, dtype=float)
+        if values.shape == (len(self.program.cost) + 1,):  # an exported file may end with the constant `one`
+            values = values[:-1]
         if values.shape != self.program.cost.shape or not np.isfinite(values).all():
             raise InputError(
                 f"a solution is a number for each of the program's {len(self.program.cost)} variables"

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from committee_dsl.fit.attempt import Attempt
 from committee_dsl.fit.checks import check_bound
 from committee_dsl.fit.finishing import finish
@@ -21,10 +23,16 @@ def explain_shortfall(posed: Posed, attempt: Attempt, proven: bool, workshop: Wo
     for left, dropped in reversed(list(enumerate(kept, start=1))):
         others = [requirement for requirement in kept if requirement is not dropped]
         until = min(workshop.clock.after_share(1 / left), workshop.clock.now + LONGEST_TURN)
-        if not workshop.before(until) or not (others or isinstance(dropped, MetricBound)):
+        if (
+            attempt.ledger.feasible
+            or not workshop.before(until)
+            or not (others or isinstance(dropped, MetricBound))
+        ):
             break
         relaxed, trial = _try_without(posed, others, dropped, workshop, until)
         if trial.ledger.best and trial.ledger.feasible:
+            if np.array_equal(relaxed.features, posed.features):
+                attempt.ledger.offer(trial.ledger.best, trial.ledger.found_by or "search")
             if isinstance(dropped, MetricBound):
                 rule = finish(relaxed, trial.ledger.best)
                 nearest.append((dropped, check_bound(dropped, rule.weighted_metrics or rule.metrics)))

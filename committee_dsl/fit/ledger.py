@@ -6,7 +6,7 @@ from math import ceil, inf
 import numpy as np
 
 from committee_dsl.problem import Candidate, Problem, Standing
-from committee_dsl.resolution import has_close_opposites
+from committee_dsl.resolution import what_the_margin_misses
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Ledger:
         self.found_by: str | None = None
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self._claims = {"counting": Claim(_counted_bound(problem), 0.0, "counting")}
+        self.counted = Claim(_counted_bound(problem), 0.0, "counting")
+        self._claims = {"counting": self.counted}
         self._resolves: dict[float, bool] = {0.0: True}
 
     @property
@@ -57,8 +58,8 @@ class Ledger:
         return standing
 
     def record(self, claim: Claim) -> None:
-        step = self._problem.loss_step
-        bound = ceil(claim.bound / step - 1e-3) * step if claim.bound < inf else inf
+        grid = self._problem.loss_grid
+        bound = ceil(claim.bound / grid - 1e-3) * grid if grid and claim.bound < inf else claim.bound
         known = self._claims.get(claim.by, self._claims["counting"])
         if bound > known.bound and self._can_resolve(claim):
             self._claims[claim.by] = Claim(bound, claim.margin, claim.by)
@@ -78,11 +79,12 @@ class Ledger:
 
     def _can_resolve(self, claim: Claim) -> bool:
         if claim.margin not in self._resolves:
-            self._resolves[claim.margin] = not has_close_opposites(self._problem, claim.margin)
-            if not self._resolves[claim.margin]:
+            blind_spot = what_the_margin_misses(self._problem, claim.margin)
+            self._resolves[claim.margin] = not blind_spot
+            if blind_spot:
                 self.warnings.append(
-                    f"the bound from {claim.by} is dropped: its margin of {claim.margin:g} cannot tell apart "
-                    "some rows of opposite classes, so it could hide a better rule"
+                    f"the bound from {claim.by} is dropped: its margin of {claim.margin:g} {blind_spot}, "
+                    "so it could hide a better rule"
                 )
         return self._resolves[claim.margin]
 

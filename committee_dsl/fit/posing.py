@@ -8,13 +8,15 @@ import numpy as np
 from committee_dsl.arrays import Bools, Ints
 from committee_dsl.costs import Costs, grid_of, limits_of
 from committee_dsl.data.dataset import Dataset
-from committee_dsl.errors import InputError
+from committee_dsl.errors import DataError, InputError
 from committee_dsl.problem import Problem, pose
 from committee_dsl.requirements import FeatureBudget, MetricBound, Monotone, SignRule, WholeWeights
 from committee_dsl.restrictions import Budget, Restrictions, Signs
 from committee_dsl.spec import Spec
 
 MAX_FEATURES = 2_000
+MAX_SPREAD, MAX_WHOLE_SPREAD = 1e100, 1e15  # how far a cell may lie from its column's middle
+WEIGHTS = 1e-50, 1e50  # for the heaviest row
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +41,32 @@ def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
         )
     x, y, weights = dataset.x[:, features], dataset.y, dataset.weights
     if weights is not None:
+        if not WEIGHTS[0] <= weights.max() <= WEIGHTS[1]:
+            raise DataError(f"the heaviest row weighs {weights.max():g}; rescale the weights to be nearer 1")
         x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
     sizes = [float(side.sum() if weights is None else weights[side].sum()) for side in (y, ~y)]
     costs = Costs(*spec.objective.costs(*sizes))
-    problem = pose(spec.logic, x, y, costs, _on_features(restrictions, features), weights)
+    with np.errstate(over="ignore"):
+        problem = pose(spec.logic, x, y, costs, _on_features(restrictions, features), weights)
+        _check_spread(problem, [names[index] for index in features])
     grid = grid_of(np.ones(1) if weights is None else weights)
     bounds = (requirement for requirement in spec.requirements if isinstance(requirement, MetricBound))
     limits = tuple(limit for bound in bounds for limit in limits_of(bound, sizes[0], sizes[1], grid))
     problem = replace(problem, limits=limits, regularize=spec.regularize, learns_logic=spec.learns_logic)
     return Posed(spec, dataset, problem, features)
+
+
+def _check_spread(problem: Problem, names: list[str]) -> None:
+    ends = np.array([problem.x.min(axis=0), problem.x.max(axis=0)])
+    spread = np.abs(ends - problem.centre) / problem.scale
+    too_far = ~(spread < (MAX_WHOLE_SPREAD if problem.restrictions.whole else MAX_SPREAD)) | (
+        np.abs(ends) > 1e305
+    )
+    for end, column in np.argwhere(too_far)[:1]:
+        raise DataError(
+            f'"{names[column]}" holds {ends[end, column]:g}, which is too far from its other values to compute with; '
+            "if it stands for a missing cell, say so with `missing values`"
+        )
 
 
 def _restrictions(spec: Spec, dataset: Dataset) -> Restrictions:

@@ -35,7 +35,7 @@ def training_of(posed: Posed, rule: Rule | None, seed: int, findings: Findings |
     claim = findings.claim if findings else None
     if claim and loss is not None and claim.bound > loss + step / 2:
         warnings.append(f"the bound from {claim.by} is dropped: the saved rule does better than it allows")
-        claim = None
+        claim = None if objective.size or findings is None else findings.entry.attempt.ledger.counted
     status: Status = "feasible" if rule else "infeasible" if claim and claim.bound == inf else "unknown"
     bound = _tidy(claim.bound) if claim and claim.bound < inf else None
     if claim and loss is not None and claim.bound >= loss - step / 2:

@@ -10,15 +10,7 @@ from committee_dsl.problem import Candidate
 
 
 def start_from(committee: Committee, posed: Posed) -> Candidate:
-    if not isinstance(committee, Committee):
-        raise InputError(
-            "a start is a Committee, such as `result.committee` or what `Committee.load` returns"
-        )
     problem, features = posed.problem, posed.dataset.encoding.features
-    if len(committee.members) != problem.members:
-        raise InputError(
-            f"the start has {len(committee.members)} member(s), and the spec has {problem.members}"
-        )
     place = {feature.name: index for index, feature in enumerate(features)}
     planes = np.zeros((problem.members, len(features) + 1))
     for plane, member in zip(planes, committee.members, strict=True):

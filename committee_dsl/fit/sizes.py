@@ -1,14 +1,14 @@
 """`minimize members` and `minimize features`: one problem for each size, sharing the budget in growing turns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 
 from committee_dsl.costs import Costs, Limit
 from committee_dsl.fit.attempt import Attempt
+from committee_dsl.fit.entries import Entries, Entry
 from committee_dsl.fit.ledger import Claim
 from committee_dsl.fit.posing import Posed, pose_spec
-from committee_dsl.fit.workshop import Workshop
 from committee_dsl.problem import Problem
 from committee_dsl.restrictions import Budget
 
@@ -16,17 +16,12 @@ FIRST_TURN = 0.03
 FIRST_SOLVER_TURN = 2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
-    posed: Posed
-    attempt: Attempt
-
-
 class Sizes:
     """Looks for the smallest size at which the requirements can be met, with a loss of at most `most`."""
 
-    def __init__(self, largest: Entry, workshop: Workshop, most: float = inf) -> None:
-        self._largest, self._workshop, self._most = largest.posed, workshop, most
+    def __init__(self, largest: Entry, entries: Entries, most: float = inf) -> None:
+        self._largest, self._most = largest.posed, most
+        self._open, self._workshop = entries.open, entries.workshop
         spec, problem = largest.posed.spec, largest.posed.problem
         self._of_members = spec.objective.size == "members"
         self._specs = {len(each.members): each for each in (*spec.smaller, spec)}
@@ -89,8 +84,7 @@ class Sizes:
 
     def entry(self, size: int) -> Entry:
         if size not in self._entries:
-            posed = self._posed_at(size)
-            self._entries[size] = Entry(posed, Attempt(posed.problem, self._workshop))
+            self._entries[size] = self._open(self._posed_at(size))
         return self._entries[size]
 
     def _posed_at(self, size: int) -> Posed:

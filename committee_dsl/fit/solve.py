@@ -10,7 +10,6 @@ from committee_dsl.fit.options import Options
 from committee_dsl.fit.planning import Findings, pursue
 from committee_dsl.fit.posing import pose_spec
 from committee_dsl.fit.reporting import result_of
-from committee_dsl.fit.resuming import start_from
 from committee_dsl.fit.workshop import Workshop
 from committee_dsl.mip.backend import Backend
 from committee_dsl.model.committee import Committee
@@ -31,7 +30,7 @@ def fit(
     with Workshop(options, backend, progress) as workshop:
         posed = pose_spec(spec, dataset)
         workshop.clock.keep_back(0.05 + FINISHING_SECONDS_PER_CELL * posed.problem.x.size * len(spec.members))
-        findings = pursue(posed, workshop, start_from(start, posed) if start else None)
+        findings = pursue(posed, workshop, start)
         rule, centred = _saved_rule(findings, workshop)
         if rule and not rule.holds:
             broken = " and ".join(check.requirement for check in rule.checks if not check.holds)
@@ -47,5 +46,9 @@ def _saved_rule(findings: Findings, workshop: Workshop) -> tuple[Rule | None, bo
     if ledger.best is None or not ledger.feasible:
         return None, False
     with workshop.clock.stage("centring"):
-        candidate, centred = centre(posed.problem, ledger.best, workshop)
-        return finish(posed, candidate), centred
+        try:
+            candidate, centred = centre(posed.problem, ledger.best, workshop)
+            return finish(posed, candidate), centred
+        except KeyboardInterrupt:
+            workshop.interrupted = True
+            return finish(posed, ledger.best), False

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import inf
 
-from committee_dsl.errors import SolverError
+from committee_dsl.errors import CommitteeError
 from committee_dsl.fit.centring import centre
 from committee_dsl.fit.ledger import Claim, Ledger
 from committee_dsl.fit.workshop import Workshop
@@ -37,8 +37,11 @@ class SolverStage:
             verbose=options.verbose,
             options=options.solver_options,
         )
-        self._workshop.runner.start(self._program, settings)
-        self.running = True
+        try:
+            self._workshop.runner.start(self._program, settings)
+            self.running = True
+        except CommitteeError as error:
+            self._give_up(error)
 
     def wait(self, seconds: float) -> None:
         if self.running and self._workshop.runner.wait(seconds):
@@ -57,16 +60,19 @@ class SolverStage:
         self.running = False
         try:
             outcome = self._workshop.runner.finish()
-        except SolverError as error:
-            if self._workshop.options.only_solver:
-                raise
-            self._ledger.warnings.append(f"the fit went on without the back end: {error}")
-            self.ended = True
+        except CommitteeError as error:
+            self._give_up(error)
             return
         if failure := self._workshop.runner.failure:
             self._ledger.warnings.append(f"the back end broke off: {failure}")
         self.ended = outcome.stopped != "limit" or failure is not None
         self._take(outcome)
+
+    def _give_up(self, error: CommitteeError) -> None:
+        if self._workshop.options.only_solver:
+            raise error
+        self._ledger.warnings.append(f"the fit went on without the back end: {error}")
+        self.ended = True
 
     def _take(self, outcome: Outcome) -> None:
         problem, lowered, tolerance = self._problem, self._lowered, SOLVER_TOLERANCE * self._unit
@@ -85,7 +91,12 @@ class SolverStage:
                 self._ledger.withdraw(self._name)
                 return
             closed = bound is not None and 0 <= recount.loss - bound <= 2 * tolerance
-            if closed and not problem.regularize:  # whose loss has no least step to close the gap with
+            # On a grid the ledger rounds the bound up. A regularised loss has no least step to do so with.
+            if (
+                closed
+                and not (problem.loss_grid or problem.regularize)
+                and 100 * tolerance < problem.least_gain
+            ):
                 bound = recount.loss
         if lowered.margin is None:
             if outcome.stopped != "limit":

@@ -2,8 +2,8 @@
 
 import subprocess
 import sys
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,18 +21,31 @@ class _NotCachedError(Exception):
     pass
 
 
-def load_if_cached(load: Callable[[], None]) -> bool:
-    """Call `load`, and give up at the first kernel that would have to be compiled."""
+def load_kernels(problem: Problem) -> None:
+    """Load what this kind of problem needs, by way of a tiny one. A kernel that is not cached is compiled."""
+    _load(bool(problem.restrictions.whole), bool(problem.regularize))
+
+
+def load_if_cached(problem: Problem) -> bool:
+    """`load_kernels`, but give up at the first kernel that would have to be compiled."""
 
     def refuse() -> None:
         raise _NotCachedError
 
     try:
         with before_compiling(refuse):
-            load()
+            load_kernels(problem)
     except _NotCachedError:
         return False
     return True
+
+
+@cache
+def _load(whole: bool, regularised: bool) -> None:
+    problem = _sample_problem(whole, regularised)
+    Search(problem, 0).load_kernels()
+    if prover := Prover.of(problem):
+        prover.load_kernels()
 
 
 def compile_kernels() -> None:
@@ -43,21 +56,22 @@ def compile_kernels() -> None:
         [sys.executable, "-m", __name__], cwd=root, stdin=quiet, stdout=quiet, stderr=quiet
     ) as child:
         try:
-            plain = _sample_problem()
-            whole = replace(plain, restrictions=replace(plain.restrictions, whole=(-1, 1)))
-            for problem in (plain, whole):
-                Search(problem, 0).load_kernels()
+            for whole in (False, True):
+                Search(_sample_problem(whole, False), 0).load_kernels()
             child.wait()
         finally:
             child.kill()
 
 
-def _sample_problem() -> Problem:
+def _sample_problem(whole: bool, regularised: bool) -> Problem:
     x, y = np.array([[0.0], [1.0]]), np.array([False, True])
-    return pose(Logic(1, 0, (Vote(0),)), x, y, Costs(1, 1), Restrictions.none(1, 1))
+    restrictions = replace(Restrictions.none(1, 1), whole=(-1, 1) if whole else None)
+    return replace(
+        pose(Logic(1, 0, (Vote(0),)), x, y, Costs(1, 1), restrictions), regularize=float(regularised)
+    )
 
 
 if __name__ == "__main__":
-    if prover := Prover.of(_sample_problem()):
-        prover.load_kernels()
-    Search(replace(_sample_problem(), regularize=1.0), 0).load_kernels()
+    if sample_prover := Prover.of(_sample_problem(False, False)):
+        sample_prover.load_kernels()
+    _load(False, True)

@@ -47,6 +47,8 @@ class Prover:
         """None where it has no chance."""
         if problem.regularize or problem.members > MAX_MEMBERS or not problem.gain.any():
             return None
+        if problem.loss_step < problem.loss_noise:  # the least row is lost in the rounding of the rest
+            return None
         variants = variants_of(problem)
         if not variants:
             return None

@@ -15,7 +15,7 @@ from committee_dsl.costs import grid_of
 from committee_dsl.problem import TIE, Candidate, Problem
 from committee_dsl.proof.state import CENTRE, HALF, Needs
 from committee_dsl.proof.variants import Variant
-from committee_dsl.resolution import has_close_opposites
+from committee_dsl.resolution import what_the_margin_misses
 from committee_dsl.whitening import covariance_of_directions, signed_axes
 
 MARGIN = 1e-10
@@ -47,7 +47,7 @@ class Atlas:
         if self._whole:
             self.margin = 0.0 if grid_of(problem.x) else TIE
         else:
-            self.margin = FINEST_MARGIN if has_close_opposites(problem, MARGIN) else MARGIN
+            self.margin = FINEST_MARGIN if what_the_margin_misses(problem, MARGIN) else MARGIN
         self._rows = np.concatenate([np.flatnonzero(wanted) for wanted in problem.wanted])
         self._wants_yes = np.arange(len(self._rows)) >= problem.wanted[False].sum()
         forms = [problem.costs, *(limit.costs for limit in problem.limits)]

@@ -13,6 +13,7 @@ from committee_dsl.restrictions import Budget, Restrictions, Signs
 
 MAX_CHOICES = 8
 MAX_VARIANTS = 5_000
+MAX_IMAGES = 40_000  # under the symmetries; listing more would eat a short time limit
 
 # Member `k` takes the seat `order[k]`, with its plane reversed if `flips[k]`.
 Symmetry = tuple[tuple[int, ...], tuple[bool, ...]]
@@ -37,9 +38,9 @@ def variants_of(problem: Problem) -> list[Variant] | None:
         problem.logic.decide(patterns, choices).tobytes(): choices
         for choices in product((False, True), repeat=problem.logic.choices)
     }
-    if len(supports) * len(tables) > MAX_VARIANTS:
-        return None
     group, moves = _group(problem)
+    if len(supports) * len(tables) > MAX_VARIANTS or len(supports) * len(group) > MAX_IMAGES:
+        return None
     variants: list[Variant] = []
     seen: set[object] = set()
     for key, choices in tables.items():
@@ -94,9 +95,10 @@ def _supports(restrictions: Restrictions) -> Iterator[Bools]:
         pinned = restrictions.columns_of(support[[k for k in members if k in restrictions.fixed]])
         spare = np.flatnonzero(restrictions.columns_of(support[members]) & ~pinned)
         room = budgets[0].limit - int(pinned.sum())
+        needed = restrictions.sources[:, spare].sum(axis=1)
         for kept in combinations(spare, min(room, len(spare))) if room >= 0 else ():
             narrower = support.copy()
-            narrower[members] &= ~restrictions.sources[:, np.setdiff1d(spare, kept).astype(int)].any(axis=1)
+            narrower[members] &= restrictions.sources[:, list(kept)].sum(axis=1) == needed
             yield from cut(narrower, budgets[1:])
 
     return cut(restrictions.allowed, sorted(restrictions.budgets, key=lambda budget: -len(budget.members)))

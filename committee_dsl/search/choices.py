@@ -32,6 +32,23 @@ def rechosen(ground: Ground, draft: Draft, random: np.random.Generator) -> Draft
     return replace(draft, choices=choices, planes=draft.planes[order], support=draft.support[order])
 
 
+def reseated(ground: Ground, draft: Draft, member: int, random: np.random.Generator) -> tuple[Draft, int]:
+    """In a decision list, move a member up or down with a new class. The others keep their classes and order."""
+    members, seat = len(draft.planes), int(random.choice(ground.fitted))
+    passed = range(min(member, seat), max(member, seat) + 1)
+    if len(draft.choices) != members + 1 or not all(
+        ground.problem.restrictions.treat_alike(member, k) for k in passed
+    ):
+        return draft, member
+    order = [k for k in range(members) if k != member]
+    order.insert(seat, member)
+    choices = [draft.choices[k] for k in (*order, -1)]
+    choices[seat] = bool(random.integers(2))
+    return replace(
+        draft, choices=tuple(choices), planes=draft.planes[order], support=draft.support[order]
+    ), seat
+
+
 def best_table(ground: Ground, draft: Draft) -> tuple[bool, ...]:
     """For a learned logic, the decision that suits the rows of each vote pattern."""
     rows = ground.problem.z[:TABLE_SAMPLE]

@@ -18,7 +18,7 @@ from committee_dsl.problem import Candidate, Problem
 from committee_dsl.search.ground import Draft, Ground
 from committee_dsl.search.moves import Task
 
-POPULATION = 12
+POPULATION = 8
 REPEATABLE_WINDOW = 8
 POLL = 0.02
 
@@ -121,7 +121,7 @@ class Search:
         if len(self._population) < 2 or draw < max(0.25, 6 / (4 + self._tasks)):
             return partial(self._run, task.fresh, None)
         parent = self._population[int(len(self._population) * self._random.random() ** 3)]
-        return partial(self._run, partial(task.shaken if draw < 0.6 else task.reheated, parent), parent)
+        return partial(self._run, partial(task.shaken if draw < 0.75 else task.reheated, parent), parent)
 
     def _run(self, make: Callable[[], Draft], parent: Draft | None) -> Done:
         return Done(make(), parent, self._ground.take_work())

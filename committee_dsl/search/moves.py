@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from committee_dsl.search.anneal import Cooling
-from committee_dsl.search.choices import best_table, random_choices, rechosen
+from committee_dsl.search.choices import best_table, random_choices, rechosen, reseated
 from committee_dsl.search.ground import Draft, Ground
 from committee_dsl.search.lattice import on_lattice
 from committee_dsl.search.smooth import Descent
@@ -63,7 +63,7 @@ class Task:
         choices = random_choices(self.problem, self.random)
         draft = Draft(planes, choices, self.problem.restrictions.allowed, self._between(0.3, 10))
         draft = self._scattered(draft, range(self.problem.members))
-        return self._settled(draft, self._descent(self._between(1, 4), 0.3))
+        return self._settled(draft, self._descent(self._between(1.5, 10), 0.3))
 
     def _settled(self, draft: Draft, plan: Descent) -> Draft:
         draft = self.ground.descended(draft, plan, self.random)
@@ -82,10 +82,12 @@ class Task:
         rearranges = bool(self.problem.restrictions.budgets) and self.random.random() < 0.7
         if rearranges:
             draft = widened(self.ground, draft, self.random)
-        if draft.choices and self.random.random() < 0.5:
+        if draft.choices and self.random.random() < 0.3:
             draft = rechosen(self.ground, draft, self.random)
         if not rearranges or self.random.random() < 0.3:
-            draft = self._scattered(draft, [int(self.random.choice(self.ground.fitted))])
+            for member in self.random.choice(self.ground.fitted, 1 + (self.random.random() < 0.25)).tolist():
+                draft, seat = reseated(self.ground, draft, member, self.random)
+                draft = self._scattered(draft, [seat])
         return self._settled(draft, self._descent(self._between(2, 12), self._between(0.08, 0.3)))
 
     def _within_budgets(self, draft: Draft) -> Draft:
@@ -114,7 +116,7 @@ class Task:
             return on_lattice(self.ground, draft, int(moves) + 6, self.random)
         count, dimensions = len(self.problem.x), min(int(draft.support.sum(axis=1).max()) + 1, MAX_AXES)
         nearby = max(self._between(100, 400), 8 * dimensions, self._between(2, 6) * count**0.5)
-        heat = self._between(0.3, 1.2) * max(1, count / 1000) ** 0.25
+        heat = self._between(0.2, 1) * max(1, count / 1000) ** 0.25
         plan = Cooling(
             sweeps=int(max(2, 12 * length * self.depth * min(1, 50_000 / count) ** 0.5)),
             temperature=(heat, 0.1 * heat),
