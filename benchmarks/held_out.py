@@ -22,6 +22,7 @@ import committee_dsl as cmt
 from benchmarks.markdown import print_table
 from benchmarks.tables import as_numbers, frame
 from committee_dsl.arrays import Bools
+from committee_dsl.model.committee import rule_size
 
 TABLES = (
     "pima", "bupa", "wdbc", "heart", "australian", "saheart",
@@ -57,7 +58,7 @@ def recommended(table: pl.DataFrame, held: Bools, seconds: float) -> tuple[float
         table.filter(~held), target="label", baselines=False, time_limit=seconds
     ).committee
     assert committee
-    size = sum(len(member.weights) + 1 for member in committee.members if member.weights)
+    size = rule_size(committee.members)
     return committee.evaluate(table.filter(held)).accuracy or 0, size, len(committee.members)
 
 

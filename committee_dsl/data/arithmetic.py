@@ -69,6 +69,14 @@ def any_of(conditions: list[Formula]) -> Formula:
     return Operation("or", (any_of(conditions[:half]), any_of(conditions[half:])))
 
 
+def pooled(formula: Formula) -> list[IsCategory]:
+    """The categories of an `or` over one column; none for any other formula."""
+    if isinstance(formula, Operation) and formula.operator == "or":
+        left, right = map(pooled, formula.operands)
+        return left + right if left and right and left[0].column == right[0].column else []
+    return [formula] if isinstance(formula, IsCategory) else []
+
+
 def evaluate(formula: Formula, value_of: Callable[[Leaf], Floats], rows: int) -> Floats:
     if isinstance(formula, Number):
         return np.full(rows, formula.value, dtype=np.float64)

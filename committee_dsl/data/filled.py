@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from committee_dsl.arrays import Bools, Floats
-from committee_dsl.data.arithmetic import Leaf, Undefined, columns_of, evaluate
+from committee_dsl.data.arithmetic import Leaf, Undefined, columns_of, evaluate, pooled
 from committee_dsl.data.categories import MISSING, UNSEEN, Categories, read_categories
 from committee_dsl.data.columns import SourceColumn
 from committee_dsl.data.names import counted, quoted, some_of
@@ -92,11 +92,10 @@ class FilledColumns:
 
     def _compute(self, formula: Formula) -> Floats:
         # A pool may hold thousands of values, too many for one pass over the rows each.
-        if isinstance(formula, Operation) and (pool := _pooled(formula)):
+        if isinstance(formula, Operation) and (pool := pooled(formula)):
             name = pool[0].column
-            if all(leaf.column == name for leaf in pool):
-                wanted = [self._positions[name][leaf.value] for leaf in pool]
-                return np.isin(self._codes[name], wanted).astype(np.float64)
+            wanted = [self._positions[name][leaf.value] for leaf in pool]
+            return np.isin(self._codes[name], wanted).astype(np.float64)
         return evaluate(formula, self._value, len(self._rows))
 
     def _value(self, leaf: Leaf) -> Floats:
@@ -122,13 +121,3 @@ class FilledColumns:
             f"{self._table.place(rows[0])}: the feature {quoted(feature)} {error.reason}{where}{also}; "
             "correct the row or change the formula"
         )
-
-
-def _pooled(formula: Formula) -> list[IsCategory]:
-    """The values of an `or` of categories; none for any other formula."""
-    if isinstance(formula, IsCategory):
-        return [formula]
-    if isinstance(formula, Operation) and formula.operator == "or":
-        left, right = map(_pooled, formula.operands)
-        return left + right if left and right else []
-    return []

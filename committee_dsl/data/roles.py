@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import polars as pl
-
 from committee_dsl.data.arithmetic import renamed
 from committee_dsl.data.categories import as_number
 from committee_dsl.data.names import NameIndex, in_spec, quoted, some_of, suggestion
-from committee_dsl.data.series import as_text
+from committee_dsl.data.series import is_blank
 from committee_dsl.data.table import Table
 from committee_dsl.diagnostics import Diagnostic, SpecError
 from committee_dsl.schema import Derived, Mention, MissingPolicy, Schema
@@ -95,10 +93,6 @@ class _Resolver:
         return replace(mention, text=column) if column else mention
 
 
-def _is_blank(column: pl.Series) -> bool:
-    return not as_text(column).str.contains(r"\S").any()
-
-
 def resolve_roles(schema: Schema, table: Table) -> Roles:
     resolver = _Resolver(schema, table)
     listed = resolver.columns(resolver.not_derived(schema.features))
@@ -111,7 +105,7 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
         target = resolver.column(schema.target)
     else:
         others = [name for name in table.names if name not in (*ignored, weights, *table.unnamed)]
-        filled = (name for name in reversed(others) if not _is_blank(table.column(name)))
+        filled = (name for name in reversed(others) if not is_blank(table.column(name)))
         target = next(filled, (others or table.names)[-1])
 
     why = "the target" if schema.target else "the last column, and so the target"

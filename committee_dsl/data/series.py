@@ -69,6 +69,10 @@ def _plain(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def is_blank(column: pl.Series) -> bool:
+    return not as_text(column).str.contains(r"\S").any()
+
+
 def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")

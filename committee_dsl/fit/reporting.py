@@ -11,6 +11,7 @@ from committee_dsl.fit.finishing import Rule, committee_of
 from committee_dsl.fit.planning import Findings
 from committee_dsl.fit.posing import Posed
 from committee_dsl.fit.workshop import Workshop
+from committee_dsl.model.committee import rule_size
 from committee_dsl.model.metrics import Metrics
 from committee_dsl.model.training import Status, Training
 from committee_dsl.result import Result, Stopped
@@ -121,7 +122,7 @@ def _too_many_weights(posed: Posed, rule: Rule) -> list[str]:
     fitted = (
         member for member, asked in zip(rule.members, posed.spec.members, strict=True) if not asked.fixed
     )
-    weights = sum(len(member.weights) + 1 for member in fitted if member.weights)
+    weights = rule_size(fitted)
     rows = len(dataset.y) if dataset.weights is None else np.count_nonzero(dataset.weights)
     if rows >= FEWEST_ROWS_PER_WEIGHT * weights or _is_truth_table(dataset):
         return []

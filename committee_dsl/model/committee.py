@@ -1,7 +1,7 @@
 """A fitted committee: all that is needed to predict, with no solver and no training data."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,11 @@ class Member:
     name: str
     weights: Mapping[str, float]
     bias: float
+
+
+def rule_size(members: Iterable[Member]) -> int:
+    """The weights and biases. A member with no weights is a fixed vote, and counts for nothing."""
+    return sum(len(member.weights) + 1 for member in members if member.weights)
 
 
 def score(members: Sequence[Member], names: Sequence[str], x: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from committee_dsl.arrays import Bools, Ints
 from committee_dsl.data.read import read_table, true_classes
+from committee_dsl.data.series import is_blank
 from committee_dsl.data.table import Table
 from committee_dsl.errors import DataError
 from committee_dsl.model.committee import Committee
@@ -55,11 +56,6 @@ def decided(committee: Committee, data: object, y: object = None) -> Rows:
             f"every row of {table.source} has a missing cell, so `missing drop` leaves none to show"
         )
     column = table.index.find(labels.column)
-    is_labelled = y is not None or (column is not None and not _is_blank(table, column))
+    # Rows that await a decision often come with the label column in place, and empty.
+    is_labelled = y is not None or (column is not None and not is_blank(table.column(column)))
     return Rows(committee, table, decisions, true_classes(labels, table, y) if is_labelled else None)
-
-
-def _is_blank(table: Table, column: str) -> bool:
-    """Rows that await a decision often come with the label column in place, and empty."""
-    cells = table.column(column).drop_nulls()
-    return bool((cells.cast(str).str.strip_chars() == "").all())

@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from committee_dsl.comparison import Comparison, Contender, Spread
+from committee_dsl.model.committee import rule_size
 from committee_dsl.render.console import remarks, section, table
 from committee_dsl.render.text import rule_report
 from committee_dsl.render.words import counted, listed, missing_sentences, sentence
@@ -112,7 +113,7 @@ def _refit(comparison: Comparison) -> list[RenderableType]:
         return []
     if result.committee is None:
         return section("No model", sentence(f"on all rows, {result.shortfall or 'no committee was found'}"))
-    size = sum(len(member.weights) + 1 for member in result.committee.members)
+    size = rule_size(result.committee.members)
     lines = [
         f"Refitted on all {counted(result.rows, 'row')}, where it makes {counted(result.errors or 0, 'error')}.",
         *missing_sentences(result.filled, result.dropped),

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from committee_dsl.data.arithmetic import pooled
 from committee_dsl.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation, Operator
 from committee_dsl.model.committee import Member
 from committee_dsl.render.brackets import Binding, Written
@@ -87,14 +88,6 @@ class Notation(ABC):
         (first, opening), *others = sizes
         signed = [f"{'-' if value < 0 else '+'} {term}" for value, term in others]
         return [f"-{opening}" if first < 0 else opening, *signed]
-
-
-def pooled(formula: Formula) -> list[IsCategory]:
-    """The categories of an `or` over one column; none for any other formula."""
-    if isinstance(formula, Operation) and formula.operator == "or":
-        left, right = map(pooled, formula.operands)
-        return left + right if left and right and left[0].column == right[0].column else []
-    return [formula] if isinstance(formula, IsCategory) else []
 
 
 def parts(formula: Formula) -> list[Formula]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from committee_dsl.data.arithmetic import pooled
 from committee_dsl.data.encoding import Feature
 from committee_dsl.data.labels import Labels
 from committee_dsl.formulas import Column, Formula, IsCategory, Number, Operation, Operator
@@ -11,7 +12,7 @@ from committee_dsl.model.typical import is_condition
 from committee_dsl.render import logic_words
 from committee_dsl.render.brackets import Binding, Written
 from committee_dsl.render.cutoff import Condition, Cutoff, simplest
-from committee_dsl.render.notation import Notation, parts, pooled
+from committee_dsl.render.notation import Notation, parts
 from committee_dsl.render.words import column_name, exact, listed, quoted, visible
 
 _ONE_LINE = 78  # a longer sum gets a line for each term

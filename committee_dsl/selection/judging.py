@@ -80,12 +80,17 @@ def judge(spec: Spec, training: Dataset, scheme: Scheme, parts: Sequence[tuple[U
     )
 
 
+def with_errors_scaled(metrics: Metrics, size: float) -> Metrics:
+    """For a bound on `errors`, which means nothing on another number of rows than its own `size`."""
+    scale = size / (metrics.tp + metrics.tn + metrics.errors)
+    return replace(metrics, fp=metrics.fp * scale, fn=metrics.fn * scale)
+
+
 def _check(
     bound: MetricBound, metrics: Metrics, intervals: Mapping[str, Interval | None], training_size: float
 ) -> HeldOutCheck:
-    if bound.metric == "errors":  # a count means nothing on another number of rows, so it is scaled
-        scale = training_size / (metrics.tp + metrics.tn + metrics.errors)
-        metrics = replace(metrics, fp=metrics.fp * scale, fn=metrics.fn * scale)
+    if bound.metric == "errors":
+        metrics = with_errors_scaled(metrics, training_size)
         right = intervals["accuracy"]
         reached = right and Interval(
             metrics.errors, training_size * (1 - right.high), training_size * (1 - right.low)

@@ -1,7 +1,5 @@
 """Each model's mistakes on held-out rows, kept by row so that two models can be compared in pairs."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from committee_dsl.arrays import Bools, Floats
@@ -11,6 +9,7 @@ from committee_dsl.model.metrics import Metrics
 from committee_dsl.requirements import MetricBound
 from committee_dsl.selection.arena import Arena
 from committee_dsl.selection.entrants import Entrant
+from committee_dsl.selection.judging import with_errors_scaled
 from committee_dsl.selection.trials import Trial
 
 
@@ -69,9 +68,8 @@ class Record:
         return self._arena.costs[rows] * self._wrong[rows] / self._seen[rows]
 
     def _meets(self, bound: MetricBound, pooled: Metrics) -> bool:
-        if bound.metric == "errors":  # a count is for one pass over all the rows
-            scale = self._arena.total_weight / (pooled.tp + pooled.tn + pooled.errors)
-            pooled = replace(pooled, fp=pooled.fp * scale, fn=pooled.fn * scale)
+        if bound.metric == "errors":
+            pooled = with_errors_scaled(pooled, self._arena.total_weight)
         return check_bound(bound, pooled).holds
 
 

@@ -16,6 +16,7 @@ from committee_dsl.fit.options import Options
 from committee_dsl.fit.posing import Posed, pose_spec
 from committee_dsl.fit.solve import fit
 from committee_dsl.mip.registry import find_backend
+from committee_dsl.model.committee import rule_size
 from committee_dsl.schema import Schema
 from committee_dsl.search.driver import Search
 from committee_dsl.selection.entrants import Entrant
@@ -50,9 +51,8 @@ class Split:
     held: Bools
     parts: Mapping[Schema, tuple[Dataset, Unseen]]
     costs: Floats  # of a mistake on each training row
-    posed: dict[tuple[Dataset, int], Posed] = field(
-        default_factory=dict
-    )  # shared by quick entrants of a size
+    # Shared by quick entrants of a size.
+    posed: dict[tuple[Dataset, int], Posed] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,7 @@ def _whole_fit(name: str, spec: Spec, job: Job) -> Trial:
     result = fit(spec, training, options, find_backend("highs"))
     if result.committee is None:
         raise NoModelError(result.shortfall or "no committee was found")
-    size = sum(len(member.weights) + 1 for member in result.committee.members if member.weights)
+    size = rule_size(result.committee.members)
     return Trial(name, job.split.number, unseen.decided_by(result.committee), size)
 
 
