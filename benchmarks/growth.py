@@ -10,8 +10,8 @@ from pathlib import Path
 import committee_dsl as cmt
 from benchmarks.markdown import print_table
 from benchmarks.tables import planted
+from committee_dsl.compiler.tight import lower_tight
 from committee_dsl.encoding.dataset import prepare
-from committee_dsl.engines.lowering.tight import lower_tight
 from committee_dsl.fit.posing import pose_spec
 
 XOR = "members 2\nlogic xor"

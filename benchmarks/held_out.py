@@ -23,7 +23,7 @@ import committee_dsl as cmt
 from benchmarks.markdown import print_table
 from benchmarks.tables import as_numbers, frame
 from committee_dsl.common.arrays import Bools
-from committee_dsl.model.model import rule_size
+from committee_dsl.rule.model import rule_size
 
 TABLES = (
     "pima", "bupa", "wdbc", "heart", "australian", "saheart",

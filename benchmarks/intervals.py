@@ -10,7 +10,7 @@ import polars as pl
 
 import committee_dsl as cmt
 from benchmarks.tables import frame
-from committee_dsl.selection.intervals import wilson
+from committee_dsl.assess.intervals import wilson
 
 TABLES = ("banana", "magic", "phoneme")
 SPECS = ("members 1", "members 2\nlogic unanimity", "members 3\nlogic majority")

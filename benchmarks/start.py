@@ -96,7 +96,6 @@ def versions_in(folder: Path) -> list[Version]:
     with tarfile.open(archive) as packed:
         packed.extractall(release, filter="data")
     shutil.copytree(ROOT / "committee_dsl", current / "committee_dsl")
-    shutil.copytree(ROOT / "grammars", current / "committee_dsl_grammars")
     (release / "grammars").rename(release / "committee_dsl_grammars")
     for own in (release, current):
         subprocess.run([sys.executable, "-m", "compileall", "-q", own / "committee_dsl"], check=True)

@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from committee_dsl.assess.compare.candidates import Specs
+from committee_dsl.assess.folds import SplitBy
+from committee_dsl.assess.held_out import Run, with_folds, with_holdout, with_test
+from committee_dsl.assess.statements import ignoring, with_schema
 from committee_dsl.committee import Committee, as_committee
+from committee_dsl.compiler.lower import lower
 from committee_dsl.encoding.dataset import prepare
 from committee_dsl.engines.context import Progress
-from committee_dsl.engines.lowering.stage import lower
 from committee_dsl.engines.options import Options, checked_formulation
 from committee_dsl.errors import InputError
 from committee_dsl.fit.finishing import committee_of, finish
@@ -24,10 +28,6 @@ from committee_dsl.mip.backend import Backend
 from committee_dsl.mip.program import Program
 from committee_dsl.mip.registry import check_options, find_backend
 from committee_dsl.result import Comparison, Result, as_comparison, as_result
-from committee_dsl.selection.candidates import Specs
-from committee_dsl.selection.folds import SplitBy
-from committee_dsl.selection.held_out import Run, with_folds, with_holdout, with_test
-from committee_dsl.selection.statements import ignoring, with_schema
 from committee_dsl.spec import Spec
 
 COMPARE_SECONDS = 30.0
@@ -209,7 +209,7 @@ def compare(
     `group_by` and `time_by` split the rows as for `solve`. `test` is a second labelled table, or a tuple `(X, y)`,
     which judges the refitted committee and has no say in the choice.
     """
-    from committee_dsl.selection.compare import Request, rank
+    from committee_dsl.assess.compare.rank import Request, rank
 
     limit = COMPARE_SECONDS if time_limit is None else time_limit
     options = Options(time_limit=limit, seed=seed, threads=threads)

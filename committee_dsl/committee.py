@@ -6,30 +6,30 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import NDArray
 
+from committee_dsl.assess.monitoring import Monitoring, monitor
 from committee_dsl.common.arrays import Floats
 from committee_dsl.common.files import StrPath
 from committee_dsl.encoding.labels import Label, true_classes
-from committee_dsl.encoding.one_row import only_row
 from committee_dsl.errors import InputError
-from committee_dsl.model import file
-from committee_dsl.model.bad_rows import BadRows, decide_skipping, problems
-from committee_dsl.model.decisions import Decisions
-from committee_dsl.model.flips import flips
-from committee_dsl.model.metrics import Metrics
-from committee_dsl.model.model import Model
-from committee_dsl.model.monitoring import Monitoring, monitor
-from committee_dsl.model.reasons import explanation
-from committee_dsl.render.logic import formula
-from committee_dsl.render.reasons import reason_sources
+from committee_dsl.explain.flips import flips
+from committee_dsl.explain.reasons import explanation
+from committee_dsl.explain.wording import reason_sources
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.output.printed.logic import formula
+from committee_dsl.rule import file
+from committee_dsl.rule.bad_rows import BadRows, decide_skipping, problems
+from committee_dsl.rule.decisions import Decisions
+from committee_dsl.rule.model import Model
 from committee_dsl.tables.read import read_table
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.one_row import only_row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from committee_dsl.report.evaluation import Evaluation
-    from committee_dsl.report.tradeoff import Tradeoff
+    from committee_dsl.output.text.cuts import Tradeoff
+    from committee_dsl.output.text.evaluation import Evaluation
 
 
 class Committee(Model):
@@ -101,21 +101,21 @@ class Committee(Model):
 
         Rows with one value of the column `group_by` are not taken for independent.
         """
-        from committee_dsl.report.evaluation import Evaluation
-        from committee_dsl.selection.evaluation import assess
+        from committee_dsl.assess.evaluation import assess
+        from committee_dsl.output.text.evaluation import Evaluation
 
         return Evaluation(**vars(assess(self, read_table(data), y, by, group_by)))
 
     def tradeoff(self, data: object, y: object = None) -> "Tradeoff":
         """What each place of the cut gains and costs on these labelled rows."""
-        from committee_dsl.report.tradeoff import Tradeoff
-        from committee_dsl.selection.tradeoff import curve_of
+        from committee_dsl.assess.tradeoff import curve_of
+        from committee_dsl.output.text.cuts import Tradeoff
 
         return Tradeoff(**vars(curve_of(self, read_table(data), y)))
 
     def move_cut(self, statements: str | Sequence[str], data: object, y: object = None) -> "Committee":
         """The same rule, with its cut placed on these rows by an objective or requirements, or a `NoModelError`."""
-        from committee_dsl.selection.moved_cut import with_moved_cut
+        from committee_dsl.assess.moved_cut import with_moved_cut
 
         given = [statements] if isinstance(statements, str) else statements
         return as_committee(with_moved_cut(self, read_table(data), y, given))
@@ -130,7 +130,7 @@ class Committee(Model):
         path: StrPath | None = None,
     ) -> "Figure":
         """Draw the rows as the committee divides them, on `ax` or a new figure, and save it to `path`."""
-        from committee_dsl.report.plots.figure import plot
+        from committee_dsl.pictures.plots.figure import plot
 
         return plot(self, data, y, ax=ax, members=members, path=path)
 
@@ -139,7 +139,7 @@ class Committee(Model):
 
         SQL takes `table`, `dialect`, and with a dialect `columns` (a mapping of names) and `reasons`.
         """
-        from committee_dsl.export.forms import export
+        from committee_dsl.output.export.forms import export
 
         return export(self, form, path, **options)
 
@@ -153,13 +153,13 @@ class Committee(Model):
         return as_committee(file.load(path))
 
     def _repr_html_(self) -> str:
-        from committee_dsl.report.html.templating import committee_html
+        from committee_dsl.pictures.html.templating import committee_html
 
         return committee_html(self)
 
     def __str__(self) -> str:
-        from committee_dsl.report.console import laid_out
-        from committee_dsl.report.text import rule_report
+        from committee_dsl.output.text.console import laid_out
+        from committee_dsl.output.text.reports import rule_report
 
         return laid_out(rule_report(self))
 

@@ -6,18 +6,20 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _MOVED = {
-    "comparison": ("result", "selection.ranking"),
+    "comparison": ("result", "assess.compare.ranking"),
     "data": (),
-    "data.columns": ("encoding.columns",),
-    "data.encoding": ("encoding.encoding",),
+    "data.columns": ("terms.column",),
+    "data.encoding": ("terms.encoding",),
     "data.labels": ("encoding.labels",),
     "data.options": ("tables.options",),
     "diagnostics": ("spec.diagnostics",),
-    "formulas": ("spec.formulas",),
-    "held_out": ("model.held_out",),
-    "model.committee": ("committee", "model.model"),
-    "pictures": (),
-    "pictures.report": ("report.html.page",),
+    "formulas": ("terms.formulas",),
+    "spec.formulas": ("terms.formulas",),
+    "model": (),
+    "model.metrics": ("figures.metrics",),
+    "model.training": ("figures.training",),
+    "held_out": ("figures.held_out",),
+    "model.committee": ("committee", "rule.model"),
     "requirements": ("spec.requirements",),
     "schema": ("spec.schema",),
 }

@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from committee_dsl.api import solve
 from committee_dsl.common.arrays import Floats, Ints
-from committee_dsl.encoding.arithmetic import compared
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.errors import DataError, InputError, NoModelError
 from committee_dsl.fit.inputs import as_spec
@@ -23,7 +22,7 @@ from committee_dsl.logic.circuit import Constant, Leaf, Logic, ends_in_classes
 from committee_dsl.logic.diagram import Diagram
 from committee_dsl.logic.scores import signed_margins
 from committee_dsl.mip.backend import Backend
-from committee_dsl.model.decisions import Decisions
+from committee_dsl.rule.decisions import Decisions
 from committee_dsl.spec import Spec
 from committee_dsl.spec.diagnostics import Span
 from committee_dsl.spec.schema import Mention
@@ -31,6 +30,7 @@ from committee_dsl.tables.categories import ValueIndex
 from committee_dsl.tables.read import read_table, with_labels
 from committee_dsl.tables.series import as_text, series_from
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.arithmetic import compared
 
 _NOWHERE = Span("", 1, 1, 0, "")  # for names that the call supplies, and the spec does not write
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from committee_dsl.assess.compare.ranking import Ranking
 from committee_dsl.committee import Committee, as_committee
+from committee_dsl.common.plain import plain
 from committee_dsl.fit.result import FitReport, FitResult
-from committee_dsl.model.plain import plain
-from committee_dsl.selection.ranking import Ranking
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,13 +30,13 @@ class Result(FitResult):
         return {key: plain(value) for key, value in report.items()}
 
     def _repr_html_(self) -> str:
-        from committee_dsl.report.html.templating import result_html
+        from committee_dsl.pictures.html.templating import result_html
 
         return result_html(self)
 
     def __str__(self) -> str:
-        from committee_dsl.report.console import laid_out
-        from committee_dsl.report.text import result_report
+        from committee_dsl.output.text.console import laid_out
+        from committee_dsl.output.text.reports import result_report
 
         return laid_out(result_report(self))
 
@@ -70,8 +70,8 @@ class Comparison(Ranking):
         }
 
     def __str__(self) -> str:
-        from committee_dsl.report.comparison import comparison_report
-        from committee_dsl.report.console import laid_out
+        from committee_dsl.output.text.comparison import comparison_report
+        from committee_dsl.output.text.console import laid_out
 
         return laid_out(comparison_report(self))
 

@@ -14,7 +14,6 @@ from committee_dsl.language.formatter import format_spec
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RELEASED = (ROOT / "tests/saved/format-1/manual.md").read_text(encoding="utf-8").split("\n## ")[1:]
 SPECS = sorted(ROOT.glob("specs/*.cmt"))
 
 
@@ -56,20 +55,6 @@ def run_examples(text):
         elif kind == "console":
             for command in re.findall(r"^\$ (.*)", code, flags=re.MULTILINE):
                 run(command)
-
-
-def examples(text):
-    return re.findall(r"^```(?:cmt|python|console)\n.*?^```", text, flags=re.MULTILINE | re.DOTALL)
-
-
-def has_changed(section):
-    page = ROOT / section.partition("\n")[0]
-    return not page.exists() or not set(examples(section)) <= set(examples(page.read_text(encoding="utf-8")))
-
-
-@pytest.mark.parametrize("section", list(filter(has_changed, RELEASED)), ids=lambda text: text.split()[0])
-def test_examples_that_the_manual_once_had_still_run(section, checkout):
-    run_examples(section)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

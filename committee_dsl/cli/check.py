@@ -12,7 +12,7 @@ from committee_dsl.tables.options import ReadOptions
 @options.read_options
 def command(spec_path: str, data_path: str | None, reading: ReadOptions) -> None:
     """Check SPEC and show its logic's truth table. With DATA, also show how the table would be read."""
-    from committee_dsl.report.summaries import dataset_report, spec_report
+    from committee_dsl.output.text.summaries import dataset_report, spec_report
 
     spec = options.load_spec(spec_path, reading.encoding)
     sections = spec_report(spec, spec_path)

@@ -81,7 +81,7 @@ def command(
 
     from committee_dsl.api import compare
     from committee_dsl.cli.progress import showing_progress
-    from committee_dsl.report.comparison import comparison_report
+    from committee_dsl.output.text.comparison import comparison_report
     from committee_dsl.tables.read import read_table
 
     with showing_progress(quiet, verbose=False) as progress, _hinting_at_options():

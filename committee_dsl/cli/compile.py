@@ -25,7 +25,7 @@ def command(spec_path: str, data_path: str, path: str, reading: ReadOptions, **s
     spec = options.load_spec(spec_path, reading.encoding)
 
     from committee_dsl.api import compile
-    from committee_dsl.report.summaries import program_report
+    from committee_dsl.output.text.summaries import program_report
     from committee_dsl.tables.read import read_table
 
     program = compile(spec, read_table(data_path, reading), **settings).program

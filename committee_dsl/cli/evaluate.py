@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Print the confusion matrix, metrics and requirements of MODEL on the labelled table DATA, with intervals."""
     from committee_dsl.committee import Committee
-    from committee_dsl.report.evaluation import evaluation_report
+    from committee_dsl.output.text.evaluation import evaluation_report
     from committee_dsl.tables.read import read_table
 
     evaluation = Committee.load(model_path).assess(read_table(data_path, reading), by=by, group_by=group_by)

@@ -15,7 +15,7 @@ from committee_dsl.tables.options import ReadOptions
 def command(model_path: str, data_path: str, as_json: bool, strict: bool, reading: ReadOptions) -> None:
     """Show how the columns that MODEL uses, and its score, differ in DATA from training. Labels may be absent."""
     from committee_dsl.committee import Committee
-    from committee_dsl.report.monitor import monitor_report
+    from committee_dsl.output.text.monitor import monitor_report
     from committee_dsl.tables.read import read_table
 
     monitoring = Committee.load(model_path).monitor(read_table(data_path, reading))

@@ -68,7 +68,7 @@ def warn(message: str) -> None:
 def print_report(sections: Iterable["RenderableType"]) -> None:
     from rich.console import Console
 
-    from committee_dsl.report.console import laid_out
+    from committee_dsl.output.text.console import laid_out
 
     _print(laid_out(sections, Console() if sys.stdout.isatty() else None))
 

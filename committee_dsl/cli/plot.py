@@ -29,7 +29,7 @@ def command(
     A rule of one or two columns is drawn in those columns, and any other by its members' scores.
     """
     from committee_dsl.committee import Committee
-    from committee_dsl.report.plots.images import format_of
+    from committee_dsl.pictures.plots.images import format_of
     from committee_dsl.tables.read import read_table
 
     options.check_output(path, model_path, data_path)

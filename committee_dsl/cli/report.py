@@ -38,7 +38,7 @@ def command(
         )
     committee, table = Committee.load(model_path), read_table(data_path, reading)
 
-    from committee_dsl.report.html.page import html_report
+    from committee_dsl.pictures.report import html_report
 
     output.write(
         html_report(committee, table, title=title, record=_model_record(Path(model_path)), by=by), path

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from committee_dsl.cli import options, output
-from committee_dsl.export.forms import DIALECTS, FORMS
+from committee_dsl.output.export.forms import DIALECTS, FORMS
 
 
 def _renames(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, str] | None:
@@ -71,7 +71,8 @@ def command(model_path: str, form: str, path: str | None, **choices: Any) -> Non
             output.write(content)
         return
 
-    from committee_dsl.report import console, text
+    from committee_dsl.output.text import console
+    from committee_dsl.output.text import reports as text
 
     if path:
         output.write(console.laid_out(text.model_report(committee)) + "\n", path)

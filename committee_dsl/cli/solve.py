@@ -76,7 +76,7 @@ def command(
     from committee_dsl.api import solve
     from committee_dsl.cli.progress import showing_progress
     from committee_dsl.committee import Committee
-    from committee_dsl.report.text import result_report
+    from committee_dsl.output.text.reports import result_report
     from committee_dsl.tables.read import read_table
 
     start = None if start_path is None else Committee.load(start_path)

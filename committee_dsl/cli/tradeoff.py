@@ -47,10 +47,10 @@ def command(
     from dataclasses import asdict
 
     from committee_dsl.committee import Committee
-    from committee_dsl.model.plain import plain
-    from committee_dsl.report.plots.images import format_of
-    from committee_dsl.report.text import model_report
-    from committee_dsl.report.tradeoff import tradeoff_report
+    from committee_dsl.common.plain import plain
+    from committee_dsl.output.text.cuts import tradeoff_report
+    from committee_dsl.output.text.reports import model_report
+    from committee_dsl.pictures.plots.images import format_of
     from committee_dsl.tables.read import read_table
 
     for target in (path, plot):

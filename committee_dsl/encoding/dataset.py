@@ -7,21 +7,21 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats
 from committee_dsl.common.words import quoted, some_of, suggestion
-from committee_dsl.encoding.encoding import Encoding
 from committee_dsl.encoding.labelled import LabelledRows, read_formula, read_groups, read_weights
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.encoding.learning import Learner
 from committee_dsl.encoding.roles import indicated_column, resolve_roles
-from committee_dsl.encoding.signs import direction
 from committee_dsl.encoding.target import choose_labels
 from committee_dsl.errors import DataError
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
-from committee_dsl.spec.formulas import Column
 from committee_dsl.spec.schema import Mention, Schema
 from committee_dsl.tables.categories import ValueIndex, lookalike_warnings
 from committee_dsl.tables.forks import require_threads
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.directions import direction
+from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.formulas import Column
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,16 +7,16 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import column_name, quoted, suggestion
-from committee_dsl.encoding.arithmetic import Leaf, any_of, column_of, with_leaves
-from committee_dsl.encoding.columns import SourceColumn
-from committee_dsl.encoding.encoding import Feature
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
-from committee_dsl.spec.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation
 from committee_dsl.spec.schema import Derived
 from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, as_number
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.table import unused_name
+from committee_dsl.terms.arithmetic import Leaf, any_of, column_of, with_leaves
+from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.encoding import Feature
+from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation
 
 _RARE_SHARE = 0.005  # which also keeps a column to 200 indicators
 _FEW_VALUES = 10

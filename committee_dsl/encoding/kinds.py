@@ -7,12 +7,12 @@ import polars as pl
 
 from committee_dsl.common.arrays import Floats
 from committee_dsl.common.words import column_name, quoted
-from committee_dsl.encoding.filled import Cells
 from committee_dsl.errors import DataError
 from committee_dsl.tables.categories import read_categories
 from committee_dsl.tables.notation import MISSING_TEXT, are_missing, are_numbers
 from committee_dsl.tables.numbers import only_numbers, parse_numbers
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.cells import Cells
 
 _FEW_VALUES = 10
 _SAMPLE = 200

@@ -9,11 +9,9 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
 from committee_dsl.common.words import column_name, quoted, some_of
-from committee_dsl.encoding.arithmetic import Leaf, Undefined, column_of, columns_of, evaluate, leaves
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.errors import DataError
 from committee_dsl.spec import Criteria, Objective
-from committee_dsl.spec.formulas import Formula, IsCategory, IsMissing
 from committee_dsl.spec.requirements import ONE_CLASS_METRICS, MetricBound
 from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, read_categories
 from committee_dsl.tables.measures import read_booleans
@@ -21,6 +19,8 @@ from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.numbers import read_numbers
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.arithmetic import Leaf, Undefined, column_of, columns_of, evaluate, leaves
+from committee_dsl.terms.formulas import Formula, IsCategory, IsMissing
 
 MAX_GROUPS = 50
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes
 from committee_dsl.common.words import column_name, counted, quoted, some_of
-from committee_dsl.encoding.arithmetic import compared
-from committee_dsl.encoding.stored import Label, StoredLabels
 from committee_dsl.errors import DataError
 from committee_dsl.spec.schema import Relation
 from committee_dsl.tables.categories import MISSING, UNSEEN, Categories, ValueIndex, read_categories
@@ -17,6 +15,8 @@ from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.numbers import read_numbers
 from committee_dsl.tables.read import with_labels
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.arithmetic import compared
+from committee_dsl.terms.stored import Label, StoredLabels
 
 __all__ = ["Label", "Labels", "class_names", "label_cells", "true_classes"]
 

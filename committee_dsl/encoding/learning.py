@@ -6,25 +6,25 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.common.words import column_name, counted, quoted, some_of
-from committee_dsl.encoding.arithmetic import Leaf, column_of, leaves
-from committee_dsl.encoding.columns import SourceColumn
-from committee_dsl.encoding.encoding import MAX_FEATURES, Encoded, Encoding, Feature
 from committee_dsl.encoding.features import derived_features, indicators
-from committee_dsl.encoding.filled import Cells, kept_rows, missing_in
 from committee_dsl.encoding.kinds import infer_cells, suspect_numbers, suspect_text
 from committee_dsl.encoding.leaks import leak_warnings
 from committee_dsl.encoding.missing import informative_missing, missing_features, missing_kinds, missing_note
 from committee_dsl.encoding.roles import Roles, indicated_column
-from committee_dsl.encoding.stored import Unit
 from committee_dsl.errors import DataError
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
-from committee_dsl.spec.formulas import Column, IsCategory, IsMissing
 from committee_dsl.spec.schema import Schema
 from committee_dsl.tables.categories import Categories, as_number, lookalike_warnings, read_categories
 from committee_dsl.tables.measures import BITS, holds_booleans, holds_durations, read_booleans, read_seconds
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.arithmetic import Leaf, column_of, leaves
+from committee_dsl.terms.cells import Cells, kept_rows, missing_in
+from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.encoding import MAX_FEATURES, Encoded, Encoding, Feature
+from committee_dsl.terms.formulas import Column, IsCategory, IsMissing
+from committee_dsl.terms.stored import Unit
 
 _MOST_PROBLEMS = 10
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import some_of
-from committee_dsl.encoding.arithmetic import any_of
-from committee_dsl.encoding.columns import SourceColumn
-from committee_dsl.encoding.encoding import Feature
-from committee_dsl.encoding.filled import Cells, coded_rows, missing_in
-from committee_dsl.spec.formulas import Formula, IsCode, IsMissing, Operation
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.arithmetic import any_of
+from committee_dsl.terms.cells import Cells, coded_rows, missing_in
+from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.encoding import Feature
+from committee_dsl.terms.formulas import Formula, IsCode, IsMissing, Operation
 
 _FALSE_ALARMS = 0.01  # the chance of naming any column of a table whose cells are missing at random
 _LEAST_GAP = 0.02  # between the classes' shares of missing cells; it is worth a point of balanced accuracy

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from committee_dsl.common.words import column_name, quoted, some_of, suggestion
-from committee_dsl.encoding.arithmetic import renamed
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
 from committee_dsl.spec.schema import Derived, Mention, MissingPolicy, Schema
 from committee_dsl.tables.categories import as_number
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.series import is_blank
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.arithmetic import renamed
 
 
 @dataclass(frozen=True)

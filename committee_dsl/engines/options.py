@@ -6,17 +6,11 @@ from dataclasses import dataclass, field
 from math import inf, isfinite
 from numbers import Integral, Real
 
+from committee_dsl.compiler.lower import Formulation
 from committee_dsl.errors import InputError
 
 DEFAULT_SECONDS = 10.0
 MAX_THREADS = 256
-
-
-@dataclass(frozen=True)
-class Formulation:
-    name: str = "tight"
-    big_m: float | None = None
-    epsilon: float | None = None
 
 
 def checked_formulation(name: str, big_m: float | None, epsilon: float | None) -> Formulation:

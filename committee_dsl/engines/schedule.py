@@ -6,10 +6,10 @@ from math import inf
 
 import numpy as np
 
+from committee_dsl.engines.backend_stage import BackendStage
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.context import FitContext
 from committee_dsl.engines.ledger import Claim, Ledger
-from committee_dsl.engines.lowering.stage import BackendStage
 from committee_dsl.engines.options import Options
 from committee_dsl.engines.stage import Stage
 from committee_dsl.problem.problem import Candidate, Problem

@@ -12,8 +12,8 @@ from committee_dsl.fit.classes import as_one_score
 from committee_dsl.fit.posing import Posed
 from committee_dsl.fit.thresholds import read_back
 from committee_dsl.logic.circuit import Choice, Constant, Leaf, vote_patterns
-from committee_dsl.model.model import Model, restated
 from committee_dsl.problem.problem import Candidate
+from committee_dsl.rule.model import Model, restated
 from committee_dsl.spec import Spec
 
 

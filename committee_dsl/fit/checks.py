@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from committee_dsl.common.arrays import Classes
 from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.figures.judging import check_bound
+from committee_dsl.figures.training import Check
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.logic.diagram import Diagram
-from committee_dsl.model.judging import check_bound
-from committee_dsl.model.model import Member
-from committee_dsl.model.training import Check
+from committee_dsl.rule.model import Member
 from committee_dsl.spec import Spec
 from committee_dsl.spec.requirements import FeatureBudget, MetricBound, Monotone, SignRule, WholeWeights
 

@@ -13,15 +13,15 @@ import numpy as np
 from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.common.words import column_name, quoted, some_of
 from committee_dsl.encoding.dataset import Dataset
-from committee_dsl.encoding.encoding import Feature
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import DataError
 from committee_dsl.logic.circuit import CircuitBuilder, Constant, Leaf, Logic, Vote, ends_in_classes
-from committee_dsl.model.model import Member, Model
 from committee_dsl.problem.costs import Costs
+from committee_dsl.rule.model import Member, Model
 from committee_dsl.spec import Spec
-from committee_dsl.spec.formulas import Number, Operation
 from committee_dsl.spec.requirements import Monotone
+from committee_dsl.terms.encoding import Feature
+from committee_dsl.terms.formulas import Number, Operation
 
 
 def is_one_score(spec: Spec, rows: LabelledRows) -> bool:

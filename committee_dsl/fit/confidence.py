@@ -16,15 +16,15 @@ from committee_dsl.common.words import counted, quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.engines.context import FitContext
+from committee_dsl.figures.confidence import clopper_pearson, confidence_limit, fewest_rows
+from committee_dsl.figures.judging import RELATIONS, check_bound
 from committee_dsl.fit.classes import logic_for
+from committee_dsl.fit.cuts import Cuts
 from committee_dsl.fit.finishing import Rule
 from committee_dsl.fit.objectives import NOTHING_PROVEN, FitOutcome
 from committee_dsl.fit.thresholds import with_features_of
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.logic.diagram import Diagram
-from committee_dsl.model.confidence import clopper_pearson, confidence_limit, fewest_rows
-from committee_dsl.model.cuts import Cuts
-from committee_dsl.model.judging import RELATIONS, check_bound
 from committee_dsl.problem.limits import Pricing
 from committee_dsl.spec import Spec
 from committee_dsl.spec.requirements import MetricBound

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from committee_dsl.engines.context import FitContext
 from committee_dsl.engines.schedule import Scheduler
+from committee_dsl.figures.judging import check_bound
+from committee_dsl.figures.training import Check
 from committee_dsl.fit.finishing import finish
 from committee_dsl.fit.posing import Posed, pose_spec
-from committee_dsl.model.judging import check_bound
-from committee_dsl.model.training import Check
 from committee_dsl.spec.requirements import MetricBound, Requirement
 
 LONGEST_TURN = 1.0

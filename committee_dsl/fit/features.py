@@ -8,9 +8,9 @@ from committee_dsl.common.arrays import Bools, Ints
 from committee_dsl.common.words import quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.fit.classes import is_step
-from committee_dsl.model.typical import is_condition
 from committee_dsl.problem.domains import Domain, Fixed, OneCondition, WholeNumbers
 from committee_dsl.problem.restrictions import Budget, Restrictions, Signs
+from committee_dsl.rule.typical import is_condition
 from committee_dsl.spec import Spec
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
 from committee_dsl.spec.requirements import FeatureBudget, Monotone, SignRule, WholeWeights

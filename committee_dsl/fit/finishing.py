@@ -7,29 +7,29 @@ from functools import cached_property
 
 import numpy as np
 
+from committee_dsl.assess.monitoring import with_summary
 from committee_dsl.common.arrays import Classes, Floats
 from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.figures.judging import objective_value, rows_metrics
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.training import Check, Training
 from committee_dsl.fit.checks import check_requirements
 from committee_dsl.fit.classes import classes_by_cut, is_one_score, one_member_for_each_cut, without_steps
+from committee_dsl.fit.cuts import Cuts, ScoredRule, agreeing_with_leaves, scoring_of
+from committee_dsl.fit.levels import best_cuts, risk_by_leaf, risk_by_score
 from committee_dsl.fit.posing import Posed, loss_of
 from committee_dsl.fit.rounding import rounded
 from committee_dsl.fit.thresholds import written_out
 from committee_dsl.logic.circuit import Logic
-from committee_dsl.model.cuts import Cuts, ScoredRule, agreeing_with_leaves, scoring_of
-from committee_dsl.model.judging import objective_value, rows_metrics
-from committee_dsl.model.levels import best_cuts, risk_by_leaf, risk_by_score
-from committee_dsl.model.metrics import Metrics
-from committee_dsl.model.model import Member, Model, score
-from committee_dsl.model.monitoring import with_summary
-from committee_dsl.model.scoring import JUST_ABOVE, ClassRisk, Risk, Scoring
-from committee_dsl.model.training import Check, Training
-from committee_dsl.model.typical import typical_values
 from committee_dsl.problem.calibration import calibrate, log_loss
 from committee_dsl.problem.losses import Hinge, LogLoss
 from committee_dsl.problem.problem import Candidate, Problem
+from committee_dsl.rule.model import Member, Model, score
+from committee_dsl.rule.scoring import JUST_ABOVE, ClassRisk, Risk, Scoring
+from committee_dsl.rule.typical import typical_values
 from committee_dsl.spec import Spec
-from committee_dsl.spec.formulas import Column
 from committee_dsl.spec.requirements import MetricBound, WholeWeights
+from committee_dsl.terms.formulas import Column
 
 
 @dataclass(frozen=True, eq=False)

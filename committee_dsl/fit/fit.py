@@ -12,8 +12,8 @@ from committee_dsl.fit.reporting import result_of
 from committee_dsl.fit.result import FitResult
 from committee_dsl.fit.risk import fit_risk
 from committee_dsl.mip.backend import Backend
-from committee_dsl.model.model import Model
 from committee_dsl.problem.losses import LogLoss
+from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 
 FINISHING_SECONDS_PER_CELL = 2e-8  # for each member

@@ -12,7 +12,7 @@ from committee_dsl.fit.finishing import Rule, finish
 from committee_dsl.fit.posing import Posed, pose_spec
 from committee_dsl.fit.sizes import Sizes
 from committee_dsl.fit.thresholds import written_out
-from committee_dsl.model.model import Model
+from committee_dsl.rule.model import Model
 
 SHARE_TO_MEET_REQUIREMENTS = 0.8
 SHARE_BEFORE_SIZE = 0.6

@@ -8,18 +8,18 @@ import numpy as np
 from committee_dsl.common.words import column_name, counted, listed, quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.context import FitContext
+from committee_dsl.figures.judging import cost_unit
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.risk_figures import TrainingRisk, training_risk
+from committee_dsl.figures.training import Status, Training
 from committee_dsl.fit.attempts import Attempt
 from committee_dsl.fit.checks import size_in
 from committee_dsl.fit.finishing import Rule, committee_of
 from committee_dsl.fit.objectives import FitOutcome
 from committee_dsl.fit.posing import Posed, loss_of
 from committee_dsl.fit.result import FitResult, Stopped
-from committee_dsl.model.judging import cost_unit
-from committee_dsl.model.metrics import Metrics
-from committee_dsl.model.model import rule_size
-from committee_dsl.model.risk_figures import TrainingRisk, training_risk
-from committee_dsl.model.training import Status, Training
 from committee_dsl.problem.limits import MOST_PAIRED_GROUPS
+from committee_dsl.rule.model import rule_size
 from committee_dsl.spec import Spec
 from committee_dsl.tables.names import NameIndex
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from committee_dsl.model.model import Model
-from committee_dsl.model.training import Training
+from committee_dsl.figures.training import Training
+from committee_dsl.rule.model import Model
 
 # "solver" means that the back end ended without a proof that the recount bears out, and "converged" that
 # more time would have added nothing, though no optimum is proven.

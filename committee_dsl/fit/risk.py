@@ -14,12 +14,12 @@ from committee_dsl.fit.objectives import INTERRUPTED, NOTHING_PROVEN, FitOutcome
 from committee_dsl.fit.posing import Posed
 from committee_dsl.logic.circuit import Choice
 from committee_dsl.logic.scores import by_tally, leaves_of, tallies, tally_of
-from committee_dsl.model.model import Model
 from committee_dsl.problem.calibration import calibrate
 from committee_dsl.problem.costs import Costs
 from committee_dsl.problem.losses import Count, Hinge, LogLoss
 from committee_dsl.problem.problem import Candidate, Problem
 from committee_dsl.problem.subproblems import holding_conditions
+from committee_dsl.rule.model import Model
 
 SHARE_BEFORE_STEERING = 0.4
 STEERING_STRENGTH = 0.3  # as in `regularize`

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from committee_dsl.common.arrays import Floats
-from committee_dsl.engines.lowering.lowered import Lowered, check_size, estimated_coefficients
-from committee_dsl.engines.lowering.planes import Planes
-from committee_dsl.engines.lowering.tight import lower_tight
+from committee_dsl.compiler.lowered import Lowered, check_size, estimated_coefficients
+from committee_dsl.compiler.planes import Planes
+from committee_dsl.compiler.tight import lower_tight
 from committee_dsl.errors import InputError
 from committee_dsl.fit.classes import logic_for
 from committee_dsl.fit.posing import Posed, pose_spec

@@ -9,15 +9,15 @@ import numpy as np
 from committee_dsl.common.arrays import Floats
 from committee_dsl.common.words import exact
 from committee_dsl.encoding.dataset import Dataset
-from committee_dsl.encoding.encoding import Encoding, Feature
 from committee_dsl.fit.posing import Posed
-from committee_dsl.model.typical import is_condition
 from committee_dsl.problem.cutoffs import NO_CUTOFFS, roundest
 from committee_dsl.problem.domains import Domain, Fixed, WholeNumbers
 from committee_dsl.problem.problem import Candidate
 from committee_dsl.problem.restrictions import Signs
 from committee_dsl.problem.rows import robust_scaling
-from committee_dsl.spec.formulas import Number, Operation
+from committee_dsl.rule.typical import is_condition
+from committee_dsl.terms.encoding import Encoding, Feature
+from committee_dsl.terms.formulas import Number, Operation
 
 # One of the dataset's features, and if it is compared, how and with what.
 Term = tuple[int, str, float]

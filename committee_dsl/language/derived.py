@@ -25,9 +25,9 @@ from committee_dsl.language.syntax import (
     String,
     walk,
 )
-from committee_dsl.spec import formulas
 from committee_dsl.spec.diagnostics import Span
 from committee_dsl.spec.schema import Derived, Mention
+from committee_dsl.terms import formulas
 
 _OPERATORS: dict[str, formulas.Operator] = {operator: operator for operator in get_args(formulas.Operator)}
 _CONNECTIVES = ("and", "or", "not")

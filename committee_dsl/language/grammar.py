@@ -1,20 +1,11 @@
 """The Lark parser, and what the rest of the package needs to know of its words."""
 
-import hashlib
 import importlib.util
-import pkgutil
-import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import lark
 from lark import Lark, Token
-
-from committee_dsl.common.files import replacing
-from committee_dsl.errors import InputError
-
-_LARK_OPTIONS = {"parser": "lalr", "lexer": "basic", "start": ["statement", "between"]}
 
 # The word that starts each statement, and the statement as a message shows it.
 EXAMPLES = {
@@ -53,26 +44,14 @@ CLOSERS = {"(": ")", "[": "]", "{": "}"}
 @cache
 def lark_parser() -> Lark:
     """Shared between threads: each parse keeps its state in objects of its own."""
-    grammar = pkgutil.get_data("committee_dsl_grammars", "cmt.lark")
-    assert grammar is not None
-    return cached_parser(grammar.decode(), Path(importlib.util.cache_from_source(__file__)).parent)
-
-
-def cached_parser(grammar: str, folder: Path) -> Lark:
-    """Building the tables takes far longer than any parse, so they are kept beside the bytecode.
-
-    Lark's own cache would unpickle from the shared temporary folder, and log a traceback for a damaged file.
-    """
-    digest = hashlib.sha256(f"{lark.__version__} {_LARK_OPTIONS} {grammar}".encode()).hexdigest()[:16]
-    path = folder / f"parser-{digest}.{sys.implementation.cache_tag}.pickle"
-    with suppress(Exception), path.open("rb") as saved:  # absent, or damaged in any way
-        return Lark.load(saved)
-    parser = Lark(grammar, **_LARK_OPTIONS)
-    with suppress(OSError, InputError):  # the install may be read-only
-        folder.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft, draft.open("wb") as saved:
-            parser.save(saved)
-    return parser
+    # Building the tables takes far longer than any parse. Lark would unpickle them from the shared temporary
+    # folder, so they are kept beside the bytecode.
+    tables = Path(importlib.util.cache_from_source(__file__)).with_suffix(".tables")
+    with suppress(OSError):  # the install may be read-only
+        tables.parent.mkdir(parents=True, exist_ok=True)
+    return Lark.open(
+        "cmt.lark", __file__, parser="lalr", lexer="basic", start=["statement", "between"], cache=str(tables)
+    )
 
 
 def keyword(word: str) -> str:

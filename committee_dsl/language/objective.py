@@ -18,9 +18,9 @@ from committee_dsl.language.syntax import (
     WeightRange,
 )
 from committee_dsl.spec import Objective
-from committee_dsl.spec.formulas import Formula
 from committee_dsl.spec.requirements import MetricBound, Requirement
 from committee_dsl.spec.schema import Derived
+from committee_dsl.terms.formulas import Formula
 
 _SCORES = {
     "accuracy": Objective("accuracy"),

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.spec.diagnostics import Diagnostic
-from committee_dsl.spec.formulas import Formula
 from committee_dsl.spec.requirements import MetricBound, Requirement
 from committee_dsl.spec.schema import Mention, Schema
+from committee_dsl.terms.formulas import Formula
 
 ObjectiveKind = Literal["accuracy", "auc", "cost", "recall", "specificity", "distance"]
 

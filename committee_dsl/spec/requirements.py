@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from committee_dsl.spec.formulas import Formula
 from committee_dsl.spec.schema import Mention
+from committee_dsl.terms.formulas import Formula
 
 Metric = Literal["recall", "precision", "specificity", "npv", "accuracy", "auc", "positive_rate", "errors"]
 ONE_CLASS_METRICS = ("recall", "precision", "specificity", "npv", "positive_rate")

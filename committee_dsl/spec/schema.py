@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from committee_dsl.spec.diagnostics import Span
-from committee_dsl.spec.formulas import Formula
+from committee_dsl.terms.formulas import Formula
 
 MAX_CLASSES = 20
 

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from committee_dsl.model.model import Model
-from committee_dsl.model.scoring import ClassRisk, Risk, Scoring
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.scoring import ClassRisk, Risk, Scoring
 from tests.model.committees import LOANS, build, in_three_levels, summarised
 
 

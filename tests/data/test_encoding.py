@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from committee_dsl.encoding.encoding import Encoding
 from committee_dsl.errors import DataError
+from committee_dsl.terms.encoding import Encoding
 from tests.data.tables import prepared, table_of, with_classes
 
 TRAINING = with_classes(

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from committee_dsl import SpecError, solve
-from committee_dsl.encoding.encoding import Encoding
+from committee_dsl.assess.statements import logarithm_statements
 from committee_dsl.fit.features import restrictions_of
 from committee_dsl.language import parse
-from committee_dsl.selection.statements import logarithm_statements
+from committee_dsl.terms.encoding import Encoding
 from tests.data.tables import features, prepared, with_classes
 
 DATA = with_classes(a=[1, -7, 3, None, -8, 5], b=[1, 2, 3, 4, 5, 7], c=[None, 2, 1, 4, 3, 9])

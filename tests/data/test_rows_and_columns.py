@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import committee_dsl as cmt
-from committee_dsl.encoding.encoding import MAX_FEATURES
-from committee_dsl.encoding.filled import FilledColumns
 from committee_dsl.errors import DataError
+from committee_dsl.terms.cells import FilledColumns
+from committee_dsl.terms.encoding import MAX_FEATURES
 from tests.data.tables import features, prepared, with_classes
 
 NOISE = {"a": [n % 7 for n in range(60)], "b": [n % 5 for n in range(60)]}

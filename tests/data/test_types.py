@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from committee_dsl.encoding.encoding import Encoding
 from committee_dsl.errors import DataError
-from committee_dsl.model.model import Member, restated
+from committee_dsl.rule.model import Member, restated
 from committee_dsl.tables.read import read_table
+from committee_dsl.terms.encoding import Encoding
 from tests.data.tables import features, prepared, table_of, with_classes
 
 WAITS = [datetime.timedelta(days=2, seconds=5.5), datetime.timedelta(hours=1), datetime.timedelta(hours=-1)]

@@ -8,8 +8,8 @@ import pyscipopt
 import pytest
 
 import committee_dsl as cmt
-from committee_dsl.engines.lowering import lowered
-from committee_dsl.engines.lowering.tight import lower_tight
+from committee_dsl.compiler import lowered
+from committee_dsl.compiler.tight import lower_tight
 from committee_dsl.logic.circuit import vote_patterns
 from committee_dsl.mip import Settings
 from committee_dsl.mip.registry import find_backend

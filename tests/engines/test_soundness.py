@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import committee_dsl as cmt
-from committee_dsl.engines.lowering.tight import lower_tight
+from committee_dsl.compiler.tight import lower_tight
 from committee_dsl.engines.proof import state, workers
 from committee_dsl.engines.proof.prover import Prover
 from committee_dsl.mip import Settings

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import committee_dsl as cmt
+from committee_dsl.assess.monitoring import with_summary
 from committee_dsl.engines import numba_shortcuts
 from committee_dsl.engines.kernels import in_place_kernel, step
-from committee_dsl.model.monitoring import with_summary
 from committee_dsl.tables.numbers import read_numbers
 from tests.problems import DATA, SPECS
 
@@ -77,7 +77,6 @@ def test_a_read_only_install_fits(tmp_path):
     shutil.copytree(
         ROOT / "committee_dsl", tmp_path / "committee_dsl", ignore=shutil.ignore_patterns("*.nb?")
     )
-    shutil.copytree(ROOT / "grammars", tmp_path / "committee_dsl_grammars")
     command = [sys.executable, "-m", "committee_dsl.cli", "solve", SPECS / "xor.cmt", DATA / "corners.csv"]
     if os.geteuid() == 0:  # root may write anywhere, unless it gives that up
         if not shutil.which("setpriv"):

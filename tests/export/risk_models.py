@@ -7,9 +7,9 @@ import numpy as np
 
 from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
 from committee_dsl.logic.scores import leaves_of
-from committee_dsl.model.model import Member
-from committee_dsl.model.scoring import ClassRisk, Risk, Scoring
-from committee_dsl.model.typical import typical_values
+from committee_dsl.rule.model import Member
+from committee_dsl.rule.scoring import ClassRisk, Risk, Scoring
+from committee_dsl.rule.typical import typical_values
 from committee_dsl.tables.read import read_table
 from tests.model.committees import applicants, build
 

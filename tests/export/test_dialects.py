@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from committee_dsl import InputError
 from committee_dsl.cli import main
-from committee_dsl.export.forms import DIALECTS
-from committee_dsl.model.scoring import Risk, Scoring, diagram_of
+from committee_dsl.output.export.forms import DIALECTS
+from committee_dsl.rule.scoring import Risk, Scoring, diagram_of
 from tests.export.databases import ENGINES, run
 from tests.export.risk_models import KINDS, ROWS, assert_same, expected, model
 from tests.export.test_exports import DERIVED

@@ -12,9 +12,9 @@ import duckdb
 import pytest
 
 from committee_dsl import DataError, InputError
-from committee_dsl.export.latex import to_latex
-from committee_dsl.export.python import to_python
-from committee_dsl.export.sql import to_sql
+from committee_dsl.output.export.latex import to_latex
+from committee_dsl.output.export.python import to_python
+from committee_dsl.output.export.sql import to_sql
 from tests.model.committees import LOANS, LOGICS, applicants, build, loan_committee
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen category")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from committee_dsl.export.python import to_python
-from committee_dsl.export.sql import to_sql
+from committee_dsl.output.export.python import to_python
+from committee_dsl.output.export.sql import to_sql
 from tests.model.committees import build
 
 WAITS = [

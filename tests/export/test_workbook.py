@@ -9,8 +9,8 @@ import pytest
 from schedula import EMPTY
 
 from committee_dsl import InputError
-from committee_dsl.export import workbook
-from committee_dsl.render.cards import card_of
+from committee_dsl.output.export import workbook
+from committee_dsl.output.printed.cards import card_of
 from tests.export.risk_models import ROWS, assert_same, expected, model
 from tests.model.committees import build
 

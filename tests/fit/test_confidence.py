@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom
 
 import committee_dsl as cmt
-from committee_dsl.model.confidence import clopper_pearson
+from committee_dsl.figures.confidence import clopper_pearson
 
 
 def drawn(rows, seed, share=0.3, ties=False):

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from committee_dsl.language import parse
-from committee_dsl.spec.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation
+from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation
 
 
 def formula_of(text: str) -> Formula:

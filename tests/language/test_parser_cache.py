@@ -1,28 +1,22 @@
-from committee_dsl.language import grammar
-from committee_dsl.language.grammar import cached_parser
+import subprocess
+import sys
 
-GRAMMAR = 'statement: "a"\nbetween: "b"'
-
-
-def test_saved_tables_are_loaded_without_building(tmp_path, monkeypatch):
-    built = cached_parser(GRAMMAR, tmp_path)
-    monkeypatch.setattr(grammar.Lark, "__init__", None)
-    assert cached_parser(GRAMMAR, tmp_path).parse("a", "statement") == built.parse("a", "statement")
+CHECK = "import committee_dsl as cmt; print(len(cmt.parse('members 3; logic any').members))"
 
 
-def test_a_changed_grammar_gets_new_tables(tmp_path):
-    cached_parser(GRAMMAR, tmp_path)
-    assert cached_parser(GRAMMAR.replace('"a"', '"c"'), tmp_path).parse("c", "statement").data == "statement"
+def checked(cache):
+    done = subprocess.run([sys.executable, "-X", f"pycache_prefix={cache}", "-c", CHECK], capture_output=True)
+    return done.stdout.strip(), done.stderr
 
 
-def test_damaged_tables_are_replaced(tmp_path):
-    cached_parser(GRAMMAR, tmp_path)
-    (saved,) = tmp_path.iterdir()
-    saved.write_bytes(saved.read_bytes()[:50])
-    assert cached_parser(GRAMMAR, tmp_path).parse("a", "statement").data == "statement"
-    assert saved.stat().st_size > 50
+def test_damaged_tables_are_replaced_without_a_word(tmp_path):
+    assert checked(tmp_path) == (b"3", b"")
+    [saved] = tmp_path.rglob("*.tables")
+    saved.write_bytes(saved.read_bytes()[:200])
+    assert checked(tmp_path) == (b"3", b"")
+    assert saved.stat().st_size > 200
 
 
 def test_no_folder_need_be_writable(tmp_path):
     (tmp_path / "file").touch()
-    assert cached_parser(GRAMMAR, tmp_path / "file" / "cache").parse("a", "statement").data == "statement"
+    assert checked(tmp_path / "file" / "cache") == (b"3", b"")

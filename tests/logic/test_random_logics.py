@@ -4,8 +4,8 @@ from random import Random
 
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.logic.diagram import Diagram
-from committee_dsl.render.logic import formula, truth_table
-from committee_dsl.render.logic_words import sentences
+from committee_dsl.output.printed.logic import formula, truth_table
+from committee_dsl.output.printed.logic_words import sentences
 from tests.logic.random_logics import decisions, logic_of, names, random_expression, table_of
 
 

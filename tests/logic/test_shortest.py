@@ -5,7 +5,7 @@ import pytest
 
 from committee_dsl.language import parse
 from committee_dsl.logic.shortest import shortest_logic
-from committee_dsl.render.logic import formula
+from committee_dsl.output.printed.logic import formula
 from tests.logic.random_logics import decisions, logic_of, names
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from committee_dsl.language import parse
 from committee_dsl.logic.circuit import Logic
-from committee_dsl.render.logic import formula, truth_table
-from committee_dsl.render.logic_words import sentences
+from committee_dsl.output.printed.logic import formula, truth_table
+from committee_dsl.output.printed.logic_words import sentences
 
 
 def logic_of(expression: str) -> Logic:

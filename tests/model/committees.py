@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from committee_dsl.assess.monitoring import with_summary
 from committee_dsl.committee import Committee
 from committee_dsl.encoding.dataset import prepare
-from committee_dsl.encoding.encoding import Feature
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.training import Training
 from committee_dsl.language import parse
 from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
-from committee_dsl.model.metrics import Metrics
-from committee_dsl.model.model import Member, score
-from committee_dsl.model.monitoring import with_summary
-from committee_dsl.model.training import Training
-from committee_dsl.model.typical import typical_values
 from committee_dsl.result import Result
-from committee_dsl.spec.formulas import Number, Operation
+from committee_dsl.rule.model import Member, score
+from committee_dsl.rule.typical import typical_values
 from committee_dsl.tables.read import read_table
+from committee_dsl.terms.encoding import Feature
+from committee_dsl.terms.formulas import Number, Operation
 
 Planes = Sequence[tuple[Mapping[str, float], float]]
 

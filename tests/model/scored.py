@@ -7,13 +7,13 @@ import numpy as np
 
 from committee_dsl.committee import Committee
 from committee_dsl.encoding.dataset import prepare
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.training import Training
+from committee_dsl.fit.cuts import agreeing_with_leaves, scoring_of
 from committee_dsl.language import parse
 from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
-from committee_dsl.model.cuts import agreeing_with_leaves, scoring_of
-from committee_dsl.model.metrics import Metrics
-from committee_dsl.model.model import Member
-from committee_dsl.model.scoring import ClassRisk, Risk
-from committee_dsl.model.training import Training
+from committee_dsl.rule.model import Member
+from committee_dsl.rule.scoring import ClassRisk, Risk
 from committee_dsl.tables.read import read_table
 from tests.report.forms import with_terms
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from committee_dsl import Committee, DataError
-from committee_dsl.model.metrics import Metrics
+from committee_dsl.figures.metrics import Metrics
 from tests.model.committees import LOANS, build, loan_committee
 
 PREDICTED = ["no", "yes", "yes", "yes", "no", "yes", "no", "yes"]

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from committee_dsl import Committee, InputError, __version__
-from committee_dsl.export.python import to_python
-from committee_dsl.export.sql import to_sql
-from committee_dsl.model.training import Check
-from committee_dsl.report.console import laid_out
-from committee_dsl.report.text import model_report
+from committee_dsl.figures.training import Check
+from committee_dsl.output.export.python import to_python
+from committee_dsl.output.export.sql import to_sql
+from committee_dsl.output.text.console import laid_out
+from committee_dsl.output.text.reports import model_report
 from tests.model.committees import LOANS, LOGICS, applicants, build, loan_committee
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import committee_dsl as cmt
-from committee_dsl.model.scoring import Scoring
+from committee_dsl.rule.scoring import Scoring
 from tests.model.committees import build, in_three_levels, summarised
 
 TOWNS = 1 / np.arange(1, 201) ** 1.5

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from committee_dsl import DataError, read_table
-from committee_dsl.model import model
+from committee_dsl.rule import model
 from tests.model.committees import applicants, build
 
 SPEC = """

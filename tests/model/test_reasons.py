@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from committee_dsl import parse, read_table
+from committee_dsl.explain.settling import settling_members
 from committee_dsl.logic.circuit import vote_patterns
-from committee_dsl.model.settling import settling_members
-from committee_dsl.model.typical import typical_values
+from committee_dsl.rule.typical import typical_values
 from tests.model.committees import LOANS, LOGICS, build, in_three_levels, loan_committee, with_thresholds
 
 

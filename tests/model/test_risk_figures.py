@@ -7,8 +7,8 @@ from scipy.stats import ks_2samp, norm
 from sklearn import metrics
 
 import committee_dsl as cmt
-from committee_dsl.model.risk_figures import risk_figures
-from committee_dsl.selection.intervals import rate_intervals, with_intervals
+from committee_dsl.assess.intervals import rate_intervals, with_intervals
+from committee_dsl.figures.risk_figures import risk_figures
 from tests.model.scored import DATA, LEVELS, levelled
 
 

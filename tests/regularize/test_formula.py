@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import committee_dsl as cmt
+from committee_dsl.compiler.hinge import lower_hinge
 from committee_dsl.encoding.dataset import prepare
-from committee_dsl.engines.lowering.hinge import lower_hinge
 from committee_dsl.fit.posing import pose_spec
 from committee_dsl.mip.backend import Settings
 from committee_dsl.mip.registry import find_backend

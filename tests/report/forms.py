@@ -8,10 +8,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from committee_dsl.encoding.encoding import Feature
 from committee_dsl.language import parse
-from committee_dsl.model.model import Member
-from committee_dsl.spec.formulas import Column, IsMissing, Number, Operation
+from committee_dsl.rule.model import Member
+from committee_dsl.terms.encoding import Feature
+from committee_dsl.terms.formulas import Column, IsMissing, Number, Operation
 from tests.model.committees import applicants, build
 
 DATA = applicants()

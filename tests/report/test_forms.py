@@ -5,12 +5,12 @@ from functools import partial
 
 import pytest
 
-from committee_dsl.export.latex import to_latex
-from committee_dsl.render.printed import printed_rule
-from committee_dsl.report.html.page import html_report
-from committee_dsl.report.plots.charts import group_chart
-from committee_dsl.report.plots.rows import decided
-from committee_dsl.report.plots.scene import scene_of
+from committee_dsl.output.export.latex import to_latex
+from committee_dsl.output.printed.forms import printed_rule
+from committee_dsl.pictures.plots.charts import group_chart
+from committee_dsl.pictures.plots.rows import decided
+from committee_dsl.pictures.plots.scene import scene_of
+from committee_dsl.pictures.report import html_report
 from tests.export.test_exports import AWKWARD, duck, python, sqlite
 from tests.model.committees import build
 from tests.report.forms import DATA, ROWS, Clerk, random_card, random_committee, with_terms

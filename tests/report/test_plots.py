@@ -8,8 +8,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from committee_dsl import DataError, InputError
-from committee_dsl.report.plots.rows import decided
-from committee_dsl.report.plots.scene import scene_of
+from committee_dsl.pictures.plots.rows import decided
+from committee_dsl.pictures.plots.scene import scene_of
 from tests.model.committees import LOGICS, build
 from tests.report.plots import marks, texts, tints_at, wedge_committee, wedges, wide
 

@@ -7,11 +7,11 @@ import pytest
 from matplotlib.figure import Figure
 
 from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
-from committee_dsl.model.model import Member
-from committee_dsl.report.plots.panel import BandPanel
-from committee_dsl.report.plots.rows import decided
-from committee_dsl.report.plots.scene import scene_of
-from committee_dsl.report.plots.style import class_styles
+from committee_dsl.pictures.plots.panel import BandPanel
+from committee_dsl.pictures.plots.rows import decided
+from committee_dsl.pictures.plots.scene import scene_of
+from committee_dsl.pictures.plots.style import class_styles
+from committee_dsl.rule.model import Member
 from tests.model.committees import build, in_three_levels, with_thresholds
 from tests.report.plots import marks, texts, tints_at, wide
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from committee_dsl.common.words import percent
-from committee_dsl.export.latex import to_latex
-from committee_dsl.model.scoring import ClassRisk
-from committee_dsl.render.printed import printed_rule
-from committee_dsl.render.rule import decision_sentences
+from committee_dsl.output.export.latex import to_latex
+from committee_dsl.output.printed.forms import printed_rule
+from committee_dsl.output.printed.words import decision_sentences
+from committee_dsl.rule.scoring import ClassRisk
 from tests.model.scored import CARD, DATA, LEVELS, levelled, scored
 
 AGE, DOSE = DATA["age"], DATA["dose"]

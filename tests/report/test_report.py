@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 
 import committee_dsl as cmt
-from committee_dsl.model.training import Check
-from committee_dsl.report.html.page import html_report
-from committee_dsl.report.proof import proof_sentences
+from committee_dsl.figures.training import Check
+from committee_dsl.output.text.proof import proof_sentences
+from committee_dsl.pictures.report import html_report
 from tests.model.committees import build, result_of
 from tests.report.pages import Page
 from tests.report.plots import wedge_committee, wedges, wide

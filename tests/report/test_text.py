@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from committee_dsl.common.words import percent
-from committee_dsl.model.metrics import Metrics
-from committee_dsl.model.model import Member
-from committee_dsl.model.training import Check
-from committee_dsl.render.rule import simplest
-from committee_dsl.report.console import laid_out
-from committee_dsl.report.proof import proof_sentences
-from committee_dsl.report.text import result_report
-from committee_dsl.spec.formulas import Column
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.training import Check
+from committee_dsl.output.printed.words import simplest
+from committee_dsl.output.text.console import laid_out
+from committee_dsl.output.text.proof import proof_sentences
+from committee_dsl.output.text.reports import result_report
+from committee_dsl.rule.model import Member
+from committee_dsl.terms.formulas import Column
 from tests.model.committees import LOANS, applicants, build, loan_committee, result_of
 
 REPORT = """\

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from committee_dsl.common.words import literal, visible
-from committee_dsl.report.html.page import html_report
+from committee_dsl.pictures.report import html_report
 from tests.model.committees import build, result_of
 from tests.report.pages import Page
 from tests.report.plots import texts, wedges

@@ -14,11 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import committee_dsl as cmt
+from committee_dsl.assess.folds import stratified_folds
 from committee_dsl.common.words import percent
-from committee_dsl.report.figures import figure
-from committee_dsl.report.html import page as html_page
-from committee_dsl.report.html.templating import filled
-from committee_dsl.selection.folds import stratified_folds
+from committee_dsl.output.text.figures import figure
+from committee_dsl.pictures import report as html_page
+from committee_dsl.pictures.html.templating import filled
 from tests.model.committees import build
 from tests.report.pages import Page
 from tests.report.plots import wedge_committee, wedges, wide

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import committee_dsl as cmt
+from committee_dsl.assess.compare import baselines
 from committee_dsl.encoding.dataset import prepare
 from committee_dsl.errors import NoModelError
-from committee_dsl.selection import baselines
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 import committee_dsl as cmt
+from committee_dsl.assess.compare import race, trials
+from committee_dsl.assess.compare.candidates import default_candidates
+from committee_dsl.assess.statements import logarithm_statements, target_statement
 from committee_dsl.encoding.dataset import prepare
-from committee_dsl.selection import race, trials
-from committee_dsl.selection.candidates import default_candidates
-from committee_dsl.selection.statements import logarithm_statements, target_statement
 
 AMPLE = {"time_limit": 1e4, "threads": 1}
 ONE, XOR = "members 1\nregularize 1", "members 2\nlogic xor\nregularize 1"
@@ -23,7 +23,7 @@ def brief(monkeypatch):
     """One pass, and short fits of the specs that are given."""
     monkeypatch.setattr(race, "PASSES", 1)
     monkeypatch.setattr("committee_dsl.engines.clock.WORK_PER_EFFORT", 0.01)
-    monkeypatch.setattr("committee_dsl.selection.compare.LONGEST_REFIT", 0.3)
+    monkeypatch.setattr("committee_dsl.assess.compare.rank.LONGEST_REFIT", 0.3)
 
 
 def table(rule, rows=90, seed=0):
@@ -132,7 +132,7 @@ def test_only_rows_that_every_spec_keeps_are_used():
 
 
 def test_a_large_table_is_sampled_but_refitted_whole(monkeypatch):
-    monkeypatch.setattr("committee_dsl.selection.cross_validation.MOST_SAMPLED", 1000)
+    monkeypatch.setattr("committee_dsl.assess.compare.cross_validation.MOST_SAMPLED", 1000)
     comparison = cmt.compare(table(straight, 2000), specs=[ONE], baselines=False, **AMPLE)
     assert (comparison.rows, comparison.result.rows) == (1000, 2000)
     assert "a sample of 1,000" in str(comparison)

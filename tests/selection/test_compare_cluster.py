@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import committee_dsl as cmt
-from committee_dsl.selection import executor, race
+from committee_dsl.assess.compare import executor, race
 
 X = np.random.default_rng(0).uniform(-1, 1, (80, 2)).round(3)
 OPTIONS = {"statements": "regularize 0.3", "baselines": False, "time_limit": 1e4, "threads": 1}

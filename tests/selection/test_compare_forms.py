@@ -6,10 +6,11 @@ import pytest
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 import committee_dsl as cmt
+from committee_dsl.assess.compare import baselines, candidates, race
+from committee_dsl.assess.compare import rank as compare
+from committee_dsl.assess.compare.candidates import default_candidates
+from committee_dsl.assess.compare.records import Record
 from committee_dsl.encoding.dataset import prepare
-from committee_dsl.selection import baselines, candidates, compare, race
-from committee_dsl.selection.candidates import default_candidates
-from committee_dsl.selection.records import Record
 
 AMPLE = {"time_limit": 1e4, "threads": 1, "baselines": False}
 
@@ -19,7 +20,7 @@ def brief(monkeypatch):
     monkeypatch.setattr(race, "PASSES", 1)
     monkeypatch.setattr(compare, "REFIT_EFFORT", 8)
     monkeypatch.setattr(candidates, "STRENGTHS", (1,))
-    monkeypatch.setattr("committee_dsl.selection.cross_validation.FOLDS", 2)
+    monkeypatch.setattr("committee_dsl.assess.compare.cross_validation.FOLDS", 2)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from committee_dsl.selection.folds import stratified_folds, stratified_holdout
+from committee_dsl.assess.folds import stratified_folds, stratified_holdout
 
 
 @pytest.mark.parametrize(("rows", "positives", "count"), [(100, 30, 5), (23, 3, 4), (7, 2, 7)])

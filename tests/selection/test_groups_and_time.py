@@ -8,11 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 import committee_dsl as cmt
+from committee_dsl.assess import folds, held_out
+from committee_dsl.assess.compare import race
+from committee_dsl.assess.folds import SplitBy, Splitter
 from committee_dsl.cli import main
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.fit.confidence import _set_apart
-from committee_dsl.selection import folds, held_out, race
-from committee_dsl.selection.folds import SplitBy, Splitter
 
 ONE = "target y\nmembers 1\nregularize 0.1\n"
 QUICK = {"effort": 0.02, "method": "search", "threads": 1}
@@ -107,7 +108,7 @@ def test_a_promise_sets_whole_groups_apart_and_says_that_it_is_approximate():
 def test_compare_keeps_groups_together(monkeypatch):
     monkeypatch.setattr(race, "PASSES", 1)
     monkeypatch.setattr("committee_dsl.engines.clock.WORK_PER_EFFORT", 0.01)
-    monkeypatch.setattr("committee_dsl.selection.compare.LONGEST_REFIT", 0.1)
+    monkeypatch.setattr("committee_dsl.assess.compare.rank.LONGEST_REFIT", 0.1)
     comparison = cmt.compare(customers(), specs=[ONE], group_by="customer", baselines=False, time_limit=1e4)
     assert comparison.recommended.accuracy.mean < 0.7
     assert "ignore customer" in comparison.spec.text
@@ -115,7 +116,7 @@ def test_compare_keeps_groups_together(monkeypatch):
 
 def test_an_early_period_with_one_class_costs_only_its_own_fold(monkeypatch):
     monkeypatch.setattr("committee_dsl.engines.clock.WORK_PER_EFFORT", 0.01)
-    monkeypatch.setattr("committee_dsl.selection.compare.LONGEST_REFIT", 0.1)
+    monkeypatch.setattr("committee_dsl.assess.compare.rank.LONGEST_REFIT", 0.1)
     week, a = np.arange(60) // 10, np.arange(60) % 10
     table = {"week": week, "a": a, "y": (a > 4) & (week > 0)}
     comparison = cmt.compare(table, specs=[ONE], time_by="week", baselines=False, time_limit=1e4)

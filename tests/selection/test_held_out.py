@@ -7,10 +7,10 @@ import pytest
 from click.testing import CliRunner
 
 import committee_dsl as cmt
+from committee_dsl.assess import held_out
+from committee_dsl.assess.folds import stratified_folds, stratified_holdout
+from committee_dsl.assess.intervals import wilson
 from committee_dsl.cli import main
-from committee_dsl.selection import held_out
-from committee_dsl.selection.folds import stratified_folds, stratified_holdout
-from committee_dsl.selection.intervals import wilson
 
 QUICK = {"effort": 0.02, "threads": 1, "method": "search"}
 ONE = "target y = 1\nmembers 1\n"

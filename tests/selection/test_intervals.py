@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from committee_dsl.model.metrics import Metrics
-from committee_dsl.selection.intervals import rate_intervals, wilson
+from committee_dsl.assess.intervals import rate_intervals, wilson
+from committee_dsl.figures.metrics import Metrics
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 10), (10, 10), (1, 1), (81, 263), (1, 29)])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import committee_dsl as cmt
-from committee_dsl.model.training import Check
+from committee_dsl.figures.training import Check
 from tests.model.scored import DATA, KINDS, LEVELS, levelled, patients, scored
 
 NEW = patients(600, 1)

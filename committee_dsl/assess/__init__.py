@@ -1,0 +1,1 @@
+"""Judges rules on labelled rows: held-out figures, the trade-off, comparing and monitoring."""

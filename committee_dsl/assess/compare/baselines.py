@@ -1,0 +1,135 @@
+"""scikit-learn's classifiers, at usual settings, for the committees to stand beside."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import ThreadpoolController
+
+from committee_dsl.assess.folds import stratified_holdout
+from committee_dsl.common.arrays import Classes, Floats
+from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.errors import NoModelError
+
+SVM_ROWS = 5_000  # its time grows with their square, and it cannot be stopped
+PROBED_CELLS = 300_000
+
+_THREAD_POOLS = ThreadpoolController()
+
+
+class Baseline(NamedTuple):
+    model: Any
+    size: Callable[[Any], int]  # the numbers that the fitted model holds
+    most_rows: float = np.inf
+    gives_risk: bool = True  # five neighbours' votes, or a distance from a plane, are no probability
+
+
+def _network(neurons: int) -> Baseline:
+    model = MLPClassifier((neurons,), activation="tanh", solver="lbfgs", alpha=1.0, max_iter=150)
+    return Baseline(model, lambda fitted: sum(part.size for part in fitted.coefs_ + fitted.intercepts_))
+
+
+# The quickest first. A tree counts one number for each node: a cut-off or an answer.
+BASELINES = {
+    "logistic regression": Baseline(
+        LogisticRegression(max_iter=300), lambda fitted: fitted.coef_.size + fitted.intercept_.size
+    ),
+    "naive Bayes": Baseline(GaussianNB(), lambda fitted: 2 * fitted.theta_.size + len(fitted.theta_) - 1),
+    "tree of depth 4": Baseline(DecisionTreeClassifier(max_depth=4), lambda fitted: fitted.tree_.node_count),
+    "nearest neighbours": Baseline(
+        KNeighborsClassifier(), lambda fitted: fitted.n_samples_fit_ * fitted.n_features_in_, gives_risk=False
+    ),
+    "gradient boosting": Baseline(
+        HistGradientBoostingClassifier(),
+        lambda fitted: sum(len(tree.nodes) for trees in fitted._predictors for tree in trees),
+    ),
+    "network of 2 neurons": _network(2),
+    "network of 8 neurons": _network(8),
+    "SVM": Baseline(
+        SVC(), lambda fitted: fitted.support_vectors_.size + fitted.dual_coef_.size, SVM_ROWS, False
+    ),
+}
+
+
+def warm_up() -> None:
+    """The first search for neighbours loads more code, which should not count as its time."""
+    x = np.eye(20)
+    KNeighborsClassifier().fit(x, np.arange(len(x)) % 2).predict(x)
+
+
+def try_baseline(
+    name: str,
+    training: Dataset,
+    costs: Floats,
+    unseen: Floats,
+    seed: int,
+    seconds: float,
+    by_risk: bool = False,
+) -> tuple[Classes, int, Floats | None]:
+    """Its predictions, its size and, if asked, its risk: of several classes, classes by rows.
+
+    It is told each row's cost, so that it aims where the committees do. Probabilities are fitted without the
+    costs, which then place the cut.
+    """
+    baseline, x, y = BASELINES[name], training.x, training.y
+    weights = np.ones(len(y)) if training.weights is None else training.weights
+    if len(y) > baseline.most_rows:
+        rows = stratified_holdout(y, baseline.most_rows / len(y), seed)
+        x, y, costs, weights = x[rows], y[rows], costs[rows], weights[rows]
+    model = clone(baseline.model)
+    if "random_state" in model.get_params():
+        model.set_params(random_state=seed)
+    try:
+        with _THREAD_POOLS.limit(limits=1, user_api="openmp"), np.errstate(all="ignore"):
+            scaler = StandardScaler().fit(x)
+            x = scaler.transform(x)
+            if (
+                x.size * (len(training.labels.names) - 1) > PROBED_CELLS
+                and seconds < np.inf
+                and _expected_seconds(model, x, y) > seconds
+            ):
+                raise NoModelError("the time limit left no room for it")
+            predicted, risk = _fit_and_predict(model, x, y, costs, weights, scaler.transform(unseen), by_risk)
+    except ValueError as error:  # such as fewer rows than neighbours
+        raise NoModelError(str(error).splitlines()[0]) from None
+    if risk is not None:  # a class that the fold never saw has none
+        seen, risk = risk, np.zeros((len(training.labels.names), len(unseen)))
+        risk[model.classes_.astype(np.intp)] = seen
+        risk = risk if training.labels.several else risk[1]
+    return predicted, int(baseline.size(model)), risk
+
+
+def _expected_seconds(model: Any, x: Floats, y: Classes) -> float:
+    """A fit cannot be stopped, so the long kinds are first timed for a few iterations."""
+    if not isinstance(model, HistGradientBoostingClassifier | MLPClassifier):
+        return 0.0
+    times = []
+    for iterations in (1, 5):
+        began = time.perf_counter()
+        clone(model).set_params(max_iter=iterations).fit(x, y)
+        times.append(time.perf_counter() - began)
+    return float(times[0] + (times[1] - times[0]) / 4 * model.max_iter)
+
+
+def _fit_and_predict(
+    model: Any, x: Floats, y: Classes, costs: Floats, weights: Floats, unseen: Floats, by_risk: bool
+) -> tuple[Classes, Floats | None]:
+    wanted, takes_weights = weights if by_risk else costs, has_fit_parameter(model, "sample_weight")
+    is_even = bool((wanted == wanted[0]).all())
+    model.fit(x, y, **({"sample_weight": wanted / wanted.mean()} if takes_weights and not is_even else {}))
+    if not by_risk and (is_even or takes_weights):
+        return np.asarray(model.predict(unseen), dtype=y.dtype), None
+    risk, fitted_with = model.predict_proba(unseen), wanted if takes_weights else np.ones(len(y))
+    stakes = [costs[y == label].sum() / fitted_with[y == label].sum() for label in model.classes_]
+    return model.classes_[(risk * stakes).argmax(axis=1)], risk.T if by_risk else None

@@ -1,0 +1,202 @@
+"""The committees that `compare` tries: the user's own specs, or a field of forms, logics and sizes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from committee_dsl.assess.compare.shapes import Shape, card_shapes, condition_shapes, linear_shapes
+from committee_dsl.assess.statements import lines, logarithm_statements, with_schema
+from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.errors import InputError
+from committee_dsl.fit.inputs import as_spec
+from committee_dsl.language import parse
+from committee_dsl.language.findings import Findings
+from committee_dsl.language.limits import MAX_REGULARIZE
+from committee_dsl.language.source import Source
+from committee_dsl.language.tokens import split_statements
+from committee_dsl.spec import Spec
+from committee_dsl.spec.diagnostics import SpecError
+from committee_dsl.spec.requirements import FeatureBudget, WholeWeights
+
+# Each in the order of trying, so that a short run still spans them.
+STRENGTHS = (1, 0.1, 3, 0.3, 10)
+RIDGES = (0, 30, 0.5)  # 0 leaves the statement out
+BUDGETS = (20, 10, 40, 5)  # of terms
+ROWS_FOR_A_MEMBER, ROWS_FOR_A_TERM, TERMS_FOR_A_CARD = 20, 10, 4
+MOST_SLOW_MEMBERS = 3
+OPTIONS_FILE = "<options>"
+
+Specs = Mapping[str, Spec | str] | Sequence[Spec | str]
+
+
+@dataclass(frozen=True)
+class CandidateModel:
+    name: str
+    family: str  # the table shows the best of each
+    spec: Spec | None = None  # None for a baseline
+    quick: bool = False  # one of many, so it gets the search alone, for a short while
+    is_given: bool = False  # by the user
+
+    @property
+    def members(self) -> int:
+        return len(self.spec.members) if self.spec else 0
+
+    @property
+    def totals(self) -> int:
+        """How many a reader must add up. Conditions together count for one."""
+        return 1 if self.spec and self.spec.schema.has_conditions else self.members
+
+
+def given_specs(specs: Specs, target: str, statements: str) -> dict[str, Spec]:
+    """By name. A spec that names its own target keeps it."""
+    listed = [specs] if isinstance(specs, str | Spec) else specs
+    if not isinstance(listed, Mapping | Sequence):
+        raise InputError(
+            f"specs is a list of specs, or a mapping from their names, not {type(specs).__name__}"
+        )
+    named = listed if isinstance(listed, Mapping) else {f"spec {n}": s for n, s in enumerate(listed, start=1)}
+    found = {}
+    for name, given in named.items():
+        spec = as_spec(given)
+        added = lines("" if spec.schema.target else target, statements)
+        found[name] = parse(lines(spec.text.rstrip(), added), name) if added else spec
+    return found
+
+
+def simplest_spec(shared: str, names_target: bool) -> Spec:
+    """One member under the shared statements, which tells how the table is to be read."""
+    if _keywords(shared) & {"member", "members", "condition", "conditions", "logic"}:
+        raise InputError("compare chooses the members and the logic; to fix them, give it whole specs")
+    return with_schema(parse(lines(shared, "members 1"), OPTIONS_FILE), names_target=names_target)
+
+
+def default_candidates(shared: str, names_target: bool, dataset: Dataset, rows: int) -> list[CandidateModel]:
+    """For `rows` rows of a table that the simplest spec reads as `dataset`, in the order of trying."""
+    field = _Field(shared, simplest_spec(shared, names_target), dataset, rows)
+    linear, cards, conditions = field.linear(), field.cards(), field.conditions()
+    single = [each for group in cards for each in group if each.members == 1]  # they cost little
+    cards = [[each for each in group if each.members > 1] for group in cards]
+    if field.simplest.predicts_risk and not dataset.labels.several:
+        ones = [each for group in linear for each in group if each.members == 1]
+        groups = [ones[:1], single[:1], cards[0][:3], single, cards[0], ones, *cards, *linear, conditions]
+    else:
+        groups = [
+            linear[0][:1],
+            single[:1],
+            linear[0],
+            cards[0],
+            single,
+            *linear[1:3],
+            conditions,
+            *cards,
+            *linear,
+        ]
+    return list({each.name: each for group in groups for each in group}.values())
+
+
+class _Field:
+    """What the user has stated is never varied, and a candidate that cannot go with it is left out."""
+
+    def __init__(self, shared: str, simplest: Spec, dataset: Dataset, rows: int) -> None:
+        self._shared, self.simplest, self._dataset, self._rows = shared, simplest, dataset, rows
+        self._stated, self._labels = _keywords(shared), dataset.labels
+        self._whole = any(isinstance(each, WholeWeights) for each in simplest.requirements)
+
+    def linear(self) -> list[list[CandidateModel]]:
+        """A list for each strength and each reading of the table."""
+        simplest, shapes = self.simplest, linear_shapes(self._labels)
+        is_slow = (simplest.predicts_risk or simplest.schema.cutoffs) and not self._labels.several
+        if is_slow:  # their terms are chosen one by one
+            shapes = [shape for shape in shapes if shape.members <= MOST_SLOW_MEMBERS]
+        plain = list(self._parsed(shapes))
+        readings = {"": simplest.schema}
+        if not (self._whole or simplest.schema.cutoffs) and (
+            logarithms := logarithm_statements(simplest.schema, self._dataset)
+        ):
+            readings[logarithms] = simplest_spec(
+                lines(self._shared, logarithms), simplest.schema.names_target
+            ).schema
+        groups: list[list[CandidateModel]] = []
+        # These are made without parsing each anew, which would take longer than fitting it.
+        for (line, strength), (logarithms, schema) in product(self._strengths().items(), readings.items()):
+            groups.append([])
+            for shape, spec in plain[:1] if is_slow and len(groups) > len(readings) else plain:
+                spec = replace(
+                    spec, text=lines(spec.text, line, logarithms), schema=schema, regularize=strength
+                )
+                groups[-1].append(_candidate(shape, spec, line, logarithms and "logs"))
+        return groups
+
+    def cards(self) -> list[list[CandidateModel]]:
+        """A list for each budget. They are fitted by likelihood, which is quick and holds well on new rows."""
+        simplest, stated = self.simplest, self._stated
+        if simplest.objective.size or ("regularize" in stated and not simplest.predicts_risk):
+            return [[]]
+        risk = "" if simplest.predicts_risk else "predict risk"
+        form = "" if "cutoffs" in stated else "cutoffs learned" if self._whole else "cutoffs optional"
+        groups = []
+        for place, (budget, terms) in enumerate(self._budgets().items()):
+            shapes = [s for s in card_shapes(self._labels) if s.members <= max(terms / TERMS_FOR_A_CARD, 1)]
+            if not simplest.predicts_risk:  # the linear members need most of the time
+                shapes = [shape for shape in shapes if shape.members in ((1, 3) if terms > 10 else (1,))]
+            words = budget.removeprefix("require ")
+            found = self._parsed(shapes if risk or form or budget else [], risk, form, budget)
+            groups.append([_candidate(shape, spec, words) for shape, spec in found])
+            if form == "cutoffs optional":
+                points = [
+                    s._replace(family="points card", name="points card") for s in shapes if s.members == 1
+                ]
+                found = self._parsed(points, risk, "cutoffs learned", budget)
+                groups[-1] += [_candidate(shape, spec, words) for shape, spec in found]
+            if risk and form and not place:
+                one = [shape for shape in linear_shapes(self._labels) if shape.members == 1]
+                groups[-1] += [_candidate(shape, spec, "risk") for shape, spec in self._parsed(one, risk)]
+        return groups
+
+    def conditions(self) -> list[CandidateModel]:
+        if self.simplest.schema.cutoffs:
+            return []
+        return [_candidate(shape, spec) for shape, spec in self._parsed(condition_shapes(self._labels))]
+
+    def _parsed(self, shapes: Sequence[Shape], *statements: str) -> Iterator[tuple[Shape, Spec]]:
+        most = max(3, len(self._labels.names), self._rows / ROWS_FOR_A_MEMBER)
+        for shape in (shape for shape in shapes if shape.members <= most):
+            with suppress(SpecError):  # such as conditions under `regularize`
+                spec = parse(lines(self._shared, shape.text, *statements), OPTIONS_FILE)
+                yield shape, with_schema(spec, names_target=self.simplest.schema.names_target)
+
+    def _strengths(self) -> dict[str, float]:
+        """By their statements. The hinge's is weighed against the rows, so it grows with their weights."""
+        if self._whole or "regularize" in self._stated:
+            return {"": self.simplest.regularize}
+        weights = self._dataset.weights
+        row_weight = 1.0 if weights is None else float(weights.mean())
+        scaled = [min(float(f"{strength * row_weight:.1g}"), MAX_REGULARIZE) for strength in STRENGTHS]
+        return {
+            f"regularize {np.format_float_positional(strength, trim='-')}" if strength else "": strength
+            for strength in (RIDGES if self.simplest.predicts_risk and not self._labels.several else scaled)
+        }
+
+    def _budgets(self) -> dict[str, int]:
+        """By their statements. The user's own comes first and needs none; the others are well below it."""
+        own = [
+            each.limit
+            for each in self.simplest.requirements
+            if isinstance(each, FeatureBudget) and each.unit == "terms" and not each.members
+        ]
+        most = min(0.6 * min(own, default=np.inf), max(self._rows / ROWS_FOR_A_TERM, min(BUDGETS)))
+        budgets = {f"require terms <= {terms}": terms for terms in BUDGETS if terms <= most}
+        return {"": min(own)} | budgets if own else budgets
+
+
+def _candidate(shape: Shape, spec: Spec, *words: str) -> CandidateModel:
+    generalises = spec.regularize > 0 or spec.predicts_risk or spec.schema.has_conditions
+    name = ", ".join(filter(None, [shape.name, *words]))
+    return CandidateModel(name, shape.family, spec, generalises and not spec.objective.size)
+
+
+def _keywords(statements: str) -> set[str | None]:
+    return {passage.keyword for passage in split_statements(Source(statements, OPTIONS_FILE), Findings())}

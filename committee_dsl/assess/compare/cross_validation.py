@@ -1,0 +1,135 @@
+"""The rows that every model is judged on, what a mistake on each costs, and their folds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from committee_dsl.assess.compare.trials import Split, Trial
+from committee_dsl.assess.folds import Sides, SplitBy, Splitter, stratified_holdout, with_clusters
+from committee_dsl.assess.held_out import held_side, training_side
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import quoted
+from committee_dsl.encoding.dataset import Dataset, prepare
+from committee_dsl.encoding.labelled import read_labelled_rows
+from committee_dsl.errors import DataError, InputError
+from committee_dsl.figures.judging import row_costs
+from committee_dsl.figures.risk_figures import row_losses
+from committee_dsl.spec import Spec
+from committee_dsl.tables.table import Table
+
+FOLDS = 5
+# A larger table is sampled, so that the time goes into many models and not into one.
+ROWS_A_SECOND, CELLS_A_SECOND = 1_000, 40_000
+FEWEST_SAMPLED, MOST_SAMPLED = 1_000, 200_000
+FEWEST_OF_A_CLASS, FEWEST_TO_DIVIDE = 10, 1_000  # the second where requirements divide a class further
+
+
+class CrossValidation:
+    def __init__(self, specs: Sequence[Spec], table: Table, by: SplitBy, seconds: float, seed: int) -> None:
+        self._seed = seed
+        self.whole = {schema: prepare(schema, table) for schema in dict.fromkeys(s.schema for s in specs)}
+        first = self.whole[specs[0].schema]
+        self._check_one_question(specs)
+        self.objective, self.by_risk = specs[0].objective, all(spec.predicts_risk for spec in specs)
+        self.shared_bounds = [bound for bound in specs[0].bounds if all(bound in s.bounds for s in specs)]
+        bounds = tuple(bound for spec in specs for bound in spec.bounds)
+
+        splitter = Splitter.of(by, table, first)
+        rows = np.flatnonzero(np.all([splitter.counts, *(each.kept for each in self.whole.values())], axis=0))
+        weights = np.zeros(len(table))
+        weights[first.kept] = 1 if first.weights is None else first.weights
+        self.usable_rows, self.total_weight = len(rows), float(weights[rows].sum())
+        sizes = np.bincount(splitter.y[rows], minlength=len(first.labels.names))
+        second = int(np.sort(sizes)[-2])  # of several classes, the rarest need not be in every fold
+        if second < 2:
+            name = quoted(first.labels.names[int(sizes.argmin())])
+            raise DataError(
+                f"{table.source} has fewer than two rows of {name} that count, so it cannot be split: "
+                "a class needs a row to fit on and another to hold out"
+            )
+        affordable = seconds * min(ROWS_A_SECOND, CELLS_A_SECOND / max(first.x.shape[1], 1))
+        is_divided = any(bound.confidence or not bound.is_on_all_rows for bound in bounds)
+        share = max(
+            np.clip(affordable, FEWEST_SAMPLED, MOST_SAMPLED) / len(rows),
+            (FEWEST_TO_DIVIDE if is_divided else FEWEST_OF_A_CLASS) / second,
+        )
+        if share < 1:
+            rows = rows[stratified_holdout(splitter.y[rows], share, seed)]
+
+        self._whole_table, self._table, self._labels = table, table.take(rows), first.labels
+        self._whole_clusters, self._splitter = splitter.clusters, splitter.take(rows)
+        self._splitter.check_room(2, table.source)
+        self.y, self.weights, self.clusters = self._splitter.y, weights[rows], self._splitter.clusters
+        chosen = np.isin(np.arange(len(table)), rows)
+        asked = replace(specs[0].criteria, bounds=bounds)
+        self.rows = read_labelled_rows(asked, first.labels, table, splitter.y, chosen)[0]
+        self.folds = min(FOLDS, second, self._splitter.most_folds)
+        self.reshuffles = by.time is None
+        self._costs = self._cost_table()
+        self._passes: dict[int, list[Sides]] = {}
+
+    @property
+    def unit_loss(self) -> float:
+        """What one mistake on an average row adds."""
+        return 1.0 if self.by_risk else float(self._mistakes(self._costs).mean())
+
+    def all_rows(self, spec: Spec) -> Dataset:
+        dataset = self.whole.get(spec.schema) or prepare(spec.schema, self._whole_table)
+        return with_clusters(dataset, self._whole_clusters)
+
+    def split(self, number: int, specs: Iterable[Spec]) -> Split:
+        """Encoded for these specs, which must keep the same rows and labels as the first ones.
+
+        Each run of `folds` splits holds no row out twice. The next run shuffles them anew.
+        """
+        run, fold = divmod(number, self.folds)
+        if run not in self._passes:
+            self._passes[run] = self._splitter.folds(self.folds, self._seed + run * 2**32)
+        # The latest period comes first: it has the most to fit on, and a short run may see no other.
+        sides, parts = self._passes[run][fold if self.reshuffles else -1 - fold], {}
+        for schema, spec in {spec.schema: spec for spec in specs}.items():
+            try:
+                dataset = training_side(spec, self._table, self._labels, sides, self.clusters)
+                parts[schema] = dataset, held_side(spec, dataset, self._table, sides.held, self.clusters)
+            except InputError as error:
+                raise DataError(f"with fold {fold + 1} held out: {error}") from None
+        # An objective that counts one class alone says nothing to a baseline, which takes no requirement.
+        costs = self._mistakes(self._costs)
+        if np.count_nonzero(np.bincount(self.y, costs)) < 2:
+            costs = self.weights
+        return Split(number, sides.held, parts, costs[sides.training], self.by_risk)
+
+    def row_losses(self, trial: Trial, held: Bools) -> Floats:
+        """Their mean is the log loss, or 1 less the objective's metric, or the mean of the spec's costs."""
+        assert trial.predicted is not None
+        if not self.by_risk:
+            return self._costs[trial.predicted.astype(np.intp), np.flatnonzero(held)]
+        assert trial.risk is not None
+        log_losses = row_losses(self.y[held], trial.risk)[1]
+        return np.asarray(log_losses * self.weights[held] / self.weights.mean())
+
+    def _cost_table(self) -> Floats:
+        """Decision by row."""
+        decisions = range(len(self.rows.classes))
+        costs = np.array([row_costs(self.objective, self.rows, np.full(len(self.y), d)) for d in decisions])
+        is_rate = self.objective.kind not in ("cost", "distance")
+        return costs / float((self._mistakes(costs) if is_rate else self.weights).mean())
+
+    @staticmethod
+    def _mistakes(costs: Floats) -> Floats:
+        """For each row, the mean cost of the wrong decisions."""
+        return np.asarray(costs.sum(axis=0) / (len(costs) - 1))
+
+    def _check_one_question(self, specs: Sequence[Spec]) -> None:
+        datasets = self.whole.values()
+        aspects: dict[str, set[object]] = {
+            "targets": {(d.labels.column, d.labels.positives, d.labels.several) for d in datasets},
+            "objectives": {spec.criteria.objective for spec in specs},
+            "row weights": {spec.schema.row_weights for spec in specs},
+        }
+        for aspect, kinds in aspects.items():
+            if len(kinds) > 1:
+                raise InputError(
+                    f"the specs have different {aspect}, so they cannot be ranked; make them agree"
+                )

@@ -1,0 +1,202 @@
+"""Cross-validation as a race: fold by fold, the weak drop out and leave their time to the rest."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import log2
+
+from committee_dsl.assess.compare.candidates import CandidateModel
+from committee_dsl.assess.compare.cross_validation import CrossValidation
+from committee_dsl.assess.compare.executor import JobExecutor
+from committee_dsl.assess.compare.records import Record
+from committee_dsl.assess.compare.trials import Deadline, FoldJob, Split, Trial
+from committee_dsl.errors import DataError
+from committee_dsl.spec import Spec
+
+PASSES = 4  # over all rows, each with new folds
+LATER_EFFORT = 3  # the first pass only sifts, with an effort of 1
+FIRST_FOLD_SHARE, FOLD_SHARE = 0.3, 0.18  # of the time left
+JOB_SECONDS, UNKNOWN_SECONDS = 0.1, 0.025
+
+# In standard errors of the difference from the best committee.
+HOPELESS = 2.5
+CLEARLY_BEATEN = 1.5  # more than the customary 1, because the best of many has been lucky
+PRICE_OF_DOUBLING = 0.5  # what twice the numbers, or twice the totals to add up, must gain
+
+FEW_NUMBERS = 10  # added to every size, since short rules are all easy to read
+HOPELESS_SHARE = 0.2  # of the time left, for figures that only fill the table
+
+
+class Race:
+    def __init__(
+        self,
+        validation: CrossValidation,
+        executor: JobExecutor,
+        seed: int,
+        tell: Callable[[str, float | None], None],
+    ) -> None:
+        self._validation, self._executor, self._seed, self._tell = validation, executor, seed, tell
+        self.running: list[Record] = []  # the best first; all have seen the same folds
+        self.retired: list[Record] = []  # out of the race, but still in the table
+        self.baselines: list[Record] = []
+        self.failures: dict[str, str] = {}
+        self.unusable: dict[int, str] = {}  # folds, with the reason
+        self.tried = 0
+        self.cut_short = False
+
+    def run_baselines(self, names: Iterable[str], spec: Spec, deadline: Deadline) -> None:
+        """One pass, on the committees' first folds, with the features of this spec."""
+        records = {name: Record(CandidateModel(name, name), self._validation) for name in names}
+        try:
+            for number in range(self._validation.folds):
+                if deadline.left <= 0:
+                    break
+                self._tell(f"baselines, fold {number + 1}", None)
+                if (split := self._split(number, [spec])) is None:
+                    continue
+                timely = [
+                    r
+                    for r in records.values()
+                    if not number or (r.trials and r.trials[-1].seconds < deadline.left)
+                ]
+                jobs = [
+                    FoldJob(split, [record.candidate], deadline, 1, 0, self._seed, deadline)
+                    for record in timely
+                ]
+                with warnings.catch_warnings(action="ignore"):  # such as a network that has not converged
+                    for trial in self._trials(jobs):
+                        if trial.predicted is not None:
+                            records[trial.name].add(trial, split.held)
+        finally:
+            self.baselines = [r for name, r in records.items() if r.trials and name not in self.failures]
+        for name, record in records.items():
+            if not record.trials:
+                self.failures.setdefault(name, "the time limit left no room for it")
+
+    def run(self, candidates: Sequence[CandidateModel], deadline: Deadline) -> None:
+        field = [Record(candidate, self._validation) for candidate in candidates]
+        for number in range((PASSES if self._validation.reshuffles else 1) * self._validation.folds):
+            leaders = self.leaders()
+            if number and deadline.left < sum(r.trials[-1].seconds for r in leaders) / self._executor.workers:
+                self.cut_short = True
+                return
+            if (split := self._split(number, [r.candidate.spec for r in field if r.candidate.spec])) is None:
+                continue
+            trials: dict[str, Trial] = {}
+            try:
+                for trial in self._trials(list(self._jobs(split, field, leaders, deadline))):
+                    trials[trial.name] = trial
+                    stage = f"fold {number + 1}, committee {len(trials)} of {len(field)}"
+                    self._tell(stage, leaders[0].loss if leaders else None)
+            finally:  # on Ctrl-C too, since a part of the first fold is better than nothing
+                self.tried = max(self.tried, len(trials))
+                self.cut_short |= len(trials) < len(field)
+                is_fair = all(leader.candidate.name in trials for leader in leaders)
+                if is_fair:
+                    self._enter(split, field, trials)
+            if not self.running:  # the last of them failed on this fold, so the beaten are all that is left
+                self.running, self.retired = sorted(self.retired, key=lambda record: record.loss), []
+                return
+            if not is_fair:
+                return
+            field = self.running = self._survivors(number + 1, deadline.left)
+
+    def leaders(self) -> list[Record]:
+        """The best of each family, and each committee that is half the size of every better one."""
+        leaders, families, least = [], set(), float("inf")
+        for record in self.running:
+            if record.candidate.family not in families or 2 * record.size <= least:
+                leaders.append(record)
+                least = min(least, max(record.size, 1))
+            families.add(record.candidate.family)
+        return leaders
+
+    def recommended(self) -> Record | None:
+        """Of the committees that are not clearly beaten, the best once its size has a price.
+
+        Of a user's specs, it is the one of fewest members.
+        """
+        gaps = {record: record.behind(self.running[0]) for record in self.running}
+
+        def priced(record: Record) -> tuple[float, float]:
+            if record.candidate.is_given:
+                return record.candidate.members, record.size
+            gap, doublings = gaps[record], log2((record.size + FEW_NUMBERS) * record.candidate.totals)
+            return gap.size / (gap.standard_error or 1) + PRICE_OF_DOUBLING * doublings, record.loss
+
+        return min(
+            (r for r, gap in gaps.items() if not gap.exceeds(CLEARLY_BEATEN)), key=priced, default=None
+        )
+
+    def _split(self, number: int, specs: list[Spec]) -> Split | None:
+        """A later fold that cannot be fitted, such as an early period with one class, does not undo the others."""
+        try:
+            return self._validation.split(number, specs)
+        except DataError as error:
+            if not number:
+                raise
+            self.unusable[number] = str(error)
+            return None
+
+    def _trials(self, jobs: Sequence[FoldJob]) -> Iterator[Trial]:
+        try:
+            for trial in self._executor.run(jobs):
+                if trial.predicted is None:
+                    self.failures[trial.name] = f"{trial.failure} (fold {trial.fold + 1})"
+                yield trial
+        except BaseException:
+            for job in jobs:
+                job.deadline.expire()
+            raise
+
+    def _jobs(
+        self, split: Split, field: list[Record], leaders: list[Record], end: Deadline
+    ) -> Iterator[FoldJob]:
+        """The leaders must run. The others, the best first, get what is left of this fold's share."""
+        folds = self._validation.folds
+        seconds = end.left * (FOLD_SHARE if split.number else FIRST_FOLD_SHARE)
+        fair_share = end.left / (2 * folds - split.number % folds) * self._executor.workers / len(field)
+        effort = 1 if split.number < folds else LATER_EFFORT
+        if not leaders:  # however short the time, there must be something to recommend
+            leaders, end = field[:1], Deadline(max(end.left, 1.0))
+        others = [record for record in field if record not in leaders]
+        for records, deadline in ((leaders, end), (others, Deadline(seconds))):
+            for batch in _batches(records):
+                yield FoldJob(split, batch, deadline, effort, fair_share, self._seed, end)
+
+    def _enter(self, split: Split, field: list[Record], trials: dict[str, Trial]) -> None:
+        self.running = []
+        for record in field:
+            trial = trials.get(record.candidate.name)
+            if trial and trial.predicted is not None:
+                record.add(trial, split.held)
+                self.running.append(record)
+            elif not trial and not record.candidate.quick:
+                self.failures[record.candidate.name] = "the time limit left no room for it"
+        self.running.sort(key=lambda record: (record.loss, record.size, record.candidate.members))
+
+    def _survivors(self, folds_done: int, seconds_left: float) -> list[Record]:
+        """Where time allows, leaders stay for one whole pass, so that the table has a fair figure for each."""
+        leaders, best = self.leaders(), self.running[0]
+        hopeful = [record for record in self.running if not record.behind(best).exceeds(HOPELESS)]
+        beaten = [record for record in leaders if record not in hopeful]
+        if (folds_left := self._validation.folds - folds_done) > 0:
+            seconds = folds_left * sum(r.trials[-1].seconds for r in beaten) / self._executor.workers
+            if seconds < HOPELESS_SHARE * seconds_left:
+                return [record for record in self.running if record in hopeful or record in beaten]
+        self.retired += beaten
+        kept = len(hopeful) if folds_done % self._validation.folds else len(hopeful) // 2
+        return [record for place, record in enumerate(hopeful) if place < kept or record in leaders]
+
+
+def _batches(records: Sequence[Record]) -> Iterator[list[CandidateModel]]:
+    """Jobs long enough to be worth sending, and short enough to share out evenly."""
+    batch, seconds = [], 0.0
+    for record in records:
+        batch.append(record.candidate)
+        unknown = UNKNOWN_SECONDS if record.candidate.quick else JOB_SECONDS
+        seconds += record.trials[-1].seconds if record.trials else unknown
+        if seconds >= JOB_SECONDS:
+            yield batch
+            batch, seconds = [], 0.0
+    if batch:
+        yield batch

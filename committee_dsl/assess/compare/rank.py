@@ -1,0 +1,240 @@
+"""`compare`: cross-validate committees beside standard classifiers, and refit the one to recommend."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from committee_dsl.assess.compare.candidates import (
+    CandidateModel,
+    Specs,
+    default_candidates,
+    given_specs,
+    simplest_spec,
+)
+from committee_dsl.assess.compare.cross_validation import CrossValidation
+from committee_dsl.assess.compare.executor import JobExecutor
+from committee_dsl.assess.compare.race import Race
+from committee_dsl.assess.compare.ranking import Ranking
+from committee_dsl.assess.compare.records import Record
+from committee_dsl.assess.compare.trials import Deadline, load_code
+from committee_dsl.assess.folds import SplitBy
+from committee_dsl.assess.held_out import judged, warnings_of_test
+from committee_dsl.assess.judging import encode_unseen
+from committee_dsl.assess.statements import (
+    ignore_statement,
+    ignoring,
+    indicator_statement,
+    lines,
+    target_statement,
+    with_schema,
+)
+from committee_dsl.common.words import counted, quoted
+from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.engines.clock import LOADING, WORK_PER_EFFORT, Clock
+from committee_dsl.engines.context import Progress
+from committee_dsl.engines.kernels import before_compiling
+from committee_dsl.engines.options import Options
+from committee_dsl.errors import InputError
+from committee_dsl.fit.fit import fit
+from committee_dsl.fit.result import FitResult
+from committee_dsl.mip.registry import find_backend
+from committee_dsl.spec import Spec
+from committee_dsl.tables.table import Table
+
+LONGEST = 1e6  # seconds that stand for no limit
+BASELINE_SHARE = 0.35
+# Terms chosen by likelihood, and the many leaves of several classes, go on gaining from a longer search.
+REFIT_SHARE, REFIT_SHARE_IF_SLOW, REFIT_SHARE_IF_SAMPLED = 0.12, 0.22, 0.4
+REFIT_EFFORT = 24  # times that of a fold in the first pass
+SHORTEST_REFIT, LONGEST_REFIT = 0.3, 10.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What `compare` was asked. A table is read for a spec, which names the column of labels given apart."""
+
+    table_for: Callable[[Spec], Table]
+    test_for: Callable[[Spec], Table] | None
+    names_target: bool
+    specs: Specs
+    target: str | None
+    positive: object
+    statements: str
+    by: SplitBy
+    baselines: bool
+
+
+def rank(
+    request: Request, options: Options, scheduler: str | None, progress: Callable[[Progress], None] | None
+) -> Ranking:
+    target, by, names_target = request.target, request.by, request.names_target
+    target_line = target_statement(target, request.positive)
+    given, shared = (
+        given_specs(request.specs, target_line, request.statements),
+        lines(target_line, request.statements),
+    )
+    first = next(iter(given.values()), None) or simplest_spec(shared, names_target)
+    table, test = request.table_for(first), request.test_for(first) if request.test_for else None
+    given = {
+        name: ignoring(with_schema(s, names_target=names_target), table, by) for name, s in given.items()
+    }
+    shared = lines(shared, ignore_statement(first.schema, table, by))
+    asked = list(given.values()) or [simplest_spec(shared, names_target)]
+    seconds = min(options.seconds, LONGEST)
+
+    with JobExecutor(options.cores, scheduler) as executor:
+        clock = Clock(seconds, None)
+
+        def tell(stage: str, loss: float | None = None) -> None:
+            if progress:
+                progress(Progress(stage, clock.elapsed, loss, None))
+
+        validation = CrossValidation(asked, table, by, seconds, int(options.seed))
+        dataset = validation.all_rows(asked[0])
+        column = dataset.labels.column
+        if target is not None and table.index.find(target) != column:
+            raise InputError(f"the specs name the target {quoted(column)}, not {quoted(target)}")
+        if test is not None:  # what is wrong with it is found before the race
+            for spec in asked:
+                encode_unseen(spec, validation.all_rows(spec), test)
+        candidates = [CandidateModel(name, name, spec, is_given=True) for name, spec in given.items()]
+        if not given:
+            shared = lines(shared, indicator_statement(asked[0].schema, dataset))
+            asked = [simplest_spec(shared, names_target)]
+            candidates = default_candidates(shared, names_target, dataset, len(validation.y))
+        with LOADING, before_compiling(lambda: tell("compiling")):
+            executor.prepare(_loader(candidates, validation, request.baselines))
+        race, interrupted = Race(validation, executor, int(options.seed), tell), False
+        try:
+            _run(race, validation, candidates, asked[0] if request.baselines else None, clock)
+        except KeyboardInterrupt:
+            interrupted = True
+
+    chosen, before, result = race.recommended(), clock.elapsed, None
+    if chosen and chosen.candidate.spec:
+        tell("refitting", chosen.loss)
+        dataset, before = validation.all_rows(chosen.candidate.spec), clock.elapsed
+        left = 0 if interrupted else clock.seconds_left
+        result = _refit(chosen, dataset, validation.usable_rows / len(validation.y), options, left, tell)
+        if test is not None:
+            unseen = encode_unseen(chosen.candidate.spec, dataset, test)
+            result = judged(result, chosen.candidate.spec, unseen, "test", warnings_of_test(table, test))
+    comparison = _summary(race, validation, chosen, result, before + (result.seconds if result else 0))
+    interrupted |= result is not None and result.stopped == "interrupted"
+    return replace(
+        comparison,
+        notes=(*by.notes, *comparison.notes),
+        stopped="interrupted" if interrupted else comparison.stopped,
+        warnings=(*comparison.warnings, *executor.warnings),
+    )
+
+
+def _loader(
+    candidates: Sequence[CandidateModel], validation: CrossValidation, baselines: bool
+) -> Callable[[], str]:
+    """Specs that agree in these respects use the same kernels."""
+    specs = [candidate.spec for candidate in reversed(candidates) if candidate.spec]
+    kinds = {
+        (
+            bool(s.regularize),
+            s.predicts_risk,
+            s.schema.has_conditions,
+            s.objective.size,
+            frozenset(map(type, s.requirements)),
+        ): s
+        for s in specs
+    }
+    parts = validation.split(0, kinds.values()).parts
+    return partial(load_code, [(spec, parts[spec.schema][0]) for spec in kinds.values()], baselines)
+
+
+def _run(
+    race: Race,
+    validation: CrossValidation,
+    candidates: Sequence[CandidateModel],
+    for_baselines: Spec | None,
+    clock: Clock,
+) -> None:
+    share = REFIT_SHARE_IF_SLOW if validation.by_risk or len(validation.rows.classes) > 2 else REFIT_SHARE
+    if len(validation.y) < validation.usable_rows:
+        share = REFIT_SHARE_IF_SAMPLED
+    deadline = Deadline(clock.seconds_left * (1 - share))
+    if for_baselines:
+        from committee_dsl.assess.compare.baselines import BASELINES
+
+        names = [
+            name for name, baseline in BASELINES.items() if baseline.gives_risk or not validation.by_risk
+        ]
+        race.run_baselines(names, for_baselines, Deadline(deadline.left * BASELINE_SHARE))
+    race.run(candidates, deadline)
+
+
+def _refit(
+    chosen: Record,
+    dataset: Dataset,
+    growth: float,
+    options: Options,
+    seconds: float,
+    tell: Callable[[str], None],
+) -> FitResult:
+    """One of the field is fitted as its folds were, only for longer. A user's spec gets every stage.
+
+    `growth` is how many times larger the table is than the sample that was compared.
+    """
+    spec, seconds = chosen.candidate.spec, max(0.9 * seconds, SHORTEST_REFIT)
+    assert spec
+    if chosen.candidate.quick:
+        work = chosen.trials[0].work * REFIT_EFFORT * growth
+        options = replace(options, method="search", effort=work / WORK_PER_EFFORT, time_limit=seconds)
+    else:
+        options = replace(options, time_limit=min(seconds, LONGEST_REFIT * growth))
+
+    def listener(progress: Progress) -> None:
+        if progress.stage == "compiling":
+            tell(progress.stage)
+
+    return fit(spec, dataset, options, find_backend("highs"), progress=listener)
+
+
+def _summary(
+    race: Race, validation: CrossValidation, chosen: Record | None, result: FitResult | None, seconds: float
+) -> Ranking:
+    shown = dict.fromkeys([*race.leaders(), *([chosen] if chosen else []), *race.retired, *race.baselines])
+    rows = {record: record.contender() for record in sorted(shown, key=lambda record: record.loss)}
+    rival = next((r for r in rows if r.candidate.spec is None and not rows[r].missed), None)
+    notes, warnings = [], []
+    if len(validation.y) < validation.usable_rows:
+        notes.append(
+            f"the models were compared on a sample of {len(validation.y):,} of the {validation.usable_rows:,} rows; "
+            "a longer time limit takes a larger one"
+        )
+    if len(validation.whole) > 1:
+        notes.append(
+            "only rows that every spec keeps are used, and the baselines get the first spec's features"
+        )
+    if race.unusable:
+        reason = next(iter(race.unusable.values()))
+        warnings.append(f"{counted(len(race.unusable), 'fold')} could not be used; {reason}")
+    if chosen and len(chosen.trials) + len(race.unusable) < validation.folds:
+        warnings.append(
+            f"only {len(chosen.trials)} of the {validation.folds} folds were run, so the choice is a rough one; "
+            "allow more time"
+        )
+    return Ranking(
+        contenders=tuple(rows.values()),
+        recommended=rows[chosen] if chosen else None,
+        spec=chosen.candidate.spec if chosen else None,
+        result=result,
+        best=rows[race.running[0]] if race.running else None,
+        best_baseline=rows[rival] if rival else None,
+        behind_baseline=chosen.behind(rival) if chosen and rival else None,
+        objective="log loss" if validation.by_risk else validation.objective.kind,
+        rows=len(validation.y),
+        folds=validation.folds,
+        tried=race.tried,
+        failures=race.failures,
+        stopped="time_limit" if race.cut_short else "finished",
+        seconds=seconds,
+        notes=tuple(notes),
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,192 @@
+"""One model fitted on one fold. All of it pickles, so a job runs as well on another machine."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from committee_dsl.assess.compare.candidates import CandidateModel
+from committee_dsl.assess.judging import Unseen
+from committee_dsl.common import __version__
+from committee_dsl.common.arrays import Bools, Classes, Floats
+from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.engines.clock import WORK_PER_EFFORT, fit_time
+from committee_dsl.engines.options import Options
+from committee_dsl.engines.search.population import Population
+from committee_dsl.errors import CommitteeError, NoModelError
+from committee_dsl.fit.classes import is_one_score, logic_for
+from committee_dsl.fit.fit import fit
+from committee_dsl.fit.posing import Posed, loss_of, pose_spec
+from committee_dsl.mip.registry import find_backend
+from committee_dsl.rule.model import rule_size
+from committee_dsl.spec import Spec
+from committee_dsl.spec.schema import Schema
+
+SHORTEST_FIT = 0.05  # seconds
+# The work for one unit of a quick fit's effort, in the search's rough seconds: a start or two.
+FIXED_WORK, WORK_PER_ROW = 0.01, 6e-6
+WORK_FOR_CONDITIONS = 0.2  # times as much, since their starts are quick
+WORK_UNDER_BOUNDS = 3  # times as much, since a fit may have to begin again to meet them
+
+
+class Deadline:
+    """It travels as the time left, because another machine has another clock."""
+
+    def __init__(self, seconds: float) -> None:
+        self._moment = fit_time() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._moment - fit_time()
+
+    def expire(self) -> None:
+        self._moment = fit_time()
+
+    def __reduce__(self) -> tuple[type["Deadline"], tuple[float]]:
+        return Deadline, (self.left,)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A fold's training and held-out rows, encoded once for each way of reading the table."""
+
+    number: int
+    held: Bools
+    parts: Mapping[Schema, tuple[Dataset, Unseen]]
+    costs: Floats  # of a mistake on each training row
+    by_risk: bool = False  # the models are ranked by their log loss
+    # Shared by quick candidates of a size.
+    posed: dict[tuple[Dataset, int], Posed] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class FoldJob:
+    split: Split
+    candidates: Sequence[CandidateModel]
+    deadline: Deadline  # no fit starts after it
+    effort: int
+    seconds_each: float
+    seed: int
+    end: Deadline  # a fit that has begun stops here
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    name: str
+    fold: int
+    predicted: Classes | None  # None if the fit failed
+    size: int = 0
+    seconds: float = 0.0
+    work: float = 0.0  # as the search counts it, for one unit of effort
+    failure: str = ""
+    risk: Floats | None = None  # as in `Decisions`, where the models are ranked by it
+
+
+def run_job(job: FoldJob) -> list[Trial]:
+    trials = []
+    for candidate in job.candidates:
+        if job.deadline.left <= 0:
+            break
+        began = fit_time()
+        try:
+            trial = _try(candidate, job)
+        except CommitteeError as error:
+            trial = Trial(candidate.name, job.split.number, None, failure=str(error))
+        trials.append(replace(trial, seconds=fit_time() - began))
+    return trials
+
+
+def load_code(examples: Sequence[tuple[Spec, Dataset]], baselines: bool) -> str:
+    """Compile or load all that trials like these need. Returns the version that will run them."""
+    for spec, dataset in examples:
+        if spec.schema.has_conditions:  # the same kernels fit their risk
+            spec = replace(spec, predicts_risk=False)
+        with suppress(CommitteeError):  # its trial will report it
+            problem = pose_spec(spec, dataset).problem
+            if problem.diagram.deciding_members() & {*problem.fitted}:
+                population = Population(problem, 0)
+                population.context.stop[0] = True  # its task loads the kernels, and they end at once
+                population.next_task()()
+    if baselines:
+        from committee_dsl.assess.compare.baselines import warm_up
+
+        warm_up()
+    return __version__
+
+
+def _try(candidate: CandidateModel, job: FoldJob) -> Trial:
+    if candidate.spec is None:
+        from committee_dsl.assess.compare.baselines import try_baseline
+
+        training, unseen = next(iter(job.split.parts.values()))
+        seconds = np.inf if job.split.number else job.deadline.left  # later folds go by the first one's time
+        predicted, size, risk = try_baseline(
+            candidate.name, training, job.split.costs, unseen.encoded.x, job.seed, seconds, job.split.by_risk
+        )
+        return Trial(candidate.name, job.split.number, predicted, size, risk=risk)
+    if not candidate.quick:
+        return _whole_fit(candidate.name, candidate.spec, job)
+    training = job.split.parts[candidate.spec.schema][0]
+    return (_search_only if _is_plain(candidate.spec, training) else _short_fit)(
+        candidate.name, candidate.spec, job
+    )
+
+
+def _is_plain(spec: Spec, training: Dataset) -> bool:
+    """Whether the search's planes are the rule as they stand, with no threshold to write out or cut to place."""
+    return not (
+        spec.predicts_risk
+        or spec.schema.cutoffs
+        or spec.schema.has_conditions
+        or any(bound.confidence for bound in spec.bounds)
+        or is_one_score(spec, training.rows)
+    )
+
+
+def _whole_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
+    return _fitted(name, spec, job, job.effort, min(job.seconds_each, job.deadline.left))
+
+
+def _short_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
+    rows = len(job.split.parts[spec.schema][0].y)
+    work = (FIXED_WORK + WORK_PER_ROW * rows) * min(len(spec.members), 4)
+    work *= WORK_FOR_CONDITIONS if spec.schema.has_conditions else 1
+    work *= WORK_UNDER_BOUNDS if spec.bounds else 1
+    effort = job.effort * work / WORK_PER_EFFORT
+    return replace(_fitted(name, spec, job, effort, job.end.left), work=work)
+
+
+def _fitted(name: str, spec: Spec, job: FoldJob, effort: float, seconds: float) -> Trial:
+    training, unseen = job.split.parts[spec.schema]
+    options = Options(
+        method="search", effort=effort, time_limit=max(seconds, SHORTEST_FIT), seed=job.seed, threads=1
+    )
+    result = fit(spec, training, options, find_backend("highs"))
+    if (committee := result.committee) is None:
+        raise NoModelError(result.shortfall or "no committee was found")
+    decisions = unseen.decisions_of(committee)
+    risk = decisions.risk if job.split.by_risk else None
+    size = rule_size(committee.members)
+    if size and is_one_score(spec, training.rows):  # its members share their weights
+        size = len(committee.members[0].weights) + len(committee.members)
+    return Trial(name, job.split.number, decisions.predicted, size, risk=risk)
+
+
+def _search_only(name: str, spec: Spec, job: FoldJob) -> Trial:
+    training, unseen = job.split.parts[spec.schema]
+    key = training, len(spec.members)
+    posed = job.split.posed.get(key) or job.split.posed.setdefault(key, pose_spec(spec, training))
+    logic, loss = logic_for(spec, training.rows), loss_of(spec, training)
+    problem = replace(posed.problem, logic=logic, loss=loss, learns_logic=spec.learns_logic)
+    population, best, total = Population(problem, job.seed), None, 0.0
+    for _ in range(job.effort):
+        result = population.next_task()()
+        best, total = population.admit(result) or best, total + result.work
+    if best is None or ((problem.limits or problem.restrictions.budgets) and problem.quality(best).excess):
+        raise NoModelError("no committee was found that meets the requirements")
+    planes = problem.in_data_units(best.planes)
+    votes = planes[:, :-1] @ unseen.encoded.x[:, posed.features].T + planes[:, -1:] > 0
+    size = int(np.count_nonzero(planes[:, :-1]) + planes[:, :-1].any(axis=1).sum())
+    predicted = logic.decide(votes, best.choices)
+    return Trial(name, job.split.number, predicted, size, work=total / job.effort)

@@ -1,0 +1,107 @@
+"""A saved model on a labelled table: in all, and for each group or period."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from committee_dsl.assess.figures import figures_of
+from committee_dsl.common.arrays import Bools, Ints
+from committee_dsl.common.words import column_name, quoted
+from committee_dsl.encoding.labelled import LabelledRows, read_labelled_rows
+from committee_dsl.encoding.labels import Labels, true_classes
+from committee_dsl.errors import DataError, InputError
+from committee_dsl.figures.held_out import HeldOut
+from committee_dsl.rule.decisions import Decisions
+from committee_dsl.rule.model import Model
+from committee_dsl.spec import Criteria
+from committee_dsl.tables.categories import MISSING, read_categories
+from committee_dsl.tables.dates import read_dates
+from committee_dsl.tables.notation import MISSING_TEXT
+from committee_dsl.tables.table import Table
+
+MOST_GROUPS = 500
+_PERIODS = {"month": "M", "quarter": "M", "year": "Y"}
+_NO_GROUP = "(missing)"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    labels: Labels
+    overall: HeldOut
+    by: str | None
+    groups: Mapping[str, HeldOut]  # in the order of their values or dates
+    filled: Mapping[str, int]  # missing cells, by column
+
+
+def decided_rows(model: Model, criteria: Criteria, table: Table, y: object) -> tuple[Decisions, LabelledRows]:
+    """The model's answers, beside all that the criteria need to know of the same rows."""
+    actual, labelled = true_classes(model.labels, table, y)
+    decisions = model.decide(table, stacklevel=5, rows=labelled)
+    if not decisions.encoded.kept.any():
+        raise DataError("every row has a missing cell, so `missing drop` leaves none to evaluate")
+    rows, lacking = read_labelled_rows(criteria, model.labels, table, actual, decisions.encoded.kept)
+    for message in lacking:
+        warnings.warn(message, stacklevel=4)
+    return decisions, rows
+
+
+def assess(model: Model, table: Table, y: object, by: str | None, group_by: str | None) -> Assessment:
+    criteria, training = model.judged_by, model.training
+    decisions, rows = decided_rows(model, criteria, table, y)
+    kept, predicted, risk = decisions.encoded.kept, decisions.predicted, decisions.risk
+    if group_by is not None:
+        rows = replace(rows, clusters=_clusters(table, group_by, kept))
+    weighed = training.weighted_metrics
+    size = sum(map(sum, weighed.matrix)) if weighed else training.rows
+    overall = replace(figures_of(rows, predicted, risk, criteria.bounds, size), dropped=decisions.dropped)
+    groups = {
+        name: figures_of(rows.take(own), predicted[own], None if risk is None else risk[..., own])
+        for name, own in ({} if by is None else _groups(table, by, criteria, kept)).items()
+    }
+    return Assessment(model.labels, overall, by, groups, decisions.encoded.filled)
+
+
+def _clusters(table: Table, column: str, kept: Bools) -> Ints:
+    [name] = table.require([column])
+    codes = read_categories(table.column(name), MISSING_TEXT).codes
+    if (missing := (codes == MISSING) & kept).any():
+        place = table.place(int(missing.argmax()), name)
+        raise DataError(f"{place}: the cell is missing, and --group-by needs every row's group; fill it in")
+    return codes[kept]
+
+
+def _groups(table: Table, by: str, criteria: Criteria, kept: Bools) -> dict[str, Bools]:
+    column, _, period = by.rpartition(":")
+    if table.index.find(by) or not table.index.find(column):
+        column, period = column if period in _PERIODS and not table.index.find(by) else by, ""
+    elif period not in _PERIODS:
+        raise InputError(f"--by takes the periods month, quarter and year, as in {column}:month")
+    [name] = table.require([column])
+    spellings = [
+        text for own, text in criteria.missing_values if own is None or table.index.find(own) == name
+    ]
+    if period:
+        dates = read_dates(table, name, spellings, may_lack=True)[kept].astype(f"M8[{_PERIODS[period]}]")
+        if period == "quarter":
+            dates = dates.astype("M8[3M]").astype("M8[M]")
+        starts, codes = np.unique(dates, return_inverse=True)
+        names = [_period_name(str(start), period) for start in starts]
+    else:
+        cells = read_categories(table.column(name), (*MISSING_TEXT, *spellings))
+        blank = _NO_GROUP if _NO_GROUP not in cells.values else f"({_NO_GROUP})"
+        present, codes = np.unique(cells.codes[kept] % (len(cells.values) + 1), return_inverse=True)
+        names = [(*cells.values, blank)[code] for code in present]
+    if len(names) > MOST_GROUPS:
+        raise DataError(
+            f"{table.source}: {quoted(by)} makes {len(names):,} groups, and --by takes {MOST_GROUPS} at most; "
+            f"for dates write {column_name(name)}:year or :month, and put numbers into bands first"
+        )
+    return {own: codes == code for code, own in enumerate(names)}
+
+
+def _period_name(start: str, period: str) -> str:
+    if start == "NaT":
+        return _NO_GROUP
+    return f"{start[:-3]}-Q{int(start[-2:]) // 3 + 1}" if period == "quarter" else start

@@ -1,0 +1,105 @@
+"""From a rule's answers on labelled rows to its figures with intervals, and a verdict on each requirement."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import permutations
+
+from committee_dsl.assess.intervals import difference, rate_intervals, with_intervals
+from committee_dsl.common.arrays import Classes, Floats
+from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.figures.held_out import HeldOut, HeldOutCheck, HeldOutGroup, Scheme, Verdict
+from committee_dsl.figures.judging import RELATIONS, check_bound, rows_metrics
+from committee_dsl.figures.metrics import Interval
+from committee_dsl.figures.risk_figures import risk_figures
+from committee_dsl.spec.requirements import MetricBound
+
+# Folds share training rows, so their errors are not independent; see `python -m benchmarks.intervals`.
+POOLED_ROW_WORTH = 0.5
+
+
+def figures_of(
+    rows: LabelledRows,
+    predicted: Classes,
+    risk: Floats | None,
+    bounds: Sequence[MetricBound] = (),
+    training_size: float = 0,
+    scheme: Scheme = "test",
+) -> HeldOut:
+    worth, plain = POOLED_ROW_WORTH if scheme == "cv" else 1, replace(rows, weights=None)
+    is_weighted, several = rows.weights is not None, range(len(rows.classes) if rows.classes[2:] else 0)
+    ranking = None
+    if risk is not None and rows.class_weights.any():
+        ranking = risk_figures(rows.y, risk, rows.weights)
+        ranking = with_intervals(ranking, rows.y, risk, rows.weights, worth, rows.clusters)
+    return HeldOut(
+        scheme=scheme,
+        rows=len(rows),
+        metrics=rows_metrics(plain, predicted),
+        intervals=_rates(plain, predicted, worth),
+        weighted_metrics=rows_metrics(rows, predicted) if is_weighted else None,
+        weighted_intervals=_rates(rows, predicted, worth) if is_weighted else None,
+        class_intervals=tuple(_rates(rows, predicted, worth, k) for k in several),
+        risk=ranking,
+        clusters=None if rows.clusters is None else len({*rows.clusters.tolist()}),
+        requirements=tuple(
+            _check(bound, rows, predicted, worth, training_size) for bound in bounds if rows.can_judge(bound)
+        ),
+    )
+
+
+def meets(bound: MetricBound, rows: LabelledRows, predicted: Classes, training_size: float) -> bool:
+    """A bound on `errors` means nothing on another number of rows, so the rows are weighted up to the training size."""
+    if bound.metric == "errors":
+        weights = rows.class_weights.sum(axis=0)
+        rows = replace(rows, weights=weights * (training_size / weights.sum()))
+    return check_bound(bound, rows, predicted).holds
+
+
+def _rates(
+    rows: LabelledRows, predicted: Classes, worth: float, positive: int | None = None
+) -> dict[str, Interval | None]:
+    """Of all classes, or of `positive` against the rest."""
+    if positive is None:
+        return rate_intervals(rows.y, predicted, rows.weights, worth, rows.clusters, len(rows.classes))
+    return rate_intervals(rows.y == positive, predicted == positive, rows.weights, worth, rows.clusters)
+
+
+def _check(
+    bound: MetricBound, rows: LabelledRows, predicted: Classes, worth: float, training_size: float
+) -> HeldOutCheck:
+    """Under groups, the figure and its interval are the worst group's, or those of the widest gap."""
+    weights, groups = rows.class_weights.sum(axis=0), []
+    for name, own in rows.subsets(bound).items():
+        rate = _rates(rows.take(own), predicted[own], worth, rows.positive_class(bound))
+        if bound.metric == "errors" and (right := rate["accuracy"]):
+            size = float(training_size * weights[own].sum() / weights.sum())
+            ends = right.value, right.high, right.low
+            rate["errors"] = Interval(*(float(f"{size * (1 - end):.12g}") for end in ends))
+        found = rate.get(bound.metric)
+        groups.append(
+            HeldOutGroup(name, int(own.sum()), found, None if bound.is_gap else _verdict(bound, [found]))
+        )
+    rates = [group.reached for group in groups if group.reached]
+    reached: Interval | None = None
+    verdict: Verdict = "in doubt"
+    if rates:
+        lowest, highest = (pick(rates, key=lambda rate: rate.value) for pick in (min, max))
+        reached = lowest if ">" in bound.relation else highest
+        verdict = _verdict(bound, [group.reached for group in groups])
+        if bound.is_gap:
+            reached = difference(highest, lowest)
+            reached = replace(reached, low=max(reached.low, 0.0))
+            verdict = _verdict(bound, [difference(a, b) for a, b in permutations(rates, 2)] or [None])
+    met = meets(bound, rows, predicted, training_size)
+    return HeldOutCheck(
+        bound.text, bound.metric, reached, met, verdict, tuple(groups if bound.groups else ())
+    )
+
+
+def _verdict(bound: MetricBound, rates: Sequence[Interval | None]) -> Verdict:
+    holds = RELATIONS[bound.relation]
+    ends = [
+        (holds(rate.low, bound.value), holds(rate.high, bound.value)) if rate else (True, False)
+        for rate in rates
+    ]
+    return "holds" if all(map(all, ends)) else "in doubt" if all(map(any, ends)) else "fails"

@@ -1,0 +1,194 @@
+"""Confidence intervals for the figures of a rule, on rows that may be weighted or come in clusters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import exp, fsum, hypot, log, sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
+from committee_dsl.figures.held_out import CONFIDENCE
+from committee_dsl.figures.metrics import RATES, Interval
+from committee_dsl.figures.risk_figures import (
+    RiskFigures,
+    calibration_bands,
+    placements,
+    row_losses,
+    widest_gap,
+)
+
+_Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+_SMIRNOV = sqrt(log(2 / (1 - CONFIDENCE)) / 2)  # like `_Z`, but for every cut at once
+
+
+def wilson(rate: float, rows: float) -> Interval:
+    """Wilson's score interval, which keeps its width at a rate of 0 or 1."""
+    prior = _Z**2 / rows
+    centre = (rate + prior / 2) / (1 + prior)
+    reach = sqrt(prior * rate * (1 - rate) + prior**2 / 4) / (1 + prior)
+    return Interval(rate, 0.0 if rate == 0 else centre - reach, 1.0 if rate == 1 else centre + reach)
+
+
+def _near_one(weights: Floats) -> Floats:
+    """So that their squares cannot overflow. A power of two changes no ratio."""
+    return np.asarray(np.ldexp(weights, -np.frexp(weights.max(initial=0))[1]))
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """`worth` is how much of an independent row, or cluster, each counts for."""
+
+    weights: Floats
+    worth: float
+    clusters: Ints | None
+
+    @classmethod
+    def of(cls, rows: int, weights: Floats | None, worth: float, clusters: Ints | None) -> "_Sample":
+        scaled = np.ones(rows) if weights is None else _near_one(weights)
+        scaled = scaled if (scaled != scaled[:1]).any() else np.sign(scaled)  # equal weights are no weights
+        return cls(scaled, worth, None if clusters is None else np.unique(clusters, return_inverse=True)[1])
+
+    def among(self, rows: Bools) -> "_Sample":
+        return replace(self, weights=_near_one(self.weights * rows))
+
+    def _by_cluster(self, values: Floats) -> Floats:
+        return values if self.clusters is None else np.bincount(self.clusters, values).astype(float)
+
+    @cached_property
+    def units(self) -> float:
+        """Kish's effective number of independent units, (Σw)² / Σw²: rows, or else clusters."""
+        sizes = self._by_cluster(self.weights)
+        return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+    def influence(self, values: Floats | Bools) -> Floats:
+        """What each row adds to the error of the mean of `values`."""
+        return np.asarray(
+            self.weights * (values - np.average(values, weights=self.weights)) / self.weights.sum()
+        )
+
+    def variance(self, influence: Floats) -> float:
+        """The sandwich estimate. That of few clusters is itself uncertain, so it is widened as by Student's t."""
+        sums, units, widening = self._by_cluster(influence), max(self.units, 2), 1.0
+        if self.clusters is not None:
+            from scipy.special import stdtrit
+
+            widening = float(stdtrit(units - 1, (1 + CONFIDENCE) / 2)) / _Z
+        return float(sums @ sums) * units / (units - 1) * widening**2 / self.worth
+
+    def size_for(self, hits: Bools) -> float:
+        """The independent rows that would measure this rate as well, after Korn and Graubard."""
+        if self.clusters is None:
+            return self.worth * self.units
+        rate, variance = float(np.average(hits, weights=self.weights)), self.variance(self.influence(hits))
+        least, most = self.worth * self.units, self.worth * replace(self, clusters=None).units
+        return min(max(rate * (1 - rate) / variance, least), most) if variance > 1e-20 else least
+
+    def proportion(self, hits: Bools) -> Interval | None:
+        if not self.weights.any():
+            return None
+        hit, missed = fsum(self.weights[hits]), fsum(self.weights[~hits])
+        return wilson(hit / (hit + missed), self.size_for(hits))
+
+
+def rate_intervals(
+    actual: Classes,
+    predicted: Classes,
+    weights: Floats | None = None,
+    worth: float = 1,
+    clusters: Ints | None = None,
+    classes: int = 2,
+) -> dict[str, Interval | None]:
+    """An interval for each of `RATES`, or None where the rate has nothing to divide by or needs two classes."""
+    sample, right = _Sample.of(len(actual), weights, worth, clusters), actual == predicted
+    found = {"accuracy": sample.proportion(right)}
+    if classes == 2:
+        among = {"precision": predicted, "recall": actual, "specificity": ~actual, "npv": ~predicted}
+        found |= {name: sample.among(rows).proportion(right) for name, rows in among.items()}
+        found["positive_rate"] = sample.proportion(predicted)
+    sides = [side for k in range(classes) if (side := sample.among(actual == k)).weights.any()]
+    if len(sides) > (classes == 2):
+        found["auc"] = found["balanced_accuracy"] = _mean_recall(sample, sides, right)
+    return {name: found.get(name) for name in RATES}
+
+
+def _mean_recall(sample: _Sample, sides: Sequence[_Sample], right: Bools) -> Interval:
+    """Newcombe's square-and-add. It is wider where a cluster's rows of different classes go wrong together."""
+    rates = [rate for side in sides if (rate := side.proportion(right))]
+    value, factor = sum(rate.value for rate in rates) / len(rates), 1 / len(rates)
+    if sample.clusters is not None:
+        parts = [side.influence(right) for side in sides]
+        apart = sum(map(sample.variance, parts))
+        factor *= sqrt(max(sample.variance(np.sum(parts, axis=0)) / apart, 1)) if apart else 1
+    below = factor * hypot(*(rate.value - rate.low for rate in rates))
+    above = factor * hypot(*(rate.high - rate.value for rate in rates))
+    return Interval(value, max(value - below, 0.0), min(value + above, 1.0))
+
+
+def difference(first: Interval, second: Interval) -> Interval:
+    """Square-and-add, for the first less the second."""
+    value = first.value - second.value
+    below = hypot(first.value - first.low, second.high - second.value)
+    return Interval(value, value - below, value + hypot(first.high - first.value, second.value - second.low))
+
+
+def with_intervals(
+    figures: RiskFigures,
+    actual: Classes,
+    risk: Floats,
+    weights: Floats | None = None,
+    worth: float = 1,
+    clusters: Ints | None = None,
+) -> RiskFigures:
+    """`figures` are those of these rows."""
+    sample = _Sample.of(len(actual), weights, worth, clusters)
+    found: dict[str, Interval | None] = dict.fromkeys(("roc_auc", "gini", "ks"))
+    if figures.roc_auc is not None:
+        found["roc_auc"] = area = _roc_auc(figures.roc_auc, sample, actual, risk)
+        if figures.gini is not None:
+            found["gini"] = Interval(figures.gini, 2 * area.low - 1, 2 * area.high - 1)
+            found["ks"] = _ks(sample, actual, risk)
+    for name, losses in zip(("brier", "log_loss"), row_losses(actual, risk), strict=True):
+        value = getattr(figures, name)  # losses have a long tail, so the interval is on their logarithm
+        factor = exp(_Z * sqrt(sample.variance(sample.influence(losses))) / value) if value else 1
+        found[name] = Interval(value, value / factor, value * factor) if sample.units > 1 else None
+    if figures.by_class:
+        each = (
+            with_intervals(own, actual == k, risk[k], weights, worth, clusters)
+            for k, own in enumerate(figures.by_class)
+        )
+        return replace(figures, intervals=found, by_class=tuple(each))
+    rows = calibration_bands(risk, np.ones(len(risk)) if weights is None else weights)
+    bands = (
+        replace(band, interval=sample.among(own).proportion(actual))
+        for band, own in zip(figures.calibration, rows, strict=True)
+    )
+    return replace(figures, intervals=found, calibration=tuple(bands))
+
+
+def _roc_auc(area: float, sample: _Sample, actual: Classes, risk: Floats) -> Interval:
+    """DeLong's variance, on the log-odds scale. Where it is 0, Wilson's interval on the smallest class."""
+    pairs = [(actual, risk)] if risk.ndim == 1 else [(actual == k, own) for k, own in enumerate(risk)]
+    parts, fewest = [], np.inf
+    for is_class, own in pairs:
+        sides = sample.among(is_class), sample.among(~is_class)
+        if all(side.weights.any() for side in sides):
+            placed = placements(is_class, own, sample.weights)
+            parts.append(sides[0].influence(placed) + sides[1].influence(placed))
+            fewest = min(fewest, *(side.units for side in sides))
+    variance = sample.variance(np.mean(parts, axis=0))
+    if variance < 1e-20 or fewest < 2 or not 0 < area < 1:
+        return wilson(area, sample.worth * fewest)
+    factor = exp(min(_Z * sqrt(variance) / (area * (1 - area)), 50))
+    low, high = (area / (area + (1 - area) * change) for change in (factor, 1 / factor))
+    return Interval(area, low, high)
+
+
+def _ks(sample: _Sample, actual: Bools, risk: Floats) -> Interval:
+    """The widest gap is picked on these rows and so flatters, and the lower end allows for every cut."""
+    value, level = widest_gap(actual, risk, sample.weights)
+    sides, above = (sample.among(actual), sample.among(~actual)), risk > level
+    rates = sorted((rate for side in sides if (rate := side.proportion(above))), key=lambda rate: -rate.value)
+    below = _SMIRNOV * sqrt(sum(1 / side.size_for(above) for side in sides))
+    return Interval(value, max(value - below, 0.0), min(max(difference(*rates).high, value), 1.0))

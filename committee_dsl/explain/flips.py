@@ -1,0 +1,150 @@
+"""The smallest change that turns each row's decision: which values are on offer, and the answer in words."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import exact
+from committee_dsl.explain.flip_search import FlipSearch, Lever, changed
+from committee_dsl.explain.reasons import append
+from committee_dsl.rule.bad_rows import decide_skipping
+from committee_dsl.rule.decisions import Decisions
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.summary import NumberSummary, TextSummary
+from committee_dsl.tables.categories import MISSING, Categories
+from committee_dsl.tables.read import read_table
+from committee_dsl.tables.series import as_text
+from committee_dsl.tables.table import Table
+from committee_dsl.terms.arithmetic import leaves, pooled
+from committee_dsl.terms.cells import coded_rows
+from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsCode, Number, Operation
+
+_EVEN_STEPS = 8  # across the range of a column with a slope, beside its deciles
+_CELLS_AT_ONCE = 2**17  # rows times the values of a lever; it bounds the memory
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+def flips(
+    committee: Model, table: Table, decisions: Decisions, labels: tuple[Any, ...]
+) -> dict[str, NDArray[Any]]:
+    """The columns that `predict --flip` adds."""
+    columns, levers, table = committee.inputs.columns, _levers(committee), table.take(decisions.encoded.kept)
+    old, codes = np.empty((len(columns), len(table))), dict[IsCode, Bools]()
+    for own, column, cells in zip(old, columns, committee.inputs.cells(table).values(), strict=True):
+        own[:] = cells.recoded(column.categories) if isinstance(cells, Categories) else cells
+        codes |= {IsCode(column.name, code): rows for code, rows in coded_rows(table, column).items()}
+    new, after = old.copy(), decisions.predicted.astype(np.intp)
+    for decision in np.unique(after) if levers else ():
+        search, rows = FlipSearch(committee, levers, int(decision)), np.flatnonzero(after == decision)
+        widest = max(len(lever.values) for lever in levers)
+        for part in np.array_split(rows, min(len(rows), 1 + len(rows) * widest // _CELLS_AT_ONCE)):
+            with np.errstate(all="ignore"):
+                new[:, part] = search.run(old[:, part], {code: holds[part] for code, holds in codes.items()})
+    if changed(old, new).any():
+        with warnings.catch_warnings(action="ignore"):  # the table itself has given them
+            checked, _ = decide_skipping(committee, _changed_table(committee, table, old, new, codes))
+        after[checked.encoded.kept] = checked.predicted
+    turned = after != decisions.predicted
+
+    text = np.full(len(table), "", dtype=object)
+    added = {
+        "flip": text,
+        "flip prediction": np.array([*labels, None], dtype=object)[np.where(turned, after, -1)],
+    }
+    for lever in levers:
+        at, column = lever.column, columns[lever.column]
+        rows = np.flatnonzero(turned & changed(old[at], new[at]))
+        cells_after = added[f"flip: {column.name}"] = np.full(len(table), "", dtype=object)
+        cells_after[rows] = _written(column, new[at, rows])
+        title = committee.descriptions.get(column.name, column.name)
+        append(text, rows, f"{title} from " + _written(column, old[at, rows]) + " to " + cells_after[rows])
+    text[~turned] = "no change found"
+    return {name: decisions.spread(values) for name, values in added.items()}
+
+
+def _levers(committee: Model) -> list[Lever]:
+    summary, levers = committee.summary_for("suggest changes"), []
+    for at, column in enumerate(committee.inputs.columns):
+        formulas = [f.formula for f in committee.inputs.features if column.name in f.columns]
+        if formulas and column.name not in committee.immutable:
+            if column.kind == "text":
+                levers.append(Lever(at, _categories(column, summary.texts[column.name], formulas)))
+            else:
+                levers.append(_number_lever(at, column, summary.numbers[column.name], formulas))
+    return [lever for lever in levers if len(lever.values)]
+
+
+def _categories(column: SourceColumn, summary: TextSummary, formulas: list[Formula]) -> Floats:
+    """The commonest in training first, so that they win ties, and then any other that the rule names."""
+    values = list(summary.values)
+    if summary.counts[-1]:
+        for formula in formulas:
+            named = pooled(formula)[:1] or leaves(formula)  # one value stands for a pool
+            values += [
+                leaf.value for leaf in named if isinstance(leaf, IsCategory) and leaf.column == column.name
+            ]
+    positions = {value: at for at, value in enumerate(column.categories)}
+    return np.array([positions[value] for value in dict.fromkeys(values) if value in positions], dtype=float)
+
+
+def _number_lever(at: int, column: SourceColumn, summary: NumberSummary, formulas: list[Formula]) -> Lever:
+    found = [edge for formula in formulas for edge in _thresholds(formula, Column(column.name))]
+    marks = [summary.low, summary.median, summary.high, *(edge for edge in found if edge is not None)]
+    step, has_slope = 10.0**-summary.decimals, None in found
+    with np.errstate(all="ignore"):
+        values = np.concatenate([marks[:3], *(np.array(marks[3:]) + way * step for way in (-1, 0, 1))])
+        if has_slope:
+            even = np.linspace(summary.low, summary.high, _EVEN_STEPS + 1)
+            values = np.concatenate([values, summary.edges, even])
+        values = np.unique(values.round(summary.decimals).clip(summary.low, summary.high)) + 0.0
+    values = values[np.isfinite(values) & ~np.isin(values, [float(code) for code in column.codes])]
+    return Lever(
+        at, values, summary.high - summary.low or 1.0, summary.median, summary.decimals if has_slope else None
+    )
+
+
+def _thresholds(formula: Formula, cell: Column) -> list[float | None]:
+    """The numbers that the cell is compared with, and None for each use of any other kind."""
+    match formula:
+        case Operation(relation, (left, Number(edge))) if left == cell and relation in _COMPARISONS:
+            return [edge]
+        case Operation(_, operands):
+            return [edge for operand in operands for edge in _thresholds(operand, cell)]
+    return [None] if formula == cell else []
+
+
+def _changed_table(
+    committee: Model, table: Table, old: Floats, new: Floats, codes: Mapping[IsCode, Bools]
+) -> Table:
+    """The rows as they would arrive after the change."""
+    columns, cells = committee.inputs.columns, {}
+    for column, name, before, after in zip(
+        columns, table.require([c.name for c in columns]), old, new, strict=True
+    ):
+        if column.kind == "text":
+            rows = np.flatnonzero(before != after)
+            values = pl.Series(_written(column, after[rows]).tolist(), dtype=pl.String)
+            cells[column.name] = as_text(table.column(name)).scatter(rows, values)
+        else:
+            for code in column.codes:
+                after = np.where(codes[IsCode(column.name, code)] & np.isnan(after), float(code), after)
+            cells[column.name] = pl.Series(after, nan_to_null=True)
+    return read_table(pl.DataFrame(cells))
+
+
+def _written(column: SourceColumn, cells: Floats) -> NDArray[Any]:
+    def word(cell: float) -> str:
+        if column.kind == "text":
+            return (
+                column.categories[int(cell)] if cell >= 0 else "missing" if cell == MISSING else "a new value"
+            )
+        return "missing" if np.isnan(cell) else str(bool(cell)).lower() if column.boolean else exact(cell)
+
+    distinct, of_cell = np.unique(cells, return_inverse=True)
+    return np.array([word(cell) for cell in distinct.tolist()], dtype=object)[of_cell]

@@ -1,0 +1,122 @@
+"""Why each row got its prediction, by a rule that is plain data, so that an export can follow it too.
+
+1. A member counts on the rows where `settling_members` names it, which depends on the votes alone.
+2. Its push from a source is `(sum of weight * feature - typical) / scale`, with the sign turned if it votes no.
+3. A source's strength is its greatest push among the members that count.
+4. The reasons are the sources with a strength above `LEAST_PUSH`, strongest first; of equals, the one listed first.
+5. A source's words are those of its first case whose condition holds.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from committee_dsl.common.arrays import Bools, Floats, Ints
+from committee_dsl.explain.settling import settling_members
+from committee_dsl.rule.decisions import Decisions
+from committee_dsl.rule.model import Model
+from committee_dsl.tables.table import Table
+from committee_dsl.terms.cells import FilledColumns, missing_in
+from committee_dsl.terms.formulas import Formula
+
+MOST_REASONS = 4  # the columns `reason 1` and on
+LEAST_PUSH = 1e-9  # above what rounding leaves of no push at all
+_MOST_OF_A_MEMBER = 3
+
+
+@dataclass(frozen=True)
+class Points:
+    """What one member gives for one source."""
+
+    member: int
+    weights: Mapping[str, float]  # by feature, in the order in which they are added
+    typical: float  # the points of a typical row
+    scale: float  # makes the members' points comparable
+
+
+@dataclass(frozen=True)
+class Source:
+    """A column with all that is made from it alone, or a derived feature of several columns."""
+
+    name: str
+    points: tuple[Points, ...]
+    cases: tuple[tuple[Formula, str], ...]  # a condition on the row, and the reason's words where it holds
+    otherwise: str
+
+
+def explanation(
+    committee: Model, sources: Sequence[Source], table: Table, decisions: Decisions
+) -> dict[str, NDArray[Any]]:
+    """The columns that `predict --explain` adds after the prediction."""
+    votes, rows = decisions.scores > 0, np.arange(len(decisions.predicted))
+    settling = settling_members(committee.logic, votes)
+    strengths, owners, pushed = _strengths(committee, sources, decisions, settling)
+    words, filled = _words(committee, sources, table.take(decisions.encoded.kept))
+    order = np.argsort(-strengths, axis=0, kind="stable")
+
+    columns: dict[str, NDArray[Any]] = {}
+    settled_by, reasons = _blank(len(rows)), _blank(len(rows))
+    for at, member in enumerate(committee.members):
+        columns[f"{member.name} vote"] = np.array(["no", "yes"], dtype=object)[votes[at].astype(np.intp)]
+        columns[f"{member.name} score"] = decisions.scores[at]
+        own, counts = _blank(len(rows)), np.zeros(len(rows), dtype=np.int64)
+        for ranked in order:
+            told = np.flatnonzero((owners[ranked, rows] == at) & (counts < _MOST_OF_A_MEMBER))
+            append(own, told, words[ranked[told], told], ", ")
+            counts[told] += 1
+        is_fixed = not any(member.weights.values())
+        own[settling[at] & ~pushed[at]] = "a fixed vote" if is_fixed else "as for a typical row"
+        told = np.flatnonzero(own != "")
+        append(settled_by, np.flatnonzero(settling[at]), member.name)
+        append(reasons, told, f"{committee.descriptions.get(member.name, member.name)}: " + own[told])
+    columns |= {"settled_by": settled_by, "reasons": reasons}
+    for place in range(MOST_REASONS):
+        reason = columns[f"reason {place + 1}"] = _blank(len(rows))
+        if place < len(sources):
+            told = np.flatnonzero(owners[order[place], rows] >= 0)
+            reason[told] = words[order[place, told], told]
+    return {name: decisions.spread(values) for name, values in (columns | {"filled": filled}).items()}
+
+
+def append(lists: NDArray[Any], rows: Ints, items: str | NDArray[Any], separator: str = "; ") -> None:
+    lists[rows[lists[rows] != ""]] += separator
+    lists[rows] += items
+
+
+def _blank(*shape: int) -> NDArray[Any]:
+    return np.full(shape, "", dtype=object)
+
+
+def _strengths(
+    committee: Model, sources: Sequence[Source], decisions: Decisions, settling: Bools
+) -> tuple[Floats, Ints, Bools]:
+    """Sources by rows: the strength, and the member that gives it, or -1. Members by rows: whether any pushes it."""
+    features = dict(zip((f.name for f in committee.inputs.features), decisions.encoded.x.T, strict=True))
+    sides = np.where(decisions.scores > 0, 1.0, -1.0) * settling
+    strengths = np.full((len(sources), sides.shape[1]), LEAST_PUSH)
+    owners, pushed = np.full(strengths.shape, -1), np.zeros_like(settling)
+    for at, source in enumerate(sources):
+        for points in source.points:
+            total = sum(weight * features[name] for name, weight in points.weights.items())
+            push = (total - points.typical) / points.scale * sides[points.member]
+            pushed[points.member] |= push > LEAST_PUSH
+            greater = push > strengths[at]
+            strengths[at, greater], owners[at, greater] = push[greater], points.member
+    return strengths, owners, pushed
+
+
+def _words(committee: Model, sources: Sequence[Source], table: Table) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Sources by rows, what each would say; and for each row, the columns whose cells were missing."""
+    columns, words, filled = committee.inputs.columns, _blank(len(sources), len(table)), _blank(len(table))
+    cells = committee.inputs.cells(table)
+    values = FilledColumns(table, columns, cells, np.ones(len(table), dtype=bool))
+    for own, source in zip(words, sources, strict=True):
+        own.fill(source.otherwise)
+        for condition, text in reversed(source.cases):
+            own[values.compute(source.name, condition) != 0] = text
+    for name, read in cells.items():
+        append(filled, np.flatnonzero(missing_in(read)), committee.descriptions.get(name, name))
+    return words, filled

@@ -1,0 +1,53 @@
+"""What a fit established on its training rows. The model file keeps it, so it holds no timings."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from committee_dsl.figures.held_out import HeldOut
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.risk_figures import TrainingRisk
+
+Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+
+
+@dataclass(frozen=True)
+class GroupFigure:
+    group: str
+    rows: int
+    reached: float | None
+    holds: bool | None  # None under a gap, which no single group meets or misses
+
+
+@dataclass(frozen=True)
+class Check:
+    """A requirement, recounted from the saved weights."""
+
+    requirement: str  # "recall >= 0.9"
+    holds: bool
+    reached: float | None  # the metric, the number of columns, or the weight nearest to breaking the rule
+    remark: str = ""
+    groups: tuple[GroupFigure, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """Without a model, `errors`, `loss` and `metrics` are None."""
+
+    status: Status
+    loss_unit: str  # what `loss` and `bound` count: "errors", "false positives", "cost", "members"
+    rows: int
+    errors: int | None
+    loss: float | None
+    bound: float | None
+    margin: float | None
+    metrics: Metrics | None
+    weighted_metrics: Metrics | None = None  # under `weigh rows by`
+    requirements: tuple[Check, ...] = ()
+    seed: int = 0
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    risk: TrainingRisk | None = None  # under `predict risk`
+    # Under `holdout`, `test` or `cv`. A rule is the same rule whether or not it was also tested.
+    held_out: HeldOut | None = field(default=None, compare=False)
+    # Once `tradeoff` has moved the cut, every figure here is of the rows that placed it.
+    cut_moved_on: Literal["training rows", "other rows"] | None = None

@@ -1,0 +1,145 @@
+"""Where a rule's cut can go, and which place is best under an objective and requirements."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.logic.circuit import Constant, Logic
+from committee_dsl.logic.scores import leaf_numbers, leaves_of, tally_of
+from committee_dsl.problem.calibration import smoothed_log_odds
+from committee_dsl.problem.cutoffs import roundest
+from committee_dsl.problem.limits import Pricing
+from committee_dsl.rule.model import Member
+from committee_dsl.rule.scoring import JUST_ABOVE, Risk, Scoring
+from committee_dsl.spec import Objective
+from committee_dsl.spec.requirements import MetricBound
+
+LEAF_PRIOR = 4  # rows at the overall rate, added to each leaf
+_TIE = 1e-9  # a total of exactly 0 is a no, whichever way its member counts
+
+
+@dataclass(frozen=True)
+class ScoredRule:
+    members: tuple[Member, ...]
+    logic: Logic
+    scoring: Scoring
+    risk: Risk | None = None
+
+    def with_cut(self, cut: float) -> "ScoredRule":
+        """Every row keeps its risk. Only a margin is measured from the cut, and so shifts with it."""
+        scoring, logic, biases = self.scoring.moved(self.logic, [member.bias for member in self.members], cut)
+        members = tuple(replace(member, bias=bias) for member, bias in zip(self.members, biases, strict=True))
+        shift = cut if scoring.kind == "margin" else 0
+        risk = self.risk and replace(self.risk, intercept=self.risk.intercept + self.risk.slope * shift)
+        return ScoredRule(members, logic, scoring, risk)
+
+
+def scoring_of(
+    logic: Logic,
+    totals: Floats,
+    rows: LabelledRows,
+    votes_only: Collection[int],
+    *,
+    common_scale: bool,
+    whole: bool,
+) -> Scoring:
+    """How a rule ranks rows. `votes_only` are the members whose totals have no size: conditions and fixed ones."""
+    if len(votes_only) < logic.members:
+        spreads = [1.0 if common_scale or whole else float(f"{np.std(total):.3g}") for total in totals]
+        return Scoring(
+            "margin", scales=tuple(0.0 if k in votes_only else s for k, s in enumerate(spreads)), whole=whole
+        )
+    if count := tally_of(logic):
+        return Scoring("tally", count[2] - 0.5)
+    numbers, weights = leaf_numbers(logic, totals > 0), rows.class_weights
+    sizes = np.array([np.bincount(numbers, own, len(leaves_of(logic))) for own in weights])
+    prior, strength = weights[1].sum() / weights.sum(), LEAF_PRIOR * weights.sum() / len(rows)
+    leaves = np.array([smoothed_log_odds(own, prior, strength) for own in sizes.T]).round(3)
+    return Scoring("leaf", leaves=tuple(leaves.tolist()))
+
+
+def agreeing_with_leaves(scoring: Scoring, logic: Logic) -> Scoring:
+    """For leaves whose classes stay: a score on the wrong side of the cut is moved to it."""
+    if scoring.kind != "leaf":
+        return scoring
+    leaves, is_yes = (
+        np.array(scoring.leaves),
+        np.array([gate == Constant(True) for _, gate in leaves_of(logic)]),
+    )
+    cut = round(
+        float(
+            leaves.max(where=~is_yes, initial=leaves.min() - 1)
+            + leaves.min(where=is_yes, initial=leaves.max() + 1)
+        )
+        / 2,
+        3,
+    )
+    leaves = np.where(is_yes, leaves.clip(min=cut + JUST_ABOVE), leaves.clip(max=cut))
+    return replace(scoring, cut=cut, leaves=tuple(leaves.tolist()))
+
+
+class Cuts:
+    """Every cut that divides these rows differently, from the lowest up. `totals` is members by rows."""
+
+    def __init__(self, rule: ScoredRule, totals: Floats, among: Bools | None = None) -> None:
+        """Only the rows `among` decide where the cuts are, but the first and the last lie outside all rows."""
+        self._scoring = scoring = rule.scoring
+        self.scores = scoring.unforced(rule.logic, totals - _TIE * scoring.whole)
+        is_finite = np.isfinite(self.scores)
+        known = np.unique(self.scores[is_finite if among is None else is_finite & among])
+        finite = self.scores[is_finite]
+        if scoring.kind == "leaf":
+            known = finite = np.unique(scoring.leaves)
+        edges = np.concatenate([[finite.min(initial=0) - 2], known, [finite.max(initial=0) + 2]])
+        self._low, self._high = edges[:-1].copy(), edges[1:].copy()
+        self._high[0], self._low[-1] = finite.min(initial=0), finite.max(initial=0)
+        if count := scoring.kind == "tally" and tally_of(rule.logic):
+            self.values = np.arange(count[0].total) + 0.5
+        elif scoring.whole:
+            self.values = np.unique(np.concatenate([np.ceil(known), np.ceil(edges[[0, -1]])]))
+        else:  # not where rounding could put a row on either side
+            clear = self._high - self._low > 1e-9 * np.maximum(np.abs(self._low), 1)
+            self._low, self._high = self._low[clear], self._high[clear]
+            self.values = self._low / 2 + self._high / 2
+
+    def sums(self, values: Floats, rows: Bools | slice = slice(None)) -> Floats:
+        """For each line of `values`, which is over `rows`, and each cut: the sum over the rows called positive."""
+        scores = self.scores[rows]
+        order = np.argsort(-scores, kind="stable")
+        above = len(scores) - np.searchsorted(scores[order][::-1], self.values, side="right")
+        return np.pad(np.cumsum(values[:, order], axis=1), ((0, 0), (1, 0)))[:, above]
+
+    def rounded(self, index: int) -> float:
+        """A short number that divides the rows as this cut does."""
+        if self._scoring.kind == "tally" or self._scoring.whole:
+            return float(self.values[index])
+        value, finite = self.values[index], self.scores[np.isfinite(self.scores)]
+        low = finite.max(where=finite <= value, initial=self._low[index])
+        high = finite.min(where=finite > value, initial=self._high[index])
+        return roundest(0.8 * low + 0.2 * high, 0.2 * low + 0.8 * high)
+
+    def assess(
+        self,
+        objective: Objective,
+        bounds: Sequence[MetricBound],
+        rows: LabelledRows,
+        among: Bools | slice = slice(None),
+    ) -> tuple[Floats, Floats]:
+        """For each cut, how far it is from meeting the bounds, and the objective's cost. `rows` are those `among`."""
+        pricing = Pricing(rows)
+        limits = pricing.limits(bounds)
+        tables = [pricing.costs(objective), *(limit.costs for limit in limits)]
+        totals = np.array([[own.table[0].sum()] for own in tables]) - self.sums(
+            np.array([own.gain for own in tables]), among
+        )
+        over = totals[1:] - np.array([limit.cap for limit in limits]).reshape(-1, 1)
+        return over.clip(min=0).sum(axis=0), totals[0]
+
+    def best(self, excess: Floats, cost: Floats) -> int:
+        """Of equally good cuts, the middle one."""
+        nearest = excess <= excess.min()
+        equal = np.flatnonzero(nearest & (cost <= cost[nearest].min() + 1e-12 * np.abs(cost).max()))
+        return int(equal[len(equal) // 2])

@@ -1,1 +1,0 @@
-"""The fitted committee: predict, recount, save and load."""

@@ -1,0 +1,1 @@
+"""A rule and its figures for people and for other systems."""

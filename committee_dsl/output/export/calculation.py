@@ -1,0 +1,196 @@
+"""A model's prediction, score and risk as steps, which every export writes in its own notation."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, reduce
+from itertools import pairwise
+from math import inf
+
+from committee_dsl.logic.circuit import Band, Constant, Leaf, Not, Parity, Select, Vote
+from committee_dsl.logic.scores import tally_of
+from committee_dsl.output.export.steps import Call, Cases, Join, Step, Sum, step, text
+from committee_dsl.output.printed.outline import Outline
+from committee_dsl.output.printed.words import Condition, Words, decision_sentences, negated, simplest
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.scoring import Scoring, diagram_of
+from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.formulas import Formula, IsMissing, Number, Operation
+from committee_dsl.terms.notation import parts
+
+_LEAST, _GREATEST = Number(-inf), Number(inf)
+
+
+class Calculation:
+    def __init__(self, model: Model, by_totals: bool = False) -> None:
+        """A member that is one condition votes by that condition, unless `by_totals`."""
+        self.model = model
+        formulas = {feature.name: feature.formula for feature in model.inputs.features}
+        self.sums = [
+            Sum([(w, formulas[name]) for name, w in m.weights.items() if w], m.bias, m.name)
+            for m in model.members
+        ]
+        self.totals = [step(total, "total") for total in self.sums]
+        self.votes: list[Formula] = []
+        for member, total in zip(model.members, self.totals, strict=True):
+            match None if by_totals else simplest(member, formulas):
+                case Condition(name, holds):
+                    self.votes.append(step(formulas[name] if holds else negated(formulas[name]), "vote"))
+                case _:
+                    self.votes.append(Operation(">", (total, Number(0))))
+        self.gate = cache(self._gate)
+
+    def sentences(self) -> list[str]:
+        """The logic in words, for a comment."""
+        model = self.model
+        if model.logic.classes == 2:
+            return decision_sentences(model)
+        outline = Outline(model.logic, [m.name for m in model.members], {}, model.labels.names, Words())
+        return ["  " * line.depth + line.text for line in outline.lines(as_tree=False)]
+
+    def estimates(self) -> dict[str, Formula]:
+        """The score and the risks, under the names that `cmtc predict` gives them."""
+        return ({"score": self.score} if self.score else {}) | self.risks
+
+    def prediction(self, labels: Sequence[Formula] = ()) -> Formula:
+        labels = labels or [text(value) for value in self.model.labels.values]
+
+        @cache
+        def outcome(position: int) -> Formula:
+            return self._branch(position, outcome, labels.__getitem__)
+
+        return outcome(len(self.model.logic.gates) - 1)
+
+    @cached_property
+    def score(self) -> Formula | None:
+        model, scoring = self.model, self.model.scoring
+        if model.class_risk:
+            return None if model.class_risk.leaves else step(self.totals[0], "score")
+        if not (model.risk and scoring):
+            return None
+        if scoring.kind == "leaf":
+            return step(self._by_leaf(scoring.leaves), "score")
+        if scoring.kind == "tally" and (count := tally_of(model.logic)):
+            band, counts_true, _ = count
+            tests = [self.gate(s) if counts_true else Operation("not", (self.gate(s),)) for s in band.inputs]
+            return step(Sum(list(zip(band.weights, tests, strict=True))), "score")
+        return step(self._margin(scoring), "score")
+
+    @cached_property
+    def risks(self) -> dict[str, Formula]:
+        model, by_class = self.model, self.model.class_risk
+        if not by_class:
+            if not (model.risk and self.score):
+                return {}
+            return {"risk": _logistic(model.risk.slope, self.score, model.risk.intercept)}
+        if self.score:
+            at_least = [_logistic(by_class.slope, self.score, intercept) for intercept in by_class.intercepts]
+            tails: list[Formula] = [Number(1), *at_least]
+            between = [step(Operation("-", pair)) for pair in pairwise(tails)]
+            risks: list[Formula] = [*between, step(at_least[-1])]
+        else:
+            risks = [self._by_leaf(own) for own in zip(*by_class.leaves, strict=True)]
+        return {f"risk {name}": risk for name, risk in zip(model.labels.names, risks, strict=True)}
+
+    def _gate(self, position: int) -> Formula:
+        gates = self.model.logic.gates
+        match gate := gates[position]:
+            case Constant(value):
+                return Number(value)
+            case Vote(member):
+                return self.votes[member]
+            case Not(source):
+                return step(Operation("not", (self.gate(source),)))
+            case Parity(inputs):
+                count = step(Sum([(1, self.gate(source)) for source in inputs]))
+                return step(Operation("==", (step(Call("parity", count)), Number(1))))
+            case Band(inputs, _, low, high) if high == gate.total and low in (1, high):
+                return step(Join("and" if low == high else "or", [self.gate(source) for source in inputs]))
+            case Band(inputs, weights, low, high):
+                count = step(Sum(list(zip(weights, map(self.gate, inputs), strict=True))), "count")
+                if low == high or high == gate.total:
+                    return step(Operation("==" if low == high else ">=", (count, Number(low))))
+                at_most = Operation("<=", (count, Number(high)))
+                return step(Join("and", [Operation(">=", (count, Number(low))), at_most]) if low else at_most)
+            case Select():
+                return step(Operation("==", (self._branch(position, self.gate, Number), Number(1))))
+        raise ValueError("only a resolved logic can be exported")
+
+    def _branch(
+        self, position: int, within: Callable[[int], Formula], leaf: Callable[[int], Formula]
+    ) -> Formula:
+        """A value for each leaf under a gate, asked for in the order of `leaves_of`. A decision list stays flat."""
+        gates, branches = self.model.logic.gates, []
+        while isinstance(gate := gates[position], Select):
+            branches.append((self.gate(gate.condition), within(gate.then)))
+            position = gate.otherwise
+        match gate:
+            case Constant(decision) | Leaf(decision):
+                otherwise = leaf(int(decision))
+            case _:
+                branches.append((self.gate(position), leaf(1)))
+                otherwise = leaf(0)
+        return step(Cases(branches, otherwise) if branches else otherwise)
+
+    def _by_leaf(self, values: Sequence[float]) -> Formula:
+        left = iter(values)
+
+        def outcome(position: int) -> Formula:
+            return self._branch(position, outcome, lambda _: Number(next(left)))
+
+        return outcome(len(self.model.logic.gates) - 1)
+
+    def _margin(self, scoring: Scoring) -> Formula:
+        """As `signed_margins`, with one step for each node of the decision diagram."""
+        diagram = diagram_of(self.model.logic)
+        nodes, root = diagram.resolved()
+        scaled = [
+            total if scale in (0, 1) else step(Operation("/", (total, Number(scale))), "scaled")
+            for total, scale in zip(self.totals, scoring.scales, strict=True)
+        ]
+        margins: list[Formula] = [_LEAST, _GREATEST]
+        for member, if_no, if_yes in nodes:
+            no, yes, own = margins[if_no], margins[if_yes], scaled[member]
+            against = Operation("negate", (own,))
+            favours, opposes = diagram.directions(member)
+            if not scoring.scales[member]:
+                margins.append(step(Cases([(self.votes[member], yes)], no), "margin"))
+            elif favours or no == _LEAST or yes == _GREATEST:
+                margins.append(_greatest(_least(own, yes), no))
+            elif opposes or yes == _LEAST or no == _GREATEST:
+                margins.append(_greatest(_least(against, no), yes))
+            else:
+                margins.append(_greatest(_least(own, yes), _least(against, no), _least(yes, no)))
+        margin = margins[root]
+        if nodes and all(scoring.scales[member] for member, _, _ in nodes):
+            return margin
+        low, high = scoring.forced or (-1.0, 1.0)
+        ends = ((_LEAST, low), (_GREATEST, high))
+        return step(Cases([(Operation("==", (margin, end)), Number(score)) for end, score in ends], margin))
+
+
+def refusals(inputs: Encoding) -> list[tuple[Formula, str]]:
+    """The conditions under which a row has no prediction, each safe to test once those before it fail, and why."""
+    found: dict[Formula, str] = {
+        IsMissing(column.name): f"{column.name} is missing"
+        for column in inputs.columns
+        if column.policy != "median"
+    }
+    for feature in inputs.features:
+        for part in parts(feature.formula):
+            if isinstance(part, Operation) and part.operator in ("log", "/"):
+                test = Operation("<=" if part.operator == "log" else "==", (part.operands[-1], Number(0)))
+                fault = "takes the log of 0 or less" if part.operator == "log" else "divides by zero"
+                found.setdefault(test, f"{feature.group} {fault}")
+    return list(found.items())
+
+
+def _logistic(slope: float, score: Formula, intercept: float) -> Step:
+    return step(Call("logistic", step(Sum([(slope, score)], intercept), "logit")), "tail")
+
+
+def _least(first: Formula, second: Formula) -> Formula:
+    return first if second == _GREATEST else step(Operation("min", (first, second)), "margin")
+
+
+def _greatest(*margins: Formula) -> Formula:
+    finite = [margin for margin in margins if margin != _LEAST]
+    return reduce(lambda first, second: step(Operation("max", (first, second)), "margin"), finite)

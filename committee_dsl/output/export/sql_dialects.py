@@ -1,0 +1,227 @@
+"""Short SQL for typed columns. Expressions are written as PostgreSQL takes them, and sqlglot translates each."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import sqlglot
+from sqlglot import exp
+
+from committee_dsl.common import __version__
+from committee_dsl.common.words import exact, listed, quoted, suggestion
+from committee_dsl.errors import InputError
+from committee_dsl.output.export.calculation import Calculation
+from committee_dsl.output.export.forms import DIALECTS
+from committee_dsl.output.export.reasons import reason_columns
+from committee_dsl.output.export.spellings import category_spellings, code_spellings, missing_spellings
+from committee_dsl.output.export.sql_query import SqlCode, enclosed, listing, table_parts
+from committee_dsl.output.export.steps import Step, Sum, is_test, step, text
+from committee_dsl.rule.model import Model
+from committee_dsl.tables.categories import as_number
+from committee_dsl.tables.measures import BITS
+from committee_dsl.tables.names import NameIndex, value_key
+from committee_dsl.terms.brackets import Binding, Written
+from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.formulas import Formula, IsCategory, IsCode, Operation
+from committee_dsl.terms.notation import parts
+
+_FOLDS = {"postgres": str.lower, "oracle": str.upper, "snowflake": str.upper}  # a name that has no quotes
+_FENCES = {
+    "postgres": SqlCode.fence,
+    "sqlite": SqlCode.fence,
+    "mysql": ("", " LIMIT 18446744073709551615"),
+    "oracle": ("", " WHERE ROWNUM > 0"),
+}
+_SKIP_NULLS = ("postgres", "duckdb", "tsql", "spark")  # in LEAST and GREATEST
+_ARITHMETIC = ("+", "-", "*", "/", "log")
+_SHORT = 10  # characters of a decimal that every database turns into the nearest double
+
+
+def to_dialect(committee: Model, dialect: str, table: str, columns: Mapping[str, str], reasons: bool) -> str:
+    if dialect not in DIALECTS:
+        raise InputError(f"unknown dialect {quoted(dialect)}; use {listed(DIALECTS, 'or')}")
+    sql = _Typed(committee.inputs.columns, dialect, _checked(committee, columns))
+    calculation, labels = Calculation(committee), committee.labels
+    is_mixed = len({isinstance(value, str) for value in labels.values}) > 1  # a column has one type
+    outputs = {
+        "prediction": calculation.prediction([*map(text, labels.names if is_mixed else labels.values)])
+    }
+    outputs |= calculation.estimates()
+    if reasons:
+        outputs |= reason_columns(calculation)
+    source = ".".join(sql.finished(sql.name(part)) for part in table_parts(table))
+    query = sql.select(outputs, committee.inputs, source, sql.store(outputs.values()))
+    return f"-- A committee classifier for {dialect}, exported by committee_dsl {__version__}.\n{query}"
+
+
+def _checked(committee: Model, renames: Mapping[str, str]) -> dict[str, str]:
+    known = [column.name for column in committee.encoding.columns]
+    index, checked = NameIndex(known), {}
+    for name, other in renames.items():
+        if (own := index.find(name)) is None:
+            raise InputError(f"the model has no column {quoted(name)}; {suggestion(name, known, 'columns')}")
+        if not other.strip('"'):
+            raise InputError(f"the other name of {quoted(name)} is empty; write NAME=OTHER")
+        checked[own] = other
+    return checked
+
+
+class _Typed(SqlCode):
+    alias = " t"  # Oracle refuses AS
+
+    def __init__(self, columns: Sequence[SourceColumn], dialect: str, renames: Mapping[str, str]) -> None:
+        super().__init__(columns)
+        self._dialect, self._renames = dialect, renames
+        self.fence = _FENCES.get(dialect, ("", ""))
+
+    def name(self, name: str, may_be_quoted: bool = True) -> str:
+        """A plain name means what it would without quotes. It gets them in case it is a reserved word."""
+        if may_be_quoted and re.fullmatch('".+"', name):
+            name = name[1:-1]
+        elif re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name):
+            name = _FOLDS.get(self._dialect, str)(name)
+        return enclosed(name, '"')
+
+    def finished(self, expression: str) -> str:
+        tree = sqlglot.parse_one(expression, read="postgres")
+        for call in tree.find_all(exp.Least, exp.Greatest):
+            # No operand is NULL. Any way but the database's own would repeat each of them.
+            call.set("ignore_nulls", self._dialect in _SKIP_NULLS)
+        for node in reversed(list(tree.walk())):
+            if (mended := self._mended(node)) is not None:
+                tree = mended if node is tree else tree
+                node.replace(mended)
+        return tree.sql(self._dialect, copy=False)
+
+    def _mended(self, node: object) -> exp.Expression | None:
+        """What a translation alone would get wrong."""
+        match self._dialect, node:
+            case "mysql", exp.Lower() as lower:  # the usual collation ignores accents
+                return exp.cast(exp.cast(lower.copy(), "CHAR"), "BINARY")
+            case "tsql" | "oracle", exp.Boolean() as flag:
+                return exp.Literal.number(int(flag.this))
+            case "tsql", exp.Literal() as string if string.is_string and not string.this.isascii():
+                return exp.National(this=string.this)
+            case "oracle", exp.DataType() as kind if kind.is_type("double"):  # DOUBLE PRECISION is a decimal
+                return exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="BINARY_DOUBLE")
+        return None
+
+    def digits(self, value: float) -> str:
+        digits = exact(value)
+        return digits if "e" in digits or len(digits) <= _SHORT else f"{digits}e0"
+
+    def write(self, formula: Formula) -> Written:
+        match formula:
+            case Operation(operator, (first, *others)) if operator in _ARITHMETIC:
+                formula = Operation(operator, (_double(first), *others))
+            case Operation("not", (test,)) if self._may_be_null(test):
+                return Written(f"{self.number(test).text} = 0", Binding.COMPARISON)
+        return super().write(formula)
+
+    def value(self, own: Step) -> Written:
+        if own.name == "double" and isinstance(own.value, Formula):
+            return Written(_cast(self.number(own.value).text))
+        return super().value(own)
+
+    def product(self, size: float, formula: Formula) -> str:
+        return super().product(size, formula if is_test(formula) else _double(formula))
+
+    def sum_terms(self, total: Sum) -> list[str]:
+        terms = super().sum_terms(total)
+        are_whole = all(float(weight).is_integer() and abs(weight) < 1e6 for weight, _ in total.terms)
+        if not total.terms or (is_test(total.terms[0][1]) and (total.member or not are_whole)):
+            terms[0] = _cast(terms[0])  # and so the sum is of doubles from the start
+        return terms
+
+    def total_lines(self, total: Sum) -> list[str]:
+        first, *others = self.sum_terms(total)
+        return [self.finished(first), *(term[:2] + self.finished(term[2:]) for term in others)]
+
+    def column(self, name: str) -> Written:
+        column = self.columns[name]
+        value = self._stored(column)
+        for code in column.codes:
+            value = f"NULLIF({value}, {self.literal(float(code))})"
+        return Written(value if column.fill is None else f"COALESCE({value}, {self.literal(column.fill)})")
+
+    def is_missing(self, column: str) -> Written:
+        source = self.columns[column]
+        test = f"{self._cell(source)} IS NULL"
+        if _holds_text(source):
+            return Written(f"{test} OR {self._spelled(source, missing_spellings(source)).text}", Binding.OR)
+        if source.codes:
+            return Written(f"{test} OR {self._equal(source, [*map(float, source.codes)]).text}", Binding.OR)
+        return Written(test, Binding.COMPARISON)
+
+    def is_code(self, column: str, code: str) -> Written:
+        source = self.columns[column]
+        if _holds_text(source):
+            return self._spelled(source, code_spellings(code))
+        return self._equal(source, [float(code)])
+
+    def is_among(self, column: str, categories: Sequence[str]) -> Written:
+        source = self.columns[column]
+        if not (spellings := category_spellings(source, categories)):
+            return Written("1 = 0", Binding.COMPARISON)
+        if _holds_text(source):
+            return self._spelled(source, spellings)
+        return self._equal(
+            source, [BITS[value_key(c)] if _holds_bits(source) else float(c) for c in categories]
+        )
+
+    def _may_be_null(self, test: Formula) -> bool:
+        """A test of a NULL cell is NULL, which counts as false everywhere but under NOT."""
+        steps = self.in_order(self.steps_in(test))
+        formulas = [test, *(own.value for own in steps if is_test(own) and isinstance(own.value, Formula))]
+        return any(isinstance(part, IsCategory | IsCode) for formula in formulas for part in parts(formula))
+
+    def _cell(self, column: SourceColumn) -> str:
+        return f"t.{self.name(self._renames.get(column.name, column.name), column.name in self._renames)}"
+
+    def _stored(self, column: SourceColumn) -> str:
+        """The cell as a number. Codes may be stored as digits in text."""
+        cell = self._cell(column)
+        return (
+            f"CAST({cell} AS INT)" if _holds_bits(column) else _cast(cell) if column.kind == "text" else cell
+        )
+
+    def _equal(self, column: SourceColumn, numbers: Sequence[float]) -> Written:
+        return _one_of(self._stored(column), ", ".join(map(self.literal, numbers)), len(numbers))
+
+    def _spelled(self, column: SourceColumn, spellings: Sequence[str]) -> Written:
+        return _one_of(f"LOWER(TRIM({self._cell(column)}))", listing(spellings), len(spellings))
+
+
+def _one_of(value: str, choices: str, count: int) -> Written:
+    return Written(f"{value} IN ({choices})" if count > 1 else f"{value} = {choices}", Binding.COMPARISON)
+
+
+def _cast(value: str) -> str:
+    return f"CAST({value} AS DOUBLE PRECISION)"
+
+
+def _double(formula: Formula) -> Formula:
+    """So that whole numbers neither overflow nor divide as such, and decimals round as in `predict`."""
+    value: object = formula
+    while isinstance(value, Step) and value.name != "double":
+        value = value.value
+    match value:
+        case Operation(operator) if operator in _ARITHMETIC:
+            return formula
+        case Sum(member=member) if member:
+            return formula
+        case Step():
+            return formula
+    return step(formula, "double")
+
+
+def _holds_bits(column: SourceColumn) -> bool:
+    keys = set(map(value_key, column.categories))
+    return column.boolean or (bool(keys) and keys <= {"true", "false"})
+
+
+def _holds_text(column: SourceColumn) -> bool:
+    """Not so for categories that are all distinct numbers, each short enough for a double."""
+    if column.kind == "number" or _holds_bits(column):
+        return False
+    numbers = {as_number(category) if len(category) < 16 else None for category in column.categories}
+    return None in numbers or len(numbers) < len(column.categories)

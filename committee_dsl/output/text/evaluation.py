@@ -1,0 +1,94 @@
+"""What `cmtc evaluate` prints, as text and as JSON."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from committee_dsl.assess.evaluation import Assessment
+from committee_dsl.common.plain import plain
+from committee_dsl.common.words import counted, literal, missing_sentences, percent
+from committee_dsl.figures.held_out import HeldOut
+from committee_dsl.output.text.console import laid_out, section, table
+from committee_dsl.output.text.figures import (
+    INTERVAL,
+    class_table,
+    confusion_table,
+    decimal,
+    figure,
+    rates_table,
+    risk_report,
+)
+from committee_dsl.output.text.held_out import cluster_sentences, requirements_report
+
+
+@dataclass(frozen=True)
+class Evaluation(Assessment):
+    """`overall` and each of `groups` have the fields of a result's `held_out`."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The report that `cmtc evaluate --json` prints."""
+        report = _figures(self.overall, "scheme", "folds", "warnings")
+        shared = ("scheme", "folds", "warnings", "requirements", "dropped", "confidence")
+        groups = [{"group": name, **_figures(own, *shared)} for name, own in self.groups.items()]
+        report |= {"classes": self.labels.names, "filled": self.filled, "by": self.by, "groups": groups}
+        return {key: plain(value) for key, value in report.items()}
+
+    def __str__(self) -> str:
+        return laid_out(evaluation_report(self))
+
+
+def _figures(figures: HeldOut, *without: str) -> dict[str, Any]:
+    return {key: value for key, value in figures.to_json().items() if key not in without}
+
+
+def evaluation_report(evaluation: Evaluation) -> list[RenderableType]:
+    held, labels, sections = evaluation.overall, evaluation.labels, []
+    for title, metrics, intervals in (
+        (f"On {counted(held.rows, 'row')}", held.metrics, held.intervals),
+        ("With the rows weighted", held.weighted_metrics, held.weighted_intervals),
+    ):
+        if metrics:
+            of_classes = held.class_intervals if metrics is (held.weighted_metrics or held.metrics) else ()
+            parts = confusion_table(metrics, labels), "", rates_table(metrics, labels, intervals)
+            sections += section(title, *parts, *class_table(metrics, labels, of_classes))
+    return [
+        *sections,
+        *(risk_report("Risk", held.risk, labels) if held.risk else []),
+        *requirements_report("Requirements", held, "reached"),
+        *section(f"By {evaluation.by}", *group_tables(evaluation)),
+        *section("Notes", *cluster_sentences(held), *missing_sentences(evaluation.filled, held.dropped)),
+    ]
+
+
+def group_tables(evaluation: Evaluation) -> list[str | Table]:
+    """Weighted, if the rows are. The JSON report has every figure's interval."""
+    rates, risks, several = [], [], evaluation.labels.several
+    header = ["positive", "flagged", "recall", INTERVAL, "specificity", "precision"]
+    for name, own in evaluation.groups.items():
+        metrics, found = own.weighted_metrics or own.metrics, own.weighted_intervals or own.intervals
+        assert metrics is not None
+        if several:
+            cells = [figure(found["auc"])[0], *(figure(each["recall"])[0] for each in own.class_intervals)]
+        else:
+            size = sum(map(sum, metrics.matrix))
+            cells = [
+                percent((metrics.tp + metrics.fn) / size if size else None),
+                percent(metrics.rate("positive_rate")),
+                *figure(found["recall"]),
+                percent(metrics.specificity),
+                percent(metrics.precision),
+            ]
+        rates.append([name, f"{own.rows:,}", *figure(found["accuracy"]), *cells])
+        if (risk := own.risk) and risk.intervals:
+            area = figure(risk.intervals["roc_auc"], decimal)
+            mean = [] if several else [percent(risk.mean_risk)]
+            risks.append([name, *area, decimal(risk.brier), decimal(risk.log_loss), *mean])
+    if several:
+        header = ["balanced accuracy", *(f"recall of {literal(name)}" for name in several)]
+    parts: list[str | Table] = [table(["", "rows", "accuracy", INTERVAL, *header], rates)] if rates else []
+    if risks:
+        header = ["", "ROC AUC", INTERVAL, "Brier score", "log loss", *["mean risk"] * (not several)]
+        parts += ["", table(header, risks)]
+    return parts

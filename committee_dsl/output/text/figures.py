@@ -1,0 +1,121 @@
+"""Tables of figures that every text report shares: the confusion matrix, the rates, and those of a risk."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from committee_dsl.common.words import literal, percent, rounded
+from committee_dsl.encoding.labels import Labels
+from committee_dsl.figures.held_out import CONFIDENCE
+from committee_dsl.figures.metrics import Interval, Metrics
+from committee_dsl.figures.risk_figures import RiskFigures
+from committee_dsl.output.text.console import section, table
+
+Intervals = Mapping[str, Interval | None]
+
+INTERVAL = f"{CONFIDENCE:.0%} interval"
+RATE_NAMES = {
+    "accuracy": "accuracy",
+    "auc": "balanced accuracy (auc)",
+    "precision": "precision",
+    "recall": "recall",
+    "specificity": "specificity",
+}
+RISK_NAMES = {
+    "roc_auc": "ROC AUC",
+    "gini": "Gini",
+    "ks": "KS",
+    "brier": "Brier score",
+    "log_loss": "log loss",
+}
+
+
+def decimal(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return f"{value:.2g}" if 1e-6 < value < 0.01 else f"{value:.3f}"
+
+
+def figure(interval: Interval | None, written: Callable[[float], str] = percent) -> tuple[str, str]:
+    """The value, and its interval."""
+    if interval is None:
+        return "n/a", ""
+    return written(interval.value), f"{written(interval.low)} to {written(interval.high)}"
+
+
+def confusion_table(metrics: Metrics, labels: Labels) -> Table:
+    names, matrix = [literal(name) for name in labels.names], metrics.matrix
+    order = range(len(names)) if labels.several else (1, 0)
+    return table(
+        ["", *(f"predicted {names[k]}" for k in order)],
+        [[f"actual {names[row]}", *(rounded(matrix[row][k]) for k in order)] for row in order],
+    )
+
+
+def rates_table(
+    metrics: Metrics,
+    labels: Labels,
+    intervals: Intervals | None = None,
+    training: Metrics | None = None,
+    heading: str = "this rule",
+) -> Table:
+    """The rates beside those of always answering the largest class."""
+    baseline = metrics.of_larger_class()
+    names = ["accuracy", "auc"] if labels.several else list(RATE_NAMES)
+    counts = ["errors", "distance"] if labels.several and labels.ordered else ["errors"]
+
+    def column(own: Metrics, counted: bool = True) -> list[str]:
+        return [*(rounded(getattr(own, n)) * counted for n in counts), *(percent(own.rate(n)) for n in names)]
+
+    columns = {"": [*counts, *(RATE_NAMES[name] for name in names)], heading: column(metrics)}
+    if intervals:
+        columns[INTERVAL] = [*[""] * len(counts), *(figure(intervals.get(name))[1] for name in names)]
+    if training:
+        columns["in training"] = column(training, counted=False)
+    largest = max(range(len(labels.names)), key=lambda k: baseline.matrix[k][k])
+    columns[f"always {literal(labels.names[largest])}"] = column(baseline)
+    return table(list(columns), zip(*columns.values(), strict=True))
+
+
+def class_table(metrics: Metrics, labels: Labels, intervals: Sequence[Intervals] = ()) -> list[str | Table]:
+    """Each of several classes against the rest, after a blank line. Nothing for two."""
+    rows = []
+    for k, name in enumerate(labels.several):
+        own = metrics.of_class(k)
+        rows.append([literal(name), rounded(own.tp + own.fn)])
+        for rate in ("recall", "precision"):
+            rows[-1] += figure(intervals[k].get(rate)) if intervals else [percent(own.rate(rate))]
+    header = ["recall", INTERVAL, "precision", INTERVAL] if intervals else ["recall", "precision"]
+    return ["", table(["class", "rows", *header], rows)] if rows else []
+
+
+def risk_report(
+    title: str, risk: RiskFigures, labels: Labels, *remarks: str, training: RiskFigures | None = None
+) -> list[RenderableType]:
+    names = [name for name in RISK_NAMES if not (risk.by_class and name in ("gini", "ks"))]
+    columns = {"": [RISK_NAMES[name] for name in names], "value": [decimal(getattr(risk, n)) for n in names]}
+    if risk.intervals:
+        columns[INTERVAL] = [figure(risk.intervals.get(name), decimal)[1] for name in names]
+    if training:
+        columns["in training"] = [decimal(getattr(training, name)) for name in names]
+    parts: list[str | Table] = [table(list(columns), zip(*columns.values(), strict=True))]
+    for name, own in zip(labels.names, risk.by_class, strict=False):
+        parts += ["", f"{literal(name)} against the rest, with a ROC AUC of {decimal(own.roc_auc)}:"]
+        parts.append(_calibration(own))
+    parts += [] if risk.by_class else ["", _calibration(risk)]
+    return section(title, *parts, *(["", *remarks] if remarks else []))
+
+
+def _calibration(risk: RiskFigures) -> Table:
+    rows = [
+        [
+            " to ".join(dict.fromkeys(map(percent, (band.lowest, band.highest)))),
+            f"{band.rows:,}",
+            percent(band.predicted),
+            percent(band.observed),
+            *([figure(band.interval)[1]] if risk.intervals else []),
+        ]
+        for band in risk.calibration
+    ]
+    return table(["risk", "rows", "predicted", "observed", *([INTERVAL] if risk.intervals else [])], rows)

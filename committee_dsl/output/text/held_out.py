@@ -1,0 +1,126 @@
+"""The figures on held-out rows, each with its interval."""
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from committee_dsl.common.words import counted, listed, missing_sentences, percent, rounded, sentence
+from committee_dsl.encoding.labels import Labels
+from committee_dsl.figures.held_out import HeldOut, HeldOutCheck
+from committee_dsl.figures.training import Training
+from committee_dsl.fit.result import FitResult
+from committee_dsl.output.text.console import section, table
+from committee_dsl.output.text.figures import (
+    INTERVAL,
+    class_table,
+    confusion_table,
+    figure,
+    rates_table,
+    risk_report,
+)
+
+_MOST_LISTED = 10  # folds
+_MOST_FAILURES = 3
+
+
+def held_out_report(result: FitResult) -> list[RenderableType]:
+    return saved_held_out_report(result, result.committee.labels) if result.committee else []
+
+
+def saved_held_out_report(training: Training, labels: Labels) -> list[RenderableType]:
+    if (held := training.held_out) is None:
+        return []
+    figures: list[str | Table] = []
+    if held.metrics:
+        figures += [confusion_table(held.metrics, labels), ""] if labels.several else []
+        figures += [rates_table(held.metrics, labels, held.intervals, training.metrics, "held out")]
+        if held.weighted_metrics:
+            weighted = held.weighted_intervals, training.weighted_metrics, "held out"
+            figures += ["", "With the rows weighted:", rates_table(held.weighted_metrics, labels, *weighted)]
+        figures += [*class_table(held.weighted_metrics or held.metrics, labels, held.class_intervals), ""]
+    remarks = [*_method_sentences(held), *cluster_sentences(held), *missing_sentences({}, held.dropped)]
+    return [
+        *section(_title(held), *figures, *remarks, *map(sentence, held.warnings)),
+        *(risk_report("Risk on new rows", held.risk, labels, training=training.risk) if held.risk else []),
+        *requirements_report("Requirements on new rows", held, "held out"),
+    ]
+
+
+def cluster_sentences(held: HeldOut) -> list[str]:
+    if held.clusters is None:
+        return []
+    return [f"The intervals allow for the rows' coming in {counted(held.clusters, 'group')}."]
+
+
+def _title(held: HeldOut) -> str:
+    if held.scheme == "cv":
+        return f"Cross-validated on {counted(held.rows, 'row')}, in {len(held.folds)} folds"
+    return f"On the {counted(held.rows, 'test row' if held.scheme == 'test' else 'held-out row')}"
+
+
+def _method_sentences(held: HeldOut) -> list[str]:
+    if held.scheme != "cv":
+        return ["The rule above was fitted without these rows."]
+    scored = [f"{fold.errors:,} of {fold.rows:,}" for fold in held.folds if fold.errors is not None]
+    if not scored:
+        return ["No fold has a model, so there are no figures.", *_failure_sentences(held)]
+    lines = [
+        "Each row was predicted by a rule fitted without its fold. The rule above was fitted on all rows.",
+        "The intervals count each row as half, since folds share their training rows.",
+    ]
+    if len(scored) <= _MOST_LISTED:
+        lines.append(f"Errors by fold: {listed(scored)}.")
+    if missing := len(held.folds) - len(scored):
+        lines.append(
+            f"The figures leave out {counted(missing, 'fold')} with no model, which may flatter them."
+        )
+    return [*lines, *_failure_sentences(held)]
+
+
+def _failure_sentences(held: HeldOut) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for number, fold in enumerate(held.folds, 1):
+        if fold.failure:
+            by_reason.setdefault(" ".join(fold.failure.split()), []).append(str(number))
+    lines = []
+    for reason, numbers in list(by_reason.items())[:_MOST_FAILURES]:
+        many = f"folds {listed(numbers)}" if len(numbers) <= _MOST_LISTED else counted(len(numbers), "fold")
+        lines.append(sentence(f"{many if numbers[1:] else f'fold {numbers[0]}'}: {reason}"))
+    if untold := len(by_reason) - len(lines):
+        lines.append(f"The JSON report gives {counted(untold, 'more reason')}.")
+    return lines
+
+
+def requirements_report(title: str, held: HeldOut, heading: str) -> list[RenderableType]:
+    """`heading` is that of the column of figures. Only under "held out" are the verdicts put in words."""
+    rows: list[list[str]] = []
+    for check in held.requirements:
+        written = _count if check.metric == "errors" else percent
+        rows.append([check.requirement, check.verdict, *figure(check.reached, written)])
+        rows += (
+            [f"  {own.group} ({counted(own.rows, 'row')})", own.verdict or "", *figure(own.reached, written)]
+            for own in check.groups
+        )
+    if not rows:
+        return []
+    remarks = [_verdict_sentence(check) for check in held.requirements if check.verdict != "holds"]
+    if remarks and heading != "held out":
+        remarks = ["A requirement holds or fails only if it does so over the whole interval."]
+    if any(check.metric == "errors" for check in held.requirements):
+        remarks.append("Held-out errors are scaled to the size of the training table.")
+    grid = table(["requirement", "", heading, INTERVAL], rows, left=2)
+    return section(title, grid, *(["", *remarks] if remarks else []))
+
+
+def _count(errors: float) -> str:
+    return rounded(round(errors, 1))
+
+
+def _verdict_sentence(check: HeldOutCheck) -> str:
+    opening = f"`{check.requirement}` was met in training"
+    if check.reached is None:
+        return f"{opening}, but no held-out row measures it."
+    if check.verdict == "fails":
+        return f"{opening}, but fails on new rows."
+    if check.met:
+        return f"{opening} and on the held-out rows, but they are too few to be sure of it."
+    return f"{opening} and missed on the held-out rows, though they are too few to be sure that it fails."

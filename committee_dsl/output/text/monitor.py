@@ -1,0 +1,33 @@
+"""The report of `cmtc monitor`."""
+
+from rich.console import RenderableType
+
+from committee_dsl.assess.monitoring import Monitoring, Stability
+from committee_dsl.common.words import counted, percent, rounded
+from committee_dsl.output.text.console import section, table
+
+_HEADER = ["column", "PSI", "missing", "in training", "out of range", "unseen"]
+
+
+def monitor_report(monitoring: Monitoring) -> list[RenderableType]:
+    alerts = [f"{alert.column}: {alert.reason}." for alert in monitoring.alerts]
+    figures = table(_HEADER, map(_figures, (*monitoring.columns, monitoring.score)))
+    report = section("Alerts", *(alerts or ["None."]), style="yellow" if alerts else "")
+    report += section(f"{counted(monitoring.rows, 'row')} beside training", figures)
+    if (now := monitoring.metrics) and (before := monitoring.training_metrics):
+        rates = {"accuracy": "accuracy", "auc": "balanced accuracy"}
+        rows = [[title, percent(now.rate(name)), percent(before.rate(name))] for name, title in rates.items()]
+        report += section("On the rows with a label", table(["", "now", "in training"], rows))
+    return report
+
+
+def _figures(stability: Stability) -> list[str]:
+    return [
+        stability.column,
+        "n/a" if stability.psi is None else f"{stability.psi:.3f}",
+        *(
+            "" if share is None else percent(share)
+            for share in (stability.missing, stability.missing_in_training)
+        ),
+        *("" if count is None else rounded(count) for count in (stability.out_of_range, stability.unseen)),
+    ]

@@ -1,0 +1,109 @@
+"""The reports that `cmtc` prints, as lists of sections for `console.laid_out`."""
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from committee_dsl.common.words import counted, missing_sentences, percent, rounded, sentence
+from committee_dsl.encoding.labels import Labels
+from committee_dsl.figures.training import Training
+from committee_dsl.fit.result import FitResult
+from committee_dsl.output.printed import words as rule
+from committee_dsl.output.printed.forms import printed_rule
+from committee_dsl.output.text import proof
+from committee_dsl.output.text.console import remarks, section, table
+from committee_dsl.output.text.figures import RATE_NAMES as RATE_NAMES
+from committee_dsl.output.text.figures import class_table, confusion_table, rates_table, risk_report
+from committee_dsl.output.text.held_out import held_out_report, saved_held_out_report
+from committee_dsl.rule.model import Model
+
+_WEIGHTED = "With the rows weighted"
+
+
+def result_report(result: FitResult) -> list[RenderableType]:
+    if result.committee is None:
+        outcome = section("No model", sentence(result.shortfall or "no committee was found"))
+    else:
+        outcome = rule_report(result.committee) + training_figures(result, result.committee.labels)
+    return [
+        *outcome,
+        *_requirements(result),
+        *held_out_report(result),
+        *section("Proof", *proof.proof_sentences(result), *proof.claim_sentences(result)),
+        *section("Fit", *proof.stage_sentences(result), *missing_sentences(result.filled, result.dropped)),
+        *remarks(result.notes, result.warnings),
+    ]
+
+
+def model_report(committee: Model) -> list[RenderableType]:
+    training = committee.training
+    return [
+        *rule_report(committee),
+        *training_figures(training, committee.labels),
+        *_requirements(training),
+        *saved_held_out_report(training, committee.labels),
+        *section("Proof", *proof.proof_sentences(training)),
+        *remarks(training.notes, training.warnings),
+    ]
+
+
+def rule_report(committee: Model) -> list[RenderableType]:
+    printed = printed_rule(committee)
+    body: list[str | Table] = [
+        f"{'  ' * line.depth}- {line.text}" if line.bullet else "    " * line.depth + line.text
+        for line in printed.decision
+    ]
+    if printed.sums:
+        body += ["", *(line for lines in rule.member_lines(committee, printed.sums) for line in lines)]
+    for card in printed.tables:
+        body += ["", card.heading] if card.heading else [""]
+        body.append(table(["column", "band", "points"], card.rows, left=2))
+    if risk := printed.risk:
+        body += ["", *risk.sentences, *([table(risk.header, risk.rows, left=0)] if risk.rows else [])]
+    return section("Rule", *body) + section(
+        "Where", *map(rule.definition, printed.definitions), *printed.notes
+    )
+
+
+def training_figures(training: Training, labels: Labels) -> list[RenderableType]:
+    rows = f"the {counted(training.rows, 'training row')}"
+    if training.cut_moved_on == "other rows":
+        rows = f"the {counted(training.rows, 'row')} that placed the cut"
+    sections = []
+    for title, metrics in {f"On {rows}": training.metrics, _WEIGHTED: training.weighted_metrics}.items():
+        if metrics:
+            parts = confusion_table(metrics, labels), "", rates_table(metrics, labels)
+            sections += section(title, *parts, *class_table(metrics, labels))
+    if risk := training.risk:
+        cost = proof.amount(risk.objective_value, risk.objective_unit)
+        at_cut = f"The predictions have {cost}."
+        if risk.cut is not None:
+            at_cut = f"The cut flags the rows with a risk above {percent(risk.risk_at_cut)}, and has {cost}."
+        sections += risk_report(f"Risk on {rows}", risk, labels, at_cut)
+    return sections
+
+
+def _requirements(training: Training) -> list[RenderableType]:
+    rows = [
+        [
+            check.requirement,
+            "met" if check.holds else "not met",
+            "" if check.reached is None else rounded(check.reached),
+            check.remark,
+        ]
+        for check in training.requirements
+    ]
+    parts: list[str | Table] = [table(["requirement", "", "reached", ""], rows, left=4)] if rows else []
+    outcomes = {True: "met", False: "not met", None: ""}
+    for check in training.requirements:
+        groups = [
+            [
+                own.group,
+                outcomes[own.holds],
+                f"{own.rows:,}",
+                "n/a" if own.reached is None else rounded(own.reached),
+            ]
+            for own in check.groups
+        ]
+        if groups:
+            parts += ["", f"{check.requirement}:", table(["group", "", "rows", "reached"], groups, left=2)]
+    return section("Requirements", *parts)

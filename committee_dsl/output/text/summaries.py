@@ -1,0 +1,116 @@
+"""What `cmtc check` and `cmtc compile` print: summaries of a spec, a table and a program."""
+
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+
+from committee_dsl.common.words import column_name, counted, exact, listed, literal, missing_sentences
+from committee_dsl.logic.circuit import Leaf
+from committee_dsl.output.printed.logic import formula, truth_table
+from committee_dsl.output.text.console import remarks, section, table
+from committee_dsl.spec import Objective, Spec
+from committee_dsl.terms.formulas import Formula
+
+if TYPE_CHECKING:
+    from committee_dsl.common.arrays import Bools, Ints
+    from committee_dsl.encoding.dataset import Dataset
+    from committee_dsl.mip import Block, Program
+
+_MOST_TABULATED = 5  # members
+
+
+def spec_report(spec: Spec, file: str) -> list[RenderableType]:
+    names = [member.name for member in spec.members]
+    size = f"{len(spec.smaller[0].members)} to {len(names)} of " if spec.smaller else ""
+    classes = [mention.text for mention in spec.schema.classes]
+    has_leaves = any(isinstance(gate, Leaf) for gate in spec.logic.gates)
+    # One member under ordered levels is a score with cuts, and has no vote to tabulate.
+    is_one_score = len(spec.schema.levels) > 2 and not has_leaves and not spec.logic.choices
+    logic = "with parts that the fit chooses" if spec.logic.choices else formula(spec.logic, names, classes)
+    lines = [
+        f"members: {size}{', '.join(names)}",
+        *(
+            [f"levels: {', '.join(literal(level.text) for level in spec.schema.levels)}"]
+            * bool(spec.schema.levels)
+        ),
+        f"logic: {'one score, with a cut between each pair of levels' if is_one_score else logic}",
+        *(["predicts: risk"] * spec.predicts_risk),
+        f"objective: {objective_text(spec.objective)}",
+        *(f"requires: {requirement.text}" for requirement in spec.requirements),
+    ]
+    sections = section(f"{file} is valid", *lines)
+    if len(names) <= _MOST_TABULATED and not spec.learns_logic and not is_one_score:
+        words = [*map(literal, classes)] if has_leaves else ["negative", "positive"]
+        rows = (
+            [
+                *("yes" if vote else "no" for vote in votes),
+                "chosen by the fit" if decision is None else words[decision],
+            ]
+            for votes, decision in truth_table(spec.logic)
+        )
+        sections += section("Truth table", table([*names, "class"], rows, left=len(names) + 1))
+    return sections
+
+
+def objective_text(objective: Objective) -> str:
+    fp, fn = (
+        exact(cost) if by_row is None else _written(by_row)
+        for cost, by_row in zip(
+            (objective.false_positive, objective.false_negative), objective.by_row, strict=True
+        )
+    )
+    costs = ", ".join(f"{literal(a)} as {literal(b)} = {exact(cost)}" for a, b, cost in objective.mistakes)
+    minimized = {
+        "cost": f"minimize cost({costs or f'fp = {fp}, fn = {fn}'})",
+        "distance": "minimize distance",
+    }
+    goals = [minimized.get(objective.kind, f"maximize {objective.kind}")]
+    if objective.size:
+        goals.insert(0 if objective.size_first else 1, f"minimize {objective.size}")
+    return " then ".join(goals)
+
+
+def _written(cost: Formula) -> str:
+    from committee_dsl.output.printed.words import Words  # it needs the tables, which a spec alone does not
+
+    return Words().number(cost).text
+
+
+def dataset_report(dataset: "Dataset", source: str) -> list[RenderableType]:
+    labels, columns = dataset.labels, dataset.encoding.columns
+    sizes = [f"{(dataset.y == k).sum():,} {literal(name)}" for k, name in enumerate(labels.names)]
+    classes = (
+        listed(sizes) + ", in that order" * labels.ordered
+        if labels.several
+        else " (positive) and ".join(sizes[::-1])
+    )
+    lines = [f"target: {column_name(labels.column)}; {classes}"]
+    if numbers := [column_name(c.name) for c in columns if c.kind == "number"]:
+        lines.append(f"numbers: {listed(numbers)}")
+    if texts := [
+        f"{column_name(c.name)} ({counted(len(c.categories), 'value')})" for c in columns if c.kind == "text"
+    ]:
+        lines.append(f"categories: {listed(texts)}")
+    title = (
+        f"{source} has {counted(len(dataset.y), 'row')} and {counted(dataset.x.shape[1], 'feature')} to fit"
+    )
+    lines += missing_sentences(dataset.filled, dataset.dropped)
+    return section(title, *lines) + remarks(dataset.notes, dataset.warnings)
+
+
+def program_report(program: "Program") -> list[RenderableType]:
+    variables = [_row(block, program.integer) for block in program.variable_blocks.values()]
+    terms = program.starts[1:] - program.starts[:-1]
+    rows = [_row(block, terms) for block in program.row_blocks.values()]
+    return section(
+        f"{counted(len(program.cost), 'variable')}, {program.integer.sum():,} of them integer",
+        table(["block", "shape", "variables", "integer"], variables, left=2),
+    ) + section(
+        f"{counted(len(program.row_lower), 'row')}, with {counted(len(program.coefficients), 'nonzero')}",
+        table(["block", "shape", "rows", "nonzeros"], rows, left=2),
+    )
+
+
+def _row(block: "Block", counts: "Bools | Ints") -> list[str]:
+    shape = " x ".join(map(str, block.shape or (1,)))
+    return [block.name, shape, f"{block.size:,}", f"{counts[block.start : block.start + block.size].sum():,}"]

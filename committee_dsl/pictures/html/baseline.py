@@ -1,0 +1,142 @@
+"""Logistic regression beside the rule. A model has no training rows, so it is cross-validated on the table at hand."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from rich.console import RenderableType
+from sklearn.base import clone
+from sklearn.preprocessing import StandardScaler
+
+from committee_dsl.assess.compare.baselines import BASELINES
+from committee_dsl.assess.figures import figures_of
+from committee_dsl.assess.folds import stratified_folds
+from committee_dsl.common.arrays import Classes, Floats
+from committee_dsl.common.words import counted, listed, rounded
+from committee_dsl.encoding.dataset import prepare
+from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.errors import InputError
+from committee_dsl.figures.held_out import HeldOut
+from committee_dsl.figures.judging import cost_unit, objective_value
+from committee_dsl.language import parse
+from committee_dsl.output.printed.levels import score_of_levels
+from committee_dsl.output.text.console import section, table
+from committee_dsl.output.text.figures import INTERVAL, RATE_NAMES, RISK_NAMES, decimal, figure
+from committee_dsl.pictures.plots.rows import ScoredRows
+from committee_dsl.rule.model import rule_size
+from committee_dsl.spec.diagnostics import Span
+from committee_dsl.spec.schema import Mention
+from committee_dsl.tables.read import with_labels
+
+FOLDS = 5
+MOST_ROWS = 20_000  # that one fold is fitted on
+_MOST_NAMED = 30  # columns
+_LOGISTIC = BASELINES["logistic regression"]
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticBaseline:
+    figures: HeldOut
+    predicted: Classes
+    risk: Floats  # of several classes, classes by rows
+    columns: list[str] | None  # None if it has only the rule's own features
+    size: int
+
+
+def logistic_baseline(
+    rows: ScoredRows, labelled: LabelledRows, given: object = None
+) -> LogisticBaseline | None:
+    """None without a feature or two classes of two rows, or with huge numbers. `given` is the caller's `y`."""
+    x, columns = _features(rows, given)
+    weights, y = labelled.class_weights.sum(axis=0), labelled.y
+    if not x.size or (np.count_nonzero(labelled.class_weights, axis=1) > 1).sum() < 2 or abs(x).max() > 1e100:
+        return None
+    folds, risk = np.zeros(len(y), dtype=np.int64), np.zeros((len(labelled.classes), len(y)))
+    folds[weights > 0] = stratified_folds(y[weights > 0], FOLDS, seed=0)
+    for fold in np.unique(folds):
+        held = folds == fold
+        own = np.random.default_rng(0).permutation(np.flatnonzero(~held & (weights > 0)))[:MOST_ROWS]
+        scaler = StandardScaler().fit(x[own])
+        model = clone(_LOGISTIC.model).fit(
+            scaler.transform(x[own]), y[own], weights[own] / weights[own].mean()
+        )
+        risk[np.ix_(model.classes_.astype(np.intp), held)] = model.predict_proba(scaler.transform(x[held])).T
+    predicted, risk = _predictions(rows, labelled, risk), risk if len(risk) > 2 else risk[1]
+    figures = figures_of(labelled, predicted, risk, scheme="cv")
+    return LogisticBaseline(figures, predicted, risk, columns, model.coef_.size + model.intercept_.size)
+
+
+def _features(rows: ScoredRows, y: object) -> tuple[Floats, list[str] | None]:
+    """All that the spec offers a fit on this table, since the model keeps only the features that its rule uses."""
+    labels, table, encoded = rows.committee.labels, rows.table, rows.decisions.encoded
+    with suppress(
+        InputError
+    ):  # the table need not have, or be readable in, the columns that the rule leaves out
+        schema = parse(rows.committee.spec_text, "the model's spec").schema
+        if not table.index.find(labels.column):
+            table = with_labels(table, y, labels.column)
+        dataset = prepare(
+            replace(schema, target=Mention(labels.column, Span("", 1, 1, 0, ""))), table, labels
+        )
+        offered = {
+            at: own for at, own in enumerate(dataset.encoding.features) if own.group not in dataset.idle
+        }
+        if dataset.kept[encoded.kept].all():
+            x = dataset.x[encoded.kept[dataset.kept]][:, [*offered]]
+            return x, list(dict.fromkeys(name for own in offered.values() for name in own.columns))
+    return encoded.x, None
+
+
+def _predictions(rows: ScoredRows, labelled: LabelledRows, risk: Floats) -> Classes:
+    """Of two classes it flags as many rows as the rule, since requirements, and not costs alone, placed that cut."""
+    if len(risk) > 2:
+        prices = np.array(labelled.prices(rows.committee.judged_by.objective), dtype=float)
+        return np.asarray((prices.T @ risk).argmin(axis=0))
+    flagged = np.zeros(len(rows), dtype=bool)
+    # Ties go at random, since a table may be sorted by its label.
+    order = np.lexsort((np.random.default_rng(0).random(len(rows)), -risk[1]))
+    flagged[order[: rows.decisions.predicted.sum()]] = True
+    return flagged
+
+
+def baseline_report(
+    rows: ScoredRows, labelled: LabelledRows, own: HeldOut, baseline: LogisticBaseline | None
+) -> list[RenderableType]:
+    title, committee = "Beside logistic regression", rows.committee
+    if baseline is None:
+        return section(
+            title, "None can be fitted here: it needs a feature, and two rows each of two classes."
+        )
+    rates = ["accuracy", "auc"] if committee.labels.several else list(RATE_NAMES)
+    of_risk = ["roc_auc", "brier", "log_loss"]
+
+    def cells(figures: HeldOut) -> list[tuple[str, str]]:
+        found, risk = figures.weighted_intervals or figures.intervals, figures.risk and figures.risk.intervals
+        return [
+            *(figure(found.get(name)) for name in rates),
+            *(figure(risk.get(name) if risk else None, decimal) for name in of_risk),
+        ]
+
+    names = [*(RATE_NAMES[name] for name in rates), *(RISK_NAMES[name] for name in of_risk)]
+    lines = [[name, *a, *b] for name, a, b in zip(names, cells(own), cells(baseline.figures), strict=True)]
+    objective, members = committee.judged_by.objective, committee.members
+    if objective.kind not in RATE_NAMES and all(f in (None, *labelled.values) for f in objective.by_row):
+        ours, its = (
+            objective_value(objective, labelled, p) for p in (rows.decisions.predicted, baseline.predicted)
+        )
+        lines.insert(0, [cost_unit(objective, labelled), rounded(ours), "", rounded(its), ""])
+    size = len(members[0].weights) + len(members) if score_of_levels(committee) else rule_size(members)
+    lines.append(["weights and biases", rounded(size), "", rounded(baseline.size), ""])
+    cut = "It flags as many rows as the rule does."
+    if committee.labels.several:
+        cut = "It predicts the class of least expected cost."
+    used = "only the rule's own features, since the spec's others cannot be read from every row here"
+    if columns := baseline.columns:
+        used = counted(len(columns), "column") if columns[_MOST_NAMED:] else listed(columns)
+    sample = f", each fitted on {MOST_ROWS:,} rows at most" if len(rows) > MOST_ROWS else ""
+    return section(
+        title,
+        table(["", "this rule", INTERVAL, "logistic regression", INTERVAL], lines),
+        f"The regression uses {used}, and is cross-validated on this table in {FOLDS} random folds{sample}. "
+        f"{cut} It is not held to the requirements.",
+    )

@@ -1,0 +1,100 @@
+"""Each column that the rule reads, in training and in the table at hand."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from committee_dsl.common.arrays import Bools, Ints
+from committee_dsl.common.words import literal, percent
+from committee_dsl.pictures.plots.rows import ScoredRows
+from committee_dsl.rule.summary import NumberSummary, Summary, TextSummary, summary_of
+from committee_dsl.tables.categories import Categories
+from committee_dsl.terms.cells import Cells, missing_in
+
+_MOST_VALUES = 10
+
+
+@dataclass(frozen=True)
+class Band:
+    name: str
+    in_training: float | None  # shares of the rows
+    here: float
+    positive: float | None  # the share of its rows, for a labelled table of two classes
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    meaning: str
+    in_training: str
+    here: str
+    bands: list[Band]
+
+
+def column_summaries(rows: ScoredRows) -> list[ColumnSummary]:
+    """The bands are those of training. A model of format 1 has none, and takes them from this table."""
+    committee, kept = rows.committee, rows.decisions.encoded.kept
+    cells = committee.inputs.cells(rows.table)
+    here = summary_of(cells, None, (), np.zeros(0, dtype=np.int64))
+    positive = None
+    if rows.actual is not None and not committee.labels.several:
+        positive = (rows.actual & kept, kept)
+    summaries = []
+    for name, own in cells.items():
+        then, now = _part(committee.summary, name) if committee.summary else None, _part(here, name)
+        bands = _bands(then or now, own, positive, is_training=then is not None)
+        meaning = committee.descriptions.get(name, "")
+        summaries.append(ColumnSummary(name, meaning, _in_words(then) if then else "", _in_words(now), bands))
+    return summaries
+
+
+def _part(summary: Summary, name: str) -> NumberSummary | TextSummary:
+    return summary.numbers.get(name) or summary.texts[name]
+
+
+def _in_words(part: NumberSummary | TextSummary) -> str:
+    if not (present := sum(part.counts)):
+        return "every cell is missing"
+    gaps = f"; {percent(part.missing / (present + part.missing))} missing" if part.missing else ""
+    if isinstance(part, NumberSummary):
+        return f"{part.low:.7g} to {part.high:.7g}, median {part.median:.7g}{gaps}"
+    values = f"{'over ' * bool(part.counts[-1])}{len(part.values)} value{'s' * (len(part.values) > 1)}"
+    return f"{values}, most often {literal(part.values[0])}{gaps}"
+
+
+def _bands(
+    part: NumberSummary | TextSummary, cells: Cells, positive: tuple[Bools, Bools] | None, is_training: bool
+) -> list[Band]:
+    if isinstance(part, TextSummary):
+        values = part.values[:_MOST_VALUES]
+        part = replace(
+            part, values=values, counts=(*part.counts[: len(values)], sum(part.counts[len(values) :]))
+        )
+        names = [*map(literal, values), "other"]
+    else:
+        edges = [f"{edge:.12g}" for edge in part.edges]
+        inner = [f"{low} to under {high}" for low, high in pairwise(edges)]
+        names = [f"under {edges[0]}", *inner, f"{edges[-1]} or more"] if edges else ["any number"]
+
+    def counted(among: Bools | slice) -> Ints:
+        if isinstance(cells, Categories):
+            assert isinstance(part, TextSummary)
+            counts = part.counted(Categories(cells.values, cells.codes[among]))
+        else:
+            assert isinstance(part, NumberSummary)
+            counts = part.counted(cells[among])
+        return np.append(counts, missing_in(cells)[among].sum())
+
+    before, now = np.array([*part.counts, part.missing]), counted(slice(None))
+    hits, labelled = map(counted, positive) if positive else (0 * now, 0 * now)
+    return [
+        Band(
+            name,
+            float(before[at] / before.sum()) if is_training else None,
+            float(now[at] / now.sum()),
+            float(hits[at] / labelled[at]) if labelled[at] else None,
+        )
+        for at, name in enumerate([*names, "missing"])
+        if before[at] or now[at]
+    ]

@@ -1,0 +1,148 @@
+"""What the report leads with: the spec's objective and each requirement, on each set of rows that can judge them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from committee_dsl.common.words import counted, listed, percent, rounded
+from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.figures.held_out import HeldOut, HeldOutCheck
+from committee_dsl.figures.judging import objective_value
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.training import Check
+from committee_dsl.language import parse
+from committee_dsl.output.text.figures import RATE_NAMES, figure
+from committee_dsl.output.text.summaries import objective_text
+from committee_dsl.rule.model import Model
+from committee_dsl.spec.diagnostics import SpecError
+
+Overlap = Literal["training", "training and held-out"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Rows that the fit may not have seen."""
+
+    title: str
+    anchor: str
+    figures: HeldOut
+    cost: float | None = None  # of the objective, where the confusion matrix does not give it
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: str = ""
+    remark: str = ""
+    verdict: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    statement: str
+    cells: list[Cell]  # in training, then for each evidence; a property of the rule has only the first
+
+
+def overlap_of(committee: Model, metrics: Metrics | None) -> Overlap | None:
+    """A model does not record its rows, but equal counts give them away."""
+    training = committee.training
+    if metrics is None or training.metrics is None:
+        return None
+    if metrics == training.metrics:
+        return "training"
+    held = training.held_out.metrics if training.held_out and training.held_out.scheme != "cv" else None
+    if held and np.array_equal(metrics.matrix, np.add(training.metrics.matrix, held.matrix)):
+        return "training and held-out"
+    return None
+
+
+def objective_line(committee: Model, evidence: Sequence[Evidence]) -> Line:
+    objective, training = committee.judged_by.objective, committee.training
+    cost = training.loss if training.loss_unit in ("cost", "weighted cost") else None
+    cost = training.risk.objective_value if training.risk else cost
+    cells = [_objective(committee, training.weighted_metrics or training.metrics, cost)]
+    for own in evidence:
+        found = (own.figures.weighted_intervals or own.figures.intervals).get(objective.kind)
+        cell = _objective(committee, own.figures.weighted_metrics or own.figures.metrics, own.cost)
+        cells.append(replace(cell, remark=figure(found)[1]) if found else cell)
+    if not training.cut_moved_on:
+        with suppress(SpecError):  # what a model is judged by leaves out the aim of a small rule
+            objective = parse(committee.spec_text, "the model's spec").objective
+    return Line(objective_text(objective), cells)
+
+
+def _objective(committee: Model, metrics: Metrics | None, cost: float | None) -> Cell:
+    """A cost is given for an average row, so that tables of other sizes can be compared."""
+    objective, labels = committee.judged_by.objective, committee.labels
+    if metrics is None:
+        return Cell(remark="not recorded")
+    if objective.kind in RATE_NAMES:
+        return Cell(percent(metrics.rate(objective.kind)), RATE_NAMES[objective.kind])
+    sizes = np.array(metrics.matrix, dtype=float)
+    if not any(objective.by_row):
+        actual, predicted = np.indices(sizes.shape).reshape(2, -1)
+        cells = LabelledRows(actual, sizes.ravel(), classes=labels.names, ordered=labels.ordered)
+        cost = objective_value(objective, cells, predicted)
+    if cost is None:
+        return Cell(remark="not recorded")
+    return Cell(f"{rounded(float(f'{cost / sizes.sum():.3g}'))} a row", f"{rounded(cost)} in all")
+
+
+def requirement_lines(committee: Model, evidence: Sequence[Evidence]) -> list[Line]:
+    bounds = {bound.text: bound for bound in committee.judged_by.bounds}
+    checks = {check.requirement: check for check in committee.training.requirements}
+    lines = []
+    for text in dict.fromkeys([*bounds, *checks]):
+        is_rate = text in bounds and bounds[text].metric != "errors"
+        cells = [_in_training(checks.get(text), is_rate)]
+        for own in evidence if text in bounds else ():
+            found = next((check for check in own.figures.requirements if check.requirement == text), None)
+            cells.append(_on_other_rows(found, is_rate))
+        if text not in bounds and not text.startswith(("features", "terms")):
+            cells = [replace(cells[0], value="")]  # the weight nearest to a limit says little here
+        lines.append(Line(text if text.startswith("weights") else f"require {text}", cells))
+    return lines
+
+
+def _in_training(check: Check | None, is_rate: bool) -> Cell:
+    if check is None:
+        return Cell(remark="not recorded")
+    value = "" if check.reached is None else (percent if is_rate else rounded)(check.reached)
+    return Cell(value, check.remark, "met" if check.holds else "not met")
+
+
+def _on_other_rows(check: HeldOutCheck | None, is_rate: bool) -> Cell:
+    if check is None:
+        return Cell(remark="not judged: a column is absent")
+    value, interval = figure(check.reached, percent if is_rate else lambda count: rounded(round(count, 1)))
+    return Cell(value, interval, _outcome(check))
+
+
+def _outcome(check: HeldOutCheck) -> str:
+    if check.verdict != "in doubt" or check.reached is None:
+        return check.verdict
+    return "met, in doubt" if check.met else "missed, in doubt"
+
+
+def headline(lines: Sequence[Line]) -> str:
+    """Each requirement on a metric counts once, by its worst verdict beyond training."""
+    judged = [{cell.verdict for cell in line.cells[1:]} - {""} for line in lines if line.cells[1:]]
+    if broken := sum(line.cells[0].verdict == "not met" for line in lines):
+        return f"{counted(broken, 'requirement')} {'is' if broken == 1 else 'are'} not met even in training."
+    if not lines:
+        return "The spec has no requirements."
+    if not any(judged):
+        return "The requirements are met in training." if all(line.cells[0].verdict for line in lines) else ""
+    failing, holding = sum("fails" in own for own in judged), judged.count({"holds"})
+    unjudged = judged.count(set())
+    outcomes = [
+        (failing, "fails", "fail"),
+        (len(judged) - failing - holding - unjudged, "is in doubt", "are in doubt"),
+        (holding, "holds", "hold"),
+        (unjudged, "is not judged", "are not judged"),
+    ]
+    told = [(count, one if count == 1 else many) for count, one, many in outcomes if count]
+    parts = [f"{counted(n, 'requirement') if at == 0 else n} {verb}" for at, (n, verb) in enumerate(told)]
+    return f"Beyond training, {listed(parts)}."

@@ -1,0 +1,102 @@
+"""The ROC curve and the calibration curve."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from sklearn.metrics import roc_curve
+
+from committee_dsl.assess.tradeoff import Curve
+from committee_dsl.common.arrays import Floats
+from committee_dsl.common.words import literal
+from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.encoding.labels import Labels
+from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.risk_figures import RiskFigures
+from committee_dsl.pictures.plots.style import FAINT, INK, as_text, class_styles, shortened
+
+_MOST_WITH_INTERVALS = 3  # curves; more bars than that hide each other
+
+
+def roc_figure(
+    labels: Labels,
+    rows: LabelledRows,
+    metrics: Metrics,
+    risk: Floats | None,
+    cuts: Curve | None,
+    baseline: Floats | None,
+) -> Figure | None:
+    """A rule of two classes with no risk is ranked by its `cuts`. Several are each set against the rest."""
+    figure, ax = _square("ROC curve", "false positive rate (1 - specificity)", "recall")
+
+    def draw(k: int, scores: Floats, **style: Any) -> None:
+        ax.plot(*roc_curve(rows.y == k, scores, sample_weight=rows.weights)[:2], **style)
+
+    for k, style in enumerate(class_styles(labels)):
+        own = metrics.of_class(k)
+        if (k == 0 and not labels.several) or own.recall is None or own.specificity is None:
+            continue
+        line: dict[str, Any] = {"color": style.colour, "linewidth": 1.6, "gid": f"roc-{k}"}
+        if risk is not None:
+            draw(k, risk[k] if labels.several else risk, **line)
+        elif cuts:
+            corners = [(1 - (point.specificity or 0), point.recall or 0) for point in cuts.points]
+            ax.plot(*np.transpose([(0, 0), *corners, (1, 1)]), **line)
+        else:
+            continue
+        name = shortened(literal(labels.names[k]), 18) if labels.several else "this rule, marked at its cut"
+        ax.plot(1 - own.specificity, own.recall, **style.marks(8), label=name, clip_on=False, zorder=4)
+        if baseline is not None and not labels.several:
+            draw(k, baseline, color=INK, linewidth=1, linestyle="--", label="logistic regression")
+    return _with_legend(figure, ax)
+
+
+def calibration_figure(labels: Labels, curves: Sequence[tuple[str, RiskFigures]]) -> Figure | None:
+    """`curves` are named sets of rows. Of several classes, only the first is drawn, with a line for each class."""
+    title = "Calibration"
+    if labels.several:
+        title += f", {shortened(curves[0][0], 24)}"
+        curves = list(zip(map(literal, labels.names), curves[0][1].by_class, strict=True))
+    figure, ax = _square(title, "predicted risk", "observed rate")
+    styles = class_styles(labels)
+    for (name, risk), style in zip(curves, styles if labels.several else styles[::-1], strict=False):
+        x, y = np.transpose([(band.predicted, band.observed) for band in risk.calibration])
+        line: dict[str, Any] = {**style.marks(6), "linestyle": "-", "linewidth": 1}
+        ax.plot(x, y, **line, label=shortened(name, 24), clip_on=False)
+        for band in risk.calibration if len(curves) <= _MOST_WITH_INTERVALS else ():
+            if band.interval:
+                ax.vlines(
+                    band.predicted, band.interval.low, band.interval.high, color=style.colour, alpha=0.35
+                )
+    top = min(1.1 * max(ax.dataLim.xmax, ax.dataLim.ymax), 1) or 1  # the risks of a rare class are all small
+    ax.set(xlim=(0, top), ylim=(0, top))
+    return _with_legend(figure, ax)
+
+
+def _square(title: str, across: str, up: str) -> tuple[Figure, Axes]:
+    figure = Figure((4, 4.3), layout="constrained")
+    ax = figure.add_subplot(xlim=(-0.01, 1), ylim=(0, 1.01))
+    ax.axline((0, 0), slope=1, color=FAINT, linewidth=0.7, linestyle=":")
+    ax.set_title(title, **as_text(10.5))
+    ax.tick_params(labelsize=8.5, colors=FAINT, length=3)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(alpha=0.25)
+    for axis, label in ((ax.xaxis, across), (ax.yaxis, up)):
+        axis.set_label_text(label, **as_text(9.5))
+        axis.set_major_formatter(PercentFormatter(1))
+    return figure, ax
+
+
+def _with_legend(figure: Figure, ax: Axes) -> Figure | None:
+    lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    if not lines:
+        return None
+    across = min(len(lines), 3 if len(lines) > 2 else 2)
+    legend = figure.legend(lines, ["-"] * len(lines), loc="outside lower center", ncols=across, frameon=False)
+    for text, line in zip(legend.get_texts(), lines, strict=True):  # set here, since Matplotlib hides "_name"
+        text.set(text=line.get_label(), **as_text(8))
+    figure.set_figheight(4.1 + 0.2 * -(-len(lines) // across))
+    return figure

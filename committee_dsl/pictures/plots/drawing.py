@@ -1,0 +1,254 @@
+"""Draws one panel on an Axes: the decision regions, the members' lines and the rows."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis, YAxis
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from committee_dsl.common.arrays import Bools, Floats, Ints
+from committee_dsl.pictures.plots.panel import BandPanel, ColumnPanel, Panel, Scale, ScorePanel
+from committee_dsl.pictures.plots.scene import Scene
+from committee_dsl.pictures.plots.style import FAINT, INK, as_text, shortened
+
+_MANY_WRONG = 50  # from here on, bold rings would hide the rows
+_ARROW = 17  # points
+_MOST_WITH_LARGE_NAMES = 6
+# The rest are fractions of the panel's sides.
+_INSET = 0.1
+_LABEL_REACH = 0.06
+_CLEARANCE = 0.15
+_PLACES = 25  # along each side, at which a region's name is tried
+
+
+def draw_panel(ax: Axes, scene: Scene, panel: Panel) -> None:
+    small = len(scene.views) > 1
+    if isinstance(panel, ColumnPanel):
+        _draw_regions(ax, scene, panel, _draw_lines(ax, panel, scene.drawn))
+    elif isinstance(panel, BandPanel):
+        _draw_bands(ax, scene, panel)
+    else:
+        _draw_quadrants(ax, scene, panel)
+    _draw_rows(ax, scene, panel, small)
+    ax.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
+    ax.tick_params(labelsize=8.5, colors=FAINT, length=3)
+    _label(ax.xaxis, panel.x, small)
+    _label(ax.yaxis, panel.y, small)
+    for spine in ax.spines.values():
+        spine.set(color=FAINT, linewidth=0.6, zorder=1)
+
+
+def _name_region(ax: Axes, scene: Scene, k: int, x: float, y: float, **alignment: Any) -> None:
+    """Tints alone would not tell several classes apart in grey. The place is in fractions of the sides."""
+    if scene.several:
+        name, style = shortened(scene.several[k], 18), as_text(7.5 if len(scene.views) > 1 else 9)
+        backing = {
+            "boxstyle": "square,pad=0.15",
+            "facecolor": scene.styles[k].tint,
+            "linewidth": 0,
+            "alpha": 0.8,
+        }
+        text = ax.text(x, y, name, transform=ax.transAxes, bbox=backing, style="italic", **alignment, **style)
+        text.set(zorder=5, in_layout=alignment["va"] == "bottom" and y > 1, gid="region")
+
+
+def _draw_bands(ax: Axes, scene: Scene, panel: BandPanel) -> None:
+    edges = np.array([panel.x.low, *panel.cuts, panel.x.high])
+    shown = np.flatnonzero(np.diff(edges) > 0)
+    for k in shown:
+        ax.axvspan(edges[k], edges[k + 1], facecolor=scene.styles[k].tint, linewidth=0, zorder=0)
+    for cut in panel.cuts:
+        ax.axvline(cut, color=INK, linewidth=0.3 if panel.x.strips else 1, zorder=4)
+    if panel.x.strips:
+        return
+    ends, letter = panel.x.fractions(edges), 0.025 if len(scene.views) > 1 else 0.013
+    middles = (ends[shown] + ends[shown + 1]) / 2
+    is_narrow = any(ends[k + 1] - ends[k] < letter * len(scene.several[k]) for k in shown)
+    # Each name is pushed clear of those on its left, and of those on its right; the mean of the two is clear of both.
+    steps = 2.2 * letter * np.arange(len(shown))
+    rightward, leftward = (
+        np.maximum.accumulate(middles - steps),
+        np.minimum.accumulate((middles - steps)[::-1]),
+    )
+    for k, middle, place in zip(shown, middles, steps + (rightward + leftward[::-1]) / 2, strict=True):
+        ax.plot([middle, place], [1, 1.03], color=FAINT, linewidth=0.5, transform=ax.transAxes, clip_on=False)
+        _name_region(ax, scene, int(k), place, 1.035, ha="center", va="bottom", rotation=90 * is_narrow)
+
+
+def _draw_quadrants(ax: Axes, scene: Scene, panel: ScorePanel) -> None:
+    for (right, top), prediction in panel.quadrants.items():
+        if prediction is not None:
+            width = (panel.x.high if right else panel.x.low) - panel.cut
+            height = panel.y.high if top else panel.y.low
+            tint = scene.styles[prediction].tint
+            ax.add_patch(Rectangle((panel.cut, 0), width, height, facecolor=tint, linewidth=0, zorder=0))
+            if top or panel.paired:
+                corner = {"ha": "right" if right else "left", "va": "top" if top else "bottom"}
+                _name_region(ax, scene, prediction, 0.015 + 0.97 * right, 0.015 + 0.97 * top, **corner)
+    ax.axvline(panel.cut, color=INK, linewidth=1, zorder=4)
+    if panel.paired:
+        ax.axhline(0, color=INK, linewidth=1, zorder=4)
+
+
+def _draw_rows(ax: Axes, scene: Scene, panel: Panel, small: bool) -> None:
+    classes, wrong = scene.rows.classes[scene.drawn], scene.rows.wrong[scene.drawn]
+    x, y = (np.clip(scale.values[scene.drawn], scale.low, scale.high) for scale in (panel.x, panel.y))
+    width = float(np.clip(17 / len(x) ** 0.22, 3, 8)) * (0.7 if small else 1)  # points
+    # The rarer class goes on top.
+    for k in np.argsort(-np.bincount(classes, minlength=len(scene.styles)), kind="stable"):
+        ax.plot(
+            x[classes == k],
+            y[classes == k],
+            **scene.styles[k].marks(width),
+            alpha=0.85,
+            clip_on=False,
+            in_layout=False,
+            zorder=2,
+            gid=f"class-{k}" if scene.several else ("negative", "positive")[k],
+        )
+    few = wrong.sum() < _MANY_WRONG
+    ax.plot(
+        x[wrong],
+        y[wrong],
+        linestyle="none",
+        marker="o",
+        markersize=width * (2.1 if few else 1.7),
+        markerfacecolor="none",
+        markeredgecolor=INK,
+        markeredgewidth=width / (5 if few else 8),
+        alpha=1 if few else 0.6,
+        clip_on=False,
+        in_layout=False,
+        zorder=3,
+        gid="wrong",
+    )
+
+
+def _label(axis: Axis, scale: Scale, small: bool) -> None:
+    axis.set_label_text(shortened(scale.label, 28 if small else 40), **as_text(9.5 if small else 10.5))
+    if scale.strips:
+        count, is_up = len(scale.strips), isinstance(axis, YAxis)
+        style = as_text(min(8.5, (120 if small else 240) / count), FAINT)
+        names = [shortened(name, 16) for name in scale.strips]
+        axis.set_ticks(scale.low + 0.5 + np.arange(count), names, **style)
+        for name in axis.get_ticklabels():
+            if is_up and count == 2:
+                name.set(rotation=90, verticalalignment="center")
+            elif not is_up and count > 2:
+                name.set(rotation=45 if count < 10 else 90, ha="right", va="center", rotation_mode="anchor")
+    else:
+        axis.set_major_locator(MaxNLocator(4 if small else 7, steps=[1, 2, 5, 10], integer=scale.whole))
+
+
+def _draw_regions(ax: Axes, scene: Scene, panel: ColumnPanel, taken: Floats) -> None:
+    steps = np.linspace(0, 1, len(panel.nearness))
+    x, y, points = panel.x.at(steps), panel.y.at(steps), _fractions(panel, scene.drawn)
+    for k in np.unique(panel.predicted[~np.isnan(panel.nearness)]).astype(int):
+        inside = panel.predicted == k
+        surface = np.ma.masked_invalid(np.where(inside, panel.nearness, -panel.nearness))
+        ax.contourf(x, y, surface, levels=[0, 2], colors=[scene.styles[k].tint], zorder=0)
+        if scene.several and (place := _roomiest(inside, taken, points)) is not None:
+            _name_region(ax, scene, k, *place, ha="center", va="center")
+            taken = np.vstack([taken, place])
+
+
+def _roomiest(inside: Bools, taken: Floats, points: Floats) -> Floats | None:
+    """The place in a region that is farthest from its edge, from other names and, less so, from the rows."""
+    steps = np.linspace(0.07, 0.93, _PLACES)
+    places = np.array(np.meshgrid(steps, steps)).reshape(2, -1).T
+    across, up = np.rint(places * (len(inside) - 1)).astype(int).T
+    own, others = places[inside[up, across]], places[~inside[up, across]]
+    if not len(own):
+        return None
+    room = _crowding(own, others) + 2 * _crowding(own, taken) + 0.7 * _crowding(own, points)
+    return np.asarray(own[np.argmin(room + 0.2 * np.linalg.norm(own - own.mean(axis=0), axis=1))])
+
+
+def _fractions(panel: Panel, drawn: Ints) -> Floats:
+    return np.column_stack([scale.fractions(scale.values[drawn]) for scale in (panel.x, panel.y)])
+
+
+def _draw_lines(ax: Axes, panel: ColumnPanel, drawn: Ints) -> Floats:
+    """Returns the places of their names."""
+    steps = np.linspace(0, 1, len(panel.nearness))
+    few = len(panel.scores) <= _MOST_WITH_LARGE_NAMES
+    lines = {}
+    for name, field in panel.scores.items():
+        if (field > 0).any() and (field <= 0).any():
+            contour = ax.contour(
+                panel.x.at(steps),
+                panel.y.at(steps),
+                np.ma.masked_invalid(field),
+                levels=[0],
+                colors=INK,
+                linewidths=1.3 if few else 0.7,
+                zorder=4,
+            )
+            if len(piece := max(contour.allsegs[0], key=len, default=np.empty((0, 2)))) > 2:
+                lines[name] = np.column_stack(
+                    [panel.x.fractions(piece[:, 0]), panel.y.fractions(piece[:, 1])]
+                )
+    points, labels = _fractions(panel, drawn), np.empty((0, 2))
+    for name, line in lines.items() if panel.arrows else ():
+        feet, normals = _yes_normals(line, panel.scores[name])
+        others = np.vstack([np.empty((0, 2)), *(other[::4] for key, other in lines.items() if key != name)])
+        places = feet + _LABEL_REACH * normals
+        best = _clearest(feet, places, others, labels, points)
+        labels = np.vstack([labels, places[best]])
+        foot = float(panel.x.at(feet[best, 0])), float(panel.y.at(feet[best, 1]))
+        _draw_arrow(ax, name, foot, normals[best], size=10 if few else 7.5)
+    return labels
+
+
+def _yes_normals(line: Floats, field: Floats) -> tuple[Floats, Floats]:
+    """Points along the line, and at each the direction across it in which the vote turns to yes."""
+    along = (line[2:] - line[:-2])[::4]
+    feet = line[1:-1][::4]
+    normals = along[:, ::-1] * [1, -1] / np.maximum(np.hypot(*along.T), 1e-12)[:, None]
+    last = len(field) - 1
+
+    def score_at(side: int) -> Floats:
+        across, up = np.clip(np.rint(feet * last + 2 * side * normals), 0, last).astype(int).T
+        return np.asarray(field[up, across])
+
+    return feet, np.where((score_at(1) > score_at(-1))[:, None], normals, -normals)
+
+
+def _clearest(feet: Floats, places: Floats, lines: Floats, labels: Floats, points: Floats) -> int:
+    """The place for a name that is inside the frame, clear of other lines and names, and hides the fewest rows."""
+    outside = np.maximum(np.abs(places - 0.5) - (0.5 - _INSET), 0).sum(axis=1) / _INSET
+    hidden = (_distances(places, points) < _LABEL_REACH).sum(axis=1)
+    cost = 6 * outside + 4 * _crowding(places, labels) + _crowding(feet, lines) + _crowding(places, lines)
+    return int(np.argmin(cost + hidden / (1 + hidden.max())))
+
+
+def _distances(start: Floats, to: Floats) -> Floats:
+    return np.asarray(np.linalg.norm(start[:, None] - to[None], axis=2))
+
+
+def _crowding(start: Floats, to: Floats) -> Floats:
+    return np.asarray(1 - _distances(start, to).min(axis=1, initial=_CLEARANCE) / _CLEARANCE)
+
+
+def _draw_arrow(ax: Axes, name: str, foot: tuple[float, float], normal: Floats, size: float) -> None:
+    # A right angle in fractions of the sides is not one on the page.
+    direction = normal / [ax.bbox.width, ax.bbox.height]
+    dx, dy = direction / (np.hypot(*direction) or 1)
+    length = _ARROW * size / 10
+    arrow = {"arrowstyle": "<|-", "color": INK, "linewidth": 1.2, "shrinkA": 0, "shrinkB": 0}
+    tip = length * dx, length * dy
+    ax.annotate("", foot, tip, textcoords="offset points", arrowprops=arrow, fontsize=size, zorder=5)
+    label = ax.annotate(
+        shortened(name, 16),
+        foot,
+        ((length + 3) * dx, (length + 3) * dy),
+        textcoords="offset points",
+        ha="left" if dx > 0.5 else "right" if dx < -0.5 else "center",
+        va="bottom" if dy > 0.5 else "top" if dy < -0.5 else "center",
+        bbox={"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none", "alpha": 0.85},
+        zorder=6,
+        **as_text(size),
+    )
+    label.set_in_layout(False)

@@ -1,0 +1,182 @@
+"""The report: one HTML page that needs no other file and no network."""
+
+import base64
+import platform
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import PurePath
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
+from rich.console import RenderableType
+
+from committee_dsl.assess.evaluation import assess
+from committee_dsl.assess.monitoring import monitor
+from committee_dsl.assess.tradeoff import curve_of
+from committee_dsl.common import __version__
+from committee_dsl.encoding.labelled import read_labelled_rows
+from committee_dsl.errors import InputError
+from committee_dsl.figures.held_out import HeldOut
+from committee_dsl.figures.judging import objective_value
+from committee_dsl.output.text.console import section
+from committee_dsl.output.text.cuts import tradeoff_report
+from committee_dsl.output.text.evaluation import Evaluation, evaluation_report, group_tables
+from committee_dsl.pictures.html import verdicts
+from committee_dsl.pictures.html.baseline import baseline_report, logistic_baseline
+from committee_dsl.pictures.html.columns import column_summaries
+from committee_dsl.pictures.html.patterns import patterns_of
+from committee_dsl.pictures.html.stability import drift_report, folds_report
+from committee_dsl.pictures.html.templating import filled
+from committee_dsl.pictures.plots.curves import calibration_figure, roc_figure
+from committee_dsl.pictures.plots.cut_curve import tradeoff_figure
+from committee_dsl.pictures.plots.figure import panel_figure
+from committee_dsl.pictures.plots.images import png
+from committee_dsl.pictures.plots.rows import ScoredRows, decided
+from committee_dsl.pictures.plots.scene import legend_of, scene_of
+from committee_dsl.rule.model import Model
+
+_LIBRARIES = ("NumPy", "Polars", "Matplotlib", "scikit-learn")
+_DPI = 180  # sharp on a phone's screen and on paper
+
+
+def html_report(
+    committee: Model,
+    data: object,
+    y: object = None,
+    *,
+    title: str | None = None,
+    record: Mapping[str, str] | None = None,
+    by: str | Sequence[str] = (),
+) -> str:
+    """The page for this committee on `data`, with figures by each column of `by`.
+
+    `record` adds lines to its closing table.
+    """
+    rows, held = decided(committee, data, y), committee.training.held_out
+    source = PurePath(rows.table.source).name  # the folders are no business of the reader's
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # `decided` has given those on the table; the page has the rest
+        recount = _recount(rows, y, [by] if isinstance(by, str) else by, source)
+        monitoring = monitor(committee, rows.table) if committee.summary else None
+    overlap = verdicts.overlap_of(committee, recount.figures.metrics if recount else None)
+    evidence = []
+    if held and held.metrics:
+        name = "Cross-validated" if held.scheme == "cv" else "Held out"
+        evidence.append(verdicts.Evidence(name, "held-out", held))
+    if recount and not overlap:
+        evidence.append(verdicts.Evidence(f"On {source}", "table", recount.figures, recount.cost))
+    requirements = verdicts.requirement_lines(committee, evidence)
+    scene = scene_of(rows)
+    libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+    return filled(
+        "report.html",
+        title=title or f"Committee rule for {committee.labels.column}",
+        committee=committee,
+        training=committee.training,
+        rows=rows,
+        source=source,
+        overlap=overlap,
+        evidence=evidence,
+        objective=verdicts.objective_line(committee, evidence),
+        requirements=requirements,
+        headline=verdicts.headline(requirements),
+        recount=recount,
+        calibration=_calibration(committee, evidence, recount, source),
+        scene=scene,
+        key=legend_of(scene),
+        outline_of=_outline,
+        images=[_encoded(panel_figure(scene, view)) for view in scene.views],
+        patterns=patterns_of(rows),
+        columns=column_summaries(rows),
+        monitoring=monitoring,
+        stability=[*folds_report(committee), *drift_report(monitoring)],
+        record={
+            **(record or {}),
+            "Seed of the fit": str(committee.training.seed),
+            "Table of this report": f"{source}, {len(rows.table):,} rows",
+            "SHA-256 of its cells": rows.table.checksum(),
+            "Report written by": f"committee_dsl {__version__} (Python {platform.python_version()}, {libraries})",
+        },
+    )
+
+
+@dataclass(frozen=True)
+class Recount:
+    """A committee's figures on the table at hand, which need not be the one that it was fitted to."""
+
+    figures: HeldOut
+    cost: float | None  # None if the table lacks a column of the costs
+    warnings: list[str]
+    overall: list[RenderableType]
+    groups: list[RenderableType]
+    baseline: list[RenderableType]
+    cuts: list[RenderableType]
+    roc: str | None  # images
+    tradeoff: str | None
+
+
+def _recount(rows: ScoredRows, y: object, by: Sequence[str], source: str) -> Recount | None:
+    """None for a table without labels. A column that a requirement groups by is reported by, unasked."""
+    committee, decisions, table = rows.committee, rows.decisions, rows.table
+    criteria, labels = committee.judged_by, committee.labels
+    if rows.actual is None:
+        if by:
+            raise InputError(
+                f"figures by group need labels, and {table.source} has none; add them, or drop --by"
+            )
+        return None
+    labelled, lacking = read_labelled_rows(criteria, labels, table, rows.actual, decisions.encoded.kept)
+    whole = Evaluation(**vars(assess(committee, table, y, None, None)))
+    groups = []
+    for column in dict.fromkeys(table.index.find(name) or name for name in [*labelled.groups, *by]):
+        parts = group_tables(Evaluation(**vars(assess(committee, table, y, column, None))))
+        groups += section(f"By {column}", *parts)
+    has_costs = all(formula in (None, *labelled.values) for formula in criteria.objective.by_row)
+    cuts = None
+    with suppress(InputError):  # several classes, a table of one class, or a rule with no cut
+        cuts = curve_of(committee, table, y)
+    baseline, figures = logistic_baseline(rows, labelled, y), whole.overall
+    metrics = figures.weighted_metrics or figures.metrics
+    assert metrics is not None
+    roc = roc_figure(labels, labelled, metrics, decisions.risk, cuts, baseline.risk if baseline else None)
+    return Recount(
+        figures,
+        objective_value(criteria.objective, labelled, decisions.predicted) if has_costs else None,
+        [message.replace(table.source, f"the table {source}", 1) for message in lacking],
+        evaluation_report(replace(whole, filled={}, overall=replace(figures, dropped=0))),  # told above them
+        groups,
+        baseline_report(rows, labelled, figures, baseline),
+        tradeoff_report(cuts) if cuts else [],
+        _encoded(roc),
+        _encoded(tradeoff_figure(cuts)) if cuts else None,
+    )
+
+
+def _calibration(
+    committee: Model, evidence: Sequence[verdicts.Evidence], recount: Recount | None, source: str
+) -> str | None:
+    """On the rows that the fit may not have seen, the table's first; or else on those that it did."""
+    sets = [(own.title[0].lower() + own.title[1:], own.figures.risk) for own in evidence[::-1]]
+    sets = sets or [
+        (f"on {source}", recount.figures.risk) if recount else ("in training", committee.training.risk)
+    ]
+    curves = [(name, risk) for name, risk in sets if risk]
+    return _encoded(calibration_figure(committee.labels, curves)) if curves else None
+
+
+def _encoded(figure: Figure | None) -> str | None:
+    return None if figure is None else base64.b64encode(png(figure, _DPI)).decode()
+
+
+def _outline(shape: str) -> str:
+    """A marker as an SVG path about the origin, 100 wide."""
+    marker = MarkerStyle(shape)
+    path = marker.get_path().transformed(marker.get_transform()).transformed(Affine2D().scale(100, -100))
+    lines = map(np.asarray, path.to_polygons(closed_only=False))
+    return "".join("M" + "L".join(f"{x:.0f} {y:.0f}" for x, y in line) for line in lines)

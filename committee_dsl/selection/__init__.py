@@ -1,1 +1,0 @@
-"""Judging committees on rows that their fit never saw: cross-validation and comparison."""

@@ -1,0 +1,1 @@
+"""Columns, formulas and terms: what a rule is made of, and their values on a table."""

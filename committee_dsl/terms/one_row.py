@@ -1,0 +1,157 @@
+"""Encodes one row of plain Python values without Polars, for a caller that predicts row by row.
+
+It takes only cells that need no judgement. Any other row, and so each warning and error, goes the general way.
+"""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from committee_dsl.tables.categories import ValueIndex
+from committee_dsl.tables.measures import BITS
+from committee_dsl.tables.names import value_key
+from committee_dsl.tables.notation import MISSING_NUMBER
+from committee_dsl.terms.arithmetic import leaves, pooled
+from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsCode, IsMissing, Number, Operator
+
+# By column: a number, a known category, or None where the cell is missing. By `IsCode`: whether it holds.
+_Row = Mapping[str | IsCode, Any]
+_PLAIN = frozenset((int, float, str, bool, type(None), np.float64, np.int64))
+_DIGITS = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?")
+_FUNCTIONS: dict[Operator, Callable[..., Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
+    "negate": operator.neg, "abs": abs, "min": min, "max": max,
+    "log": lambda a: np.log(a) if a > 0 else math.nan,  # `math.log` may differ in the last bit
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne,
+    "and": lambda a, b: bool(a and b), "or": lambda a, b: bool(a or b), "not": operator.not_,
+}  # fmt: skip
+
+
+class _NotPlainError(Exception):
+    pass
+
+
+def only_row(data: object) -> Mapping[Any, Any] | None:
+    """The row of `row`, `[row]`, or a mapping of columns with one cell each."""
+    if type(data) is list and len(data) == 1:
+        return data[0] if isinstance(data[0], Mapping) else None
+    if not isinstance(data, Mapping) or not data:
+        return None
+    if all(type(cells) is list and len(cells) == 1 for cells in data.values()):
+        return {name: cells[0] for name, cells in data.items()}
+    are_cells = (isinstance(cell, str | bytes) or not hasattr(cell, "__iter__") for cell in data.values())
+    return data if all(are_cells) else None
+
+
+class RowEncoder:
+    def __init__(self, encoding: Encoding) -> None:
+        self._readers = [(column.name, _reader(column)) for column in encoding.columns]
+        self._required = {column.name for column in encoding.columns if column.policy != "median"}
+        fills = {column.name: column.fill or 0.0 for column in encoding.columns}
+        self._features = [_compiled(feature.formula, fills) for feature in encoding.features]
+        columns = {column.name: column for column in encoding.columns}
+        self._codes = {
+            leaf: columns[leaf.column].codes_are_text
+            for feature in encoding.features
+            for leaf in leaves(feature.formula)
+            if isinstance(leaf, IsCode)
+        }
+
+    def encode(self, row: Mapping[Any, Any]) -> tuple[list[float], dict[str, int]] | None:
+        """The features and the cells that were filled, or None if the row must go the general way."""
+        try:
+            cells = {name: read(row[name]) for name, read in self._readers if name in row}
+            filled = {name: 1 for name, cell in cells.items() if cell is None}
+            if len(cells) < len(self._readers) or not self._required.isdisjoint(filled):
+                return None
+            values: dict[Any, Any] = cells
+            for leaf, as_text in self._codes.items():
+                values[leaf] = leaf.column in filled and _is_code(row[leaf.column], leaf.code, as_text)
+            return [feature(values) for feature in self._features], filled
+        except (_NotPlainError, ArithmeticError):
+            return None
+
+
+def _is_code(cell: Any, code: str, as_text: bool) -> bool:
+    """For a plain cell that is missing."""
+    if as_text:
+        return value_key(str(cell)) == value_key(code)
+    is_number = cell is not None and (type(cell) is not str or bool(_DIGITS.fullmatch(cell)))
+    return is_number and float(cell) == float(code)
+
+
+def _reader(column: SourceColumn) -> Callable[[Any], Any]:
+    missing = set(map(value_key, column.spellings))
+    index = ValueIndex(column.categories)
+    known = {value: index.find(value) for value in column.categories if value_key(value) not in missing}
+    own_keys = [value_key(spelling) for spelling in column.missing_values]
+    codes = {float(key) for key in own_keys if _DIGITS.fullmatch(key)}
+    has_odd_codes = any(re.search(r"\d", key) and not _DIGITS.fullmatch(key) for key in own_keys)
+
+    def category(cell: Any) -> str | None:
+        if (at := known.get(cell)) is not None:
+            return column.categories[at]
+        if isinstance(cell, float) and not (cell.is_integer() and abs(cell) < 1e15):
+            raise _NotPlainError  # Polars may spell it otherwise
+        if value_key(text := str(cell)) in missing:
+            return None
+        if (at := index.find(text)) is None:
+            raise _NotPlainError
+        return column.categories[at]
+
+    def boolean(cell: Any) -> float | None:
+        if (key := value_key(str(cell))) in missing:
+            return None
+        if key not in BITS:
+            raise _NotPlainError
+        return BITS[key]
+
+    def number(cell: Any) -> float | None:
+        if type(cell) is str and not _DIGITS.fullmatch(cell):
+            if cell.strip().lower() in MISSING_NUMBER:
+                return None
+            raise _NotPlainError
+        if has_odd_codes or math.isinf(float(cell)):
+            raise _NotPlainError
+        return None if float(cell) in codes else float(cell)
+
+    read = category if column.kind == "text" else boolean if column.boolean else number
+
+    def checked(cell: Any) -> Any:
+        if type(cell) not in _PLAIN:
+            raise _NotPlainError
+        return None if cell is None or cell != cell else read(cell)
+
+    return checked
+
+
+def _compiled(formula: Formula, fills: Mapping[str, float]) -> Callable[[_Row], float]:
+    match formula:
+        case Number(value):
+            return lambda _: float(value)
+        case Column(name):
+            return lambda row: fills[name] if row[name] is None else row[name]
+        case IsMissing(name):
+            return lambda row: float(row[name] is None)
+        case IsCode() as leaf:
+            return lambda row: float(row[leaf])
+        case IsCategory(name, category):
+            return lambda row: float(row[name] == category)
+    if pool := pooled(formula):
+        column, values = pool[0].column, {leaf.value for leaf in pool}
+        return lambda row: float(row[column] in values)
+    function, operands = _FUNCTIONS[formula.operator], [_compiled(part, fills) for part in formula.operands]
+
+    def compute(row: _Row) -> float:
+        if not math.isfinite(result := float(function(*[operand(row) for operand in operands]))):
+            raise _NotPlainError
+        return result
+
+    return compute

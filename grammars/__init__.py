@@ -1,1 +1,0 @@
-"""The Lark grammar of the `.cmt` language, installed as `committee_dsl_grammars`."""
