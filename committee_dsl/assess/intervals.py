@@ -10,7 +10,8 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
 from committee_dsl.figures.held_out import CONFIDENCE
-from committee_dsl.figures.metrics import RATES, Interval
+from committee_dsl.figures.metrics import Interval
+from committee_dsl.figures.ratios import RATES, metric_table
 from committee_dsl.figures.risk_figures import (
     RiskFigures,
     calibration_bands,
@@ -101,24 +102,23 @@ def rate_intervals(
     classes: int = 2,
 ) -> dict[str, Interval | None]:
     """An interval for each of `RATES`, or None where the rate has nothing to divide by or needs two classes."""
-    sample, right = _Sample.of(len(actual), weights, worth, clusters), actual == predicted
-    found = {"accuracy": sample.proportion(right)}
-    if classes == 2:
-        among = {"precision": predicted, "recall": actual, "specificity": ~actual, "npv": ~predicted}
-        found |= {name: sample.among(rows).proportion(right) for name, rows in among.items()}
-        found["positive_rate"] = sample.proportion(predicted)
-    sides = [side for k in range(classes) if (side := sample.among(actual == k)).weights.any()]
-    if len(sides) > (classes == 2):
-        found["auc"] = found["balanced_accuracy"] = _mean_recall(sample, sides, right)
-    return {name: found.get(name) for name in RATES}
+    sample, cells = _Sample.of(len(actual), weights, worth, clusters), actual * classes + predicted
+    table, found = metric_table(classes, 1 if classes == 2 else None), dict.fromkeys(RATES)
+    for name in RATES:
+        ratios = [(sample.among(whole.take(cells)), part.take(cells)) for part, whole in table[name]]
+        known = [(side, hits) for side, hits in ratios if side.weights.any()]
+        # Of several classes, a mean leaves out those that have no row.
+        if known and (classes > 2 or len(known) == len(ratios)):
+            found[name] = known[0][0].proportion(known[0][1]) if len(known) == 1 else _mean(sample, known)
+    return found
 
 
-def _mean_recall(sample: _Sample, sides: Sequence[_Sample], right: Bools) -> Interval:
+def _mean(sample: _Sample, ratios: Sequence[tuple[_Sample, Bools]]) -> Interval:
     """Newcombe's square-and-add. It is wider where a cluster's rows of different classes go wrong together."""
-    rates = [rate for side in sides if (rate := side.proportion(right))]
+    rates = [rate for side, hits in ratios if (rate := side.proportion(hits))]
     value, factor = sum(rate.value for rate in rates) / len(rates), 1 / len(rates)
     if sample.clusters is not None:
-        parts = [side.influence(right) for side in sides]
+        parts = [side.influence(hits) for side, hits in ratios]
         apart = sum(map(sample.variance, parts))
         factor *= sqrt(max(sample.variance(np.sum(parts, axis=0)) / apart, 1)) if apart else 1
     below = factor * hypot(*(rate.value - rate.low for rate in rates))

@@ -5,6 +5,7 @@ from math import ceil, log
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
+from committee_dsl.figures.ratios import metric_table
 from committee_dsl.spec.requirements import MetricBound
 
 
@@ -25,22 +26,11 @@ def confidence_limit(bound: MetricBound, confusion: Floats, positive: int | None
 
 
 def _limits(bound: MetricBound, confusion: Floats, positive: int | None, doubt: float, lower: bool) -> Floats:
-    right, sizes = np.einsum("gccr->cgr", confusion), confusion.sum(axis=2).swapaxes(0, 1)
-    if bound.metric == "auc":
-        return np.asarray(clopper_pearson(right, sizes - right, doubt / len(right), lower).mean(axis=0))
-    if bound.metric == "accuracy" or positive is None:
-        return clopper_pearson(right.sum(axis=0), (sizes - right).sum(axis=0), doubt, lower)
-    tp, fn = right[positive], sizes[positive] - right[positive]
-    fp = confusion[:, :, positive].sum(axis=1) - tp
-    tn = sizes.sum(axis=0) - sizes[positive] - fp
-    hits, misses = {
-        "recall": (tp, fn),
-        "specificity": (tn, fp),
-        "precision": (tp, fp),
-        "npv": (tn, fn),
-        "positive_rate": (tp + fp, tn + fn),
-    }[bound.metric]
-    return clopper_pearson(hits, misses, doubt, lower)
+    """Group by rule. The ratios of a mean share the doubt."""
+    ratios, cells = metric_table(confusion.shape[1], positive)[bound.metric], np.moveaxis(confusion, 0, 2)
+    hits = np.array([cells[part].sum(axis=0) for part, _ in ratios])
+    misses = np.array([cells[whole & ~part].sum(axis=0) for part, whole in ratios])
+    return np.asarray(clopper_pearson(hits, misses, doubt / len(ratios), lower).mean(axis=0))
 
 
 def clopper_pearson(hits: Floats, misses: Floats, doubt: float, lower: bool) -> Floats:

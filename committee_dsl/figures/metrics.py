@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from committee_dsl.common.arrays import Classes, Floats
-
-RATES = ("accuracy", "auc", "balanced_accuracy", "precision", "recall", "specificity", "npv", "positive_rate")
+from committee_dsl.figures.ratios import RATES
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.common.words import quoted
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import DataError
+from committee_dsl.figures.ratios import metric_table
 from committee_dsl.problem.costs import Costs, Limit, Prices, common_measure, grid_of
 from committee_dsl.spec import Objective
-from committee_dsl.spec.requirements import Metric, MetricBound
+from committee_dsl.spec.requirements import MetricBound
 
 MOST_PAIRED_GROUPS = 8  # past this, a gap has too many pairs, and each group is held near the overall rate
 
@@ -98,8 +99,19 @@ class Pricing:
             return "other " if bound.of_class else "negative "
         return None if any(totals) else ""
 
+    def _ratio(self, bound: MetricBound, sizes: list[Fraction]) -> tuple[Prices, Prices]:
+        """The metric as one ratio of two linear sums, each given by its factors: class by decision."""
+        ratios = metric_table(len(sizes), self._rows.positive_class(bound))[bound.metric]
+        factors = np.array(ratios, dtype=int).astype(object)
+        one = np.ones(factors.shape[2:], dtype=object) / sum(sizes)  # sums to 1 under any decisions
+        if len(ratios) == 1:
+            return factors[0, 0], one if bound.metric == "errors" else factors[0, 1]
+        # A mean over the classes that occur. It is linear, since each ratio divides by a class's size.
+        shares = [part / size for part, whole in factors if (size := whole[:, 0] @ sizes)]
+        return np.sum(shares, axis=0), len(shares) * one
+
     def _on_metric(self, bound: MetricBound, subset: _Subset) -> list[Limit]:
-        part, whole = _ratio(bound.metric, subset.sizes, self._rows.positive_class(bound))
+        part, whole = self._ratio(bound, subset.sizes)
         at_least = bound.relation.startswith(">")
         shortfall = (bound.value * whole - part) * (1 if at_least else -1)
         limits = [self._at_most(Fraction(0), [(shortfall, subset)], strict=len(bound.relation) == 1)]
@@ -114,7 +126,7 @@ class Pricing:
     def _on_difference(self, bound: MetricBound, higher: _Subset, lower: _Subset, most: Fraction) -> Limit:
         terms = []
         for sign, subset in ((1, higher), (-1, lower)):
-            part, whole = _ratio(bound.metric, subset.sizes, self._rows.positive_class(bound))
+            part, whole = self._ratio(bound, subset.sizes)
             terms.append((sign * part / Fraction(whole[:, 0] @ subset.sizes), subset))
         return self._at_most(most, terms, strict=bound.relation == "<")
 
@@ -133,22 +145,3 @@ class Pricing:
             most -= total / 10**9
         weights = np.vstack([subset.weights for _, subset in terms])
         return Limit(Costs.priced(prices, weights, self._grid), float(most), float(tolerance))
-
-
-def _ratio(metric: Metric, sizes: list[Fraction], positive: int | None) -> tuple[Prices, Prices]:
-    """A metric as a ratio of two sums over the confusion matrix, each given by its factors: class by decision."""
-    right, every = np.eye(len(sizes), dtype=int).astype(object), np.ones((len(sizes),) * 2, dtype=object)
-    if metric == "auc":  # the mean recall of the classes that occur
-        shares = [[1 / size if size else 0] for size in sizes]
-        return right * shares, sum(map(bool, sizes)) * every / sum(sizes)
-    if metric in ("errors", "accuracy"):
-        return (every - right, every / sum(sizes)) if metric == "errors" else (right, every)
-    sides = 1 - right[positive], right[positive]
-    tn, fp, fn, tp = (np.outer(actual, called) for actual in sides for called in sides)
-    return {
-        "recall": (tp, tp + fn),
-        "specificity": (tn, tn + fp),
-        "precision": (tp, tp + fp),
-        "npv": (tn, tn + fn),
-        "positive_rate": (tp + fp, every),
-    }[metric]
