@@ -53,8 +53,7 @@ def assess(model: Model, table: Table, y: object, by: str | None, group_by: str 
     kept, predicted, risk = decisions.encoded.kept, decisions.predicted, decisions.risk
     if group_by is not None:
         rows = replace(rows, clusters=_clusters(table, group_by, kept))
-    weighed = training.weighted_metrics
-    size = sum(map(sum, weighed.matrix)) if weighed else training.rows
+    size = training.weighted_metrics.total if training.weighted_metrics else training.rows
     overall = replace(figures_of(rows, predicted, risk, criteria.bounds, size), dropped=decisions.dropped)
     groups = {
         name: figures_of(rows.take(own), predicted[own], None if risk is None else risk[..., own])

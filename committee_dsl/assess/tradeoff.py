@@ -100,7 +100,7 @@ def curve_of(model: Model, table: Table, y: object = None) -> Curve:
 
     def point(at: int) -> OperatingPoint:
         cut = rule.scoring.cut if at == current else cuts.rounded(at)
-        metrics = Metrics(tp[at], fp[at], fn[at], tn[at])
+        metrics = Metrics.of_counts(tp[at], fp[at], fn[at], tn[at])
         npv = metrics.exactly("npv")
         return OperatingPoint(
             cut,

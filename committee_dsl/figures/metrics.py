@@ -1,9 +1,7 @@
 """The confusion matrix of a rule, and the rates that follow from it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
 from math import fsum
 from typing import Any
 
@@ -24,80 +22,113 @@ class Interval:
 class Metrics:
     """Counts of rows, or sums of their weights. A rate with nothing to divide by is None.
 
-    Of several classes, `confusion` is the matrix, actual by predicted, and `tp` and `fn` are all the right and all
-    the wrong rows. `auc` is then the mean of the classes' recalls, and `of_class` gives the other rates.
+    `tp`, `fp`, `fn`, `tn` and the rates of a positive class need two classes. Of more, `of_class` gives them.
     """
 
-    tp: float
-    fp: float
-    fn: float
-    tn: float
-    confusion: tuple[tuple[float, ...], ...] | None = None
+    matrix: tuple[tuple[float, ...], ...]  # actual by predicted; of two classes, the negative comes first
+
+    def __post_init__(self) -> None:
+        if self.classes < 2 or any(len(line) != self.classes for line in self.matrix):
+            raise ValueError("a confusion matrix needs a row and a column for each class")
 
     @classmethod
     def count(
         cls, actual: Classes, predicted: Classes, weights: Floats | None = None, classes: int = 2
     ) -> "Metrics":
-        if classes > 2:
-            keys = actual * classes + predicted
-            sums = np.bincount(keys, minlength=classes**2).tolist()
-            if weights is not None:
-                sums = [fsum(weights[keys == key]) if rows else 0.0 for key, rows in enumerate(sums)]
-            return cls.of_matrix([sums[start : start + classes] for start in range(0, classes**2, classes)])
-        cells = (actual & predicted, ~actual & predicted, actual & ~predicted, ~actual & ~predicted)
-        tp, fp, fn, tn = (int(cell.sum()) if weights is None else fsum(weights[cell]) for cell in cells)
-        return cls(tp, fp, fn, tn)
+        cells = actual * classes + predicted
+        sums = np.bincount(cells, minlength=classes**2).tolist()
+        if weights is not None:
+            sums = [fsum(weights[cells == cell]) if rows else 0.0 for cell, rows in enumerate(sums)]
+        return cls(tuple(tuple(sums[start : start + classes]) for start in range(0, classes**2, classes)))
 
     @classmethod
-    def of_matrix(cls, matrix: Sequence[Sequence[float]]) -> "Metrics":
-        right = sum(line[k] for k, line in enumerate(matrix))
-        wrong = sum(cell for k, line in enumerate(matrix) for at, cell in enumerate(line) if at != k)
-        return cls(right, 0, wrong, 0, tuple(map(tuple, matrix)))
-
-    @property
-    def matrix(self) -> tuple[tuple[float, ...], ...]:
-        """Actual by predicted; of two classes, the negative first."""
-        return self.confusion or ((self.tn, self.fp), (self.fn, self.tp))
+    def of_counts(cls, tp: float, fp: float, fn: float, tn: float) -> "Metrics":
+        return cls(((tn, fp), (fn, tp)))
 
     def of_class(self, positive: int) -> "Metrics":
         """One class against all the rest."""
-        sums: dict[tuple[bool, bool], float] = dict.fromkeys(product((True, False), repeat=2), 0)  # type: ignore[arg-type]
-        for actual, line in enumerate(self.matrix):
-            for predicted, cell in enumerate(line):
-                sums[predicted == positive, actual == positive] += cell
-        tp, fp, fn, tn = sums.values()
-        return Metrics(tp, fp, fn, tn)
+        sums: list[list[float]] = [[0, 0], [0, 0]]
+        for actual, predicted, count in self._cells():
+            sums[actual == positive][predicted == positive] += count
+        return Metrics(tuple(map(tuple, sums)))
+
+    def of_larger_class(self) -> "Metrics":
+        """What always answering the largest class would score on the same rows."""
+        sizes = [sum(line) for line in self.matrix]
+        largest = sizes.index(max(sizes))
+        return Metrics(tuple(tuple(size * (k == largest) for k in range(self.classes)) for size in sizes))
+
+    def _cells(self) -> list[tuple[int, int, float]]:
+        return [(a, p, count) for a, line in enumerate(self.matrix) for p, count in enumerate(line)]
+
+    def _of_two(self, actual: int, predicted: int) -> float:
+        if self.classes > 2:
+            raise AttributeError("tp, fp, fn and tn need two classes; use `of_class(k)`, or `matrix`")
+        return self.matrix[actual][predicted]
+
+    @property
+    def tp(self) -> float:
+        return self._of_two(1, 1)
+
+    @property
+    def fp(self) -> float:
+        return self._of_two(0, 1)
+
+    @property
+    def fn(self) -> float:
+        return self._of_two(1, 0)
+
+    @property
+    def tn(self) -> float:
+        return self._of_two(0, 0)
+
+    @property
+    def confusion(self) -> tuple[tuple[float, ...], ...]:
+        """The matrix, by its name in JSON reports."""
+        return self.matrix
+
+    @property
+    def classes(self) -> int:
+        return len(self.matrix)
+
+    @property
+    def total(self) -> float:
+        return sum(map(sum, self.matrix))
+
+    @property
+    def errors(self) -> float:
+        return sum(count for actual, predicted, count in self._cells() if actual != predicted)
 
     @property
     def distance(self) -> float:
         """For ordered classes, the sum of the levels between prediction and truth."""
-        return sum(abs(a - b) * cell for a, line in enumerate(self.matrix) for b, cell in enumerate(line))
+        return sum(abs(actual - predicted) * count for actual, predicted, count in self._cells())
 
     def exactly(self, name: str) -> Fraction | None:
-        """A rate or `errors`, free of rounding, so that 9 of 10 meets a floor of 0.9."""
-        if self.confusion and name not in ("errors", "accuracy"):
-            recalls = [
-                Fraction(line[k]) / sum(map(Fraction, line))
-                for k, line in enumerate(self.confusion)
-                if any(line)
-            ]
-            return (
-                sum(recalls, Fraction(0)) / len(recalls)
-                if recalls and name in ("auc", "balanced_accuracy")
-                else None
-            )
-        tp, fp, fn, tn = map(Fraction, (self.tp, self.fp, self.fn, self.tn))
-        balanced = tp * (tn + fp) + tn * (tp + fn), 2 * (tp + fn) * (tn + fp)
+        """A rate or `errors`, free of rounding, so that 9 of 10 meets a floor of 0.9.
+
+        This is the recount that checks a fit, so it does not read the table of metrics that the fit used.
+        """
+        matrix = [[Fraction(count) for count in line] for line in self.matrix]
+        right = sum((line[k] for k, line in enumerate(matrix)), Fraction(0))
+        total = sum(map(sum, matrix))
+        if name in ("auc", "balanced_accuracy"):
+            recalls = [line[k] / sum(line) for k, line in enumerate(matrix) if any(line)]
+            is_defined = len(recalls) >= (2 if self.classes == 2 else 1)
+            return sum(recalls, Fraction(0)) / len(recalls) if is_defined else None
+        if name == "errors":
+            return total - right
+        if name == "accuracy":
+            return right / total if total else None
+        if self.classes > 2:
+            return None
+        (tn, fp), (fn, tp) = matrix
         part, whole = {
-            "errors": (fp + fn, Fraction(1)),
-            "accuracy": (tp + tn, tp + fp + fn + tn),
-            "auc": balanced,
-            "balanced_accuracy": balanced,
             "precision": (tp, tp + fp),
             "recall": (tp, tp + fn),
             "specificity": (tn, tn + fp),
             "npv": (tn, tn + fn),
-            "positive_rate": (tp + fp, tp + fp + fn + tn),
+            "positive_rate": (tp + fp, total),
         }[name]
         return part / whole if whole else None
 
@@ -106,16 +137,12 @@ class Metrics:
         return None if exact is None else float(exact)
 
     @property
-    def errors(self) -> float:
-        return self.fp + self.fn
-
-    @property
     def accuracy(self) -> float | None:
         return self.rate("accuracy")
 
     @property
     def auc(self) -> float | None:
-        """For a yes/no rule this equals balanced accuracy."""
+        """The mean of the classes' recalls, which is balanced accuracy."""
         return self.rate("auc")
 
     @property
@@ -130,25 +157,11 @@ class Metrics:
     def specificity(self) -> float | None:
         return self.rate("specificity")
 
-    def of_larger_class(self) -> "Metrics":
-        """What always answering the larger class would score on the same rows."""
-        if self.confusion:
-            sizes = [sum(line) for line in self.confusion]
-            return Metrics.of_matrix(
-                [[size * (k == sizes.index(max(sizes))) for k in range(len(sizes))] for size in sizes]
-            )
-        positives, negatives = self.tp + self.fn, self.fp + self.tn
-        return (
-            Metrics(positives, negatives, 0, 0)
-            if positives > negatives
-            else Metrics(0, 0, positives, negatives)
-        )
-
     def to_json(self) -> dict[str, Any]:
         rates = {name: self.rate(name) for name in RATES}
-        counts = {name: None if self.confusion else getattr(self, name) for name in ("tp", "fp", "fn", "tn")}
-        if self.confusion is None:
+        counts = {name: getattr(self, name, None) for name in ("tp", "fp", "fn", "tn")}
+        if self.classes == 2:
             return rates | counts
-        each = [self.of_class(k) for k in range(len(self.confusion))]
+        each = [self.of_class(k) for k in range(self.classes)]
         by_class = {name: [own.rate(name) for own in each] for name in ("recall", "precision")}
-        return {**rates, **counts, "confusion": list(map(list, self.confusion)), "by_class": by_class}
+        return {**rates, **counts, "confusion": list(map(list, self.matrix)), "by_class": by_class}

@@ -78,7 +78,7 @@ def levelled(weights, biases=(-4, -6)):
     encoding = with_terms("members 1", [(weights, 0)], data=DATA).encoding
     gates = (Vote(0), Vote(1), Leaf(0), Leaf(1), Leaf(2), Select(1, 4, 3), Select(0, 5, 2))
     members = tuple(Member(f"m[{k}]", weights, bias) for k, bias in enumerate(biases, 1))
-    metrics = Metrics.of_matrix(np.eye(3, dtype=int).tolist())
+    metrics = Metrics(((1, 0, 0), (0, 1, 0), (0, 0, 1)))
     facts = {"loss_unit": "errors", "rows": 3, "errors": 0, "loss": 0, "bound": None, "margin": None}
     training = Training(status="feasible", metrics=metrics, **facts)
     risk = ClassRisk(slope=1.5, intercepts=(0.0, -3.0))

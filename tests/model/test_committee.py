@@ -72,13 +72,13 @@ def test_a_score_that_overflows_names_its_row():
 
 def test_evaluate_takes_labels_from_the_table_or_beside_it():
     committee = loan_committee()
-    assert committee.evaluate(LOANS) == Metrics(tp=4, fp=1, fn=0, tn=3)
+    assert committee.evaluate(LOANS) == Metrics.of_counts(tp=4, fp=1, fn=0, tn=3)
     assert committee.evaluate(LOANS, PREDICTED).errors == 0
 
 
 def test_evaluate_leaves_out_dropped_rows():
     committee = loan_committee("missing drop")
-    assert committee.evaluate(LOANS) == Metrics(tp=3, fp=1, fn=0, tn=3)
+    assert committee.evaluate(LOANS) == Metrics.of_counts(tp=3, fp=1, fn=0, tn=3)
     with pytest.raises(DataError, match="leaves none"):
         committee.evaluate(LOANS | {"income": [None] * 8})
 

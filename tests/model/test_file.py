@@ -64,7 +64,8 @@ def test_a_file_saved_again_with_a_byte_order_mark_loads(path):
         ('"gate": "not"', '"gate": "choice"', "must be one of"),
         ('"high": 2', '"high": 3', "out of range"),
         ('"fill": 55', '"other": 55', "encoding, the key 'fill' is absent"),
-        ('"tp": 4', '"tp": -4', "confusion matrix"),
+        ('"matrix": [\n        [\n          3', '"matrix": [[-3', "confusion matrix is out of range"),
+        ('"matrix": [', '"matrix": [[0, 0],', "confusion matrix needs a row and a column"),
     ],
     ids=lambda text: text[:20],
 )

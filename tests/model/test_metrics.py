@@ -1,4 +1,4 @@
-"""The table of metrics against the recount, which is written apart from it."""
+"""The confusion matrix, and the table of metrics against the recount, which is written apart from it."""
 
 from fractions import Fraction
 from typing import get_args
@@ -33,3 +33,26 @@ def test_the_table_agrees_with_the_recount(classes, positive):
             is_of_all_classes = name in ("accuracy", "auc", "balanced_accuracy", "errors")
             assert (metrics if is_of_all_classes else of_class).exactly(name) == expected
             assert not any((part & ~whole).any() for part, whole in ratios)
+
+
+def test_two_classes_have_the_four_counts():
+    metrics = Metrics(((4, 2), (3, 1)))
+    assert (metrics.tp, metrics.fp, metrics.fn, metrics.tn, metrics.errors) == (1, 2, 3, 4, 5)
+    assert metrics == Metrics.of_counts(1, 2, 3, 4) == metrics.of_class(1)
+    assert metrics.of_larger_class() == Metrics.of_counts(0, 0, 4, 6)
+    assert "confusion" not in metrics.to_json()
+
+
+def test_several_classes_have_the_four_counts_only_against_the_rest():
+    metrics = Metrics(((5, 1, 0), (2, 3, 1), (1, 0, 7)))
+    assert (metrics.errors, metrics.distance, metrics.accuracy, metrics.recall) == (5, 6, 0.75, None)
+    assert metrics.of_class(1) == Metrics.of_counts(tp=3, fp=1, fn=3, tn=13)
+    assert metrics.to_json()["tp"] is None
+    with pytest.raises(AttributeError, match="of_class"):
+        _ = metrics.tp
+
+
+@pytest.mark.parametrize("matrix", [(), ((1,),), ((1, 2), (3,)), ((1, 2, 3), (4, 5, 6))])
+def test_a_matrix_must_be_square(matrix):
+    with pytest.raises(ValueError, match="a row and a column for each class"):
+        Metrics(matrix)

@@ -90,7 +90,7 @@ def test_a_narrow_terminal_loses_no_character():
 
 
 def test_weighted_rows_get_figures_of_their_own():
-    report = str(result_of(loan_committee(), weighted_metrics=Metrics(1234.5, 1, 0, 3)))
+    report = str(result_of(loan_committee(), weighted_metrics=Metrics.of_counts(1234.5, 1, 0, 3)))
     assert "1234.5" in report.partition("With the rows weighted")[2]
 
 

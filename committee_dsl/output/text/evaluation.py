@@ -72,9 +72,8 @@ def group_tables(evaluation: Evaluation) -> list[str | Table]:
         if several:
             cells = [figure(found["auc"])[0], *(figure(each["recall"])[0] for each in own.class_intervals)]
         else:
-            size = sum(map(sum, metrics.matrix))
             cells = [
-                percent((metrics.tp + metrics.fn) / size if size else None),
+                percent((metrics.tp + metrics.fn) / metrics.total if metrics.total else None),
                 percent(metrics.rate("positive_rate")),
                 *figure(found["recall"]),
                 percent(metrics.specificity),

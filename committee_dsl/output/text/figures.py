@@ -11,6 +11,7 @@ from committee_dsl.figures.held_out import CONFIDENCE
 from committee_dsl.figures.metrics import Interval, Metrics
 from committee_dsl.figures.risk_figures import RiskFigures
 from committee_dsl.output.text.console import section, table
+from committee_dsl.spec.requirements import ONE_CLASS_METRICS
 
 Intervals = Mapping[str, Interval | None]
 
@@ -44,6 +45,10 @@ def figure(interval: Interval | None, written: Callable[[float], str] = percent)
     return written(interval.value), f"{written(interval.low)} to {written(interval.high)}"
 
 
+def shown_rates(labels: Labels) -> list[str]:
+    return [name for name in RATE_NAMES if not (labels.several and name in ONE_CLASS_METRICS)]
+
+
 def confusion_table(metrics: Metrics, labels: Labels) -> Table:
     names, matrix = [literal(name) for name in labels.names], metrics.matrix
     order = range(len(names)) if labels.several else (1, 0)
@@ -62,7 +67,7 @@ def rates_table(
 ) -> Table:
     """The rates beside those of always answering the largest class."""
     baseline = metrics.of_larger_class()
-    names = ["accuracy", "auc"] if labels.several else list(RATE_NAMES)
+    names = shown_rates(labels)
     counts = ["errors", "distance"] if labels.several and labels.ordered else ["errors"]
 
     def column(own: Metrics, counted: bool = True) -> list[str]:

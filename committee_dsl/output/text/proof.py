@@ -45,7 +45,7 @@ def _is_count(unit: str) -> bool:
 def proof_sentences(training: Training) -> list[str]:
     """What is proven about the training rows, and what is not."""
     claims, unit = _claims(training), "" if training.loss is None else training.loss_unit
-    several = bool(training.metrics and training.metrics.confusion)
+    several = training.metrics and training.metrics.classes > 2
     if unit.endswith("AUC loss"):
         return [*claims, _MEAN_RECALL if several else _AUC_LOSS]
     return [*claims, _BY_CUT if several else _LOG_LOSS] if unit.endswith("log loss") else claims

@@ -21,7 +21,7 @@ from committee_dsl.figures.judging import cost_unit, objective_value
 from committee_dsl.language import parse
 from committee_dsl.output.printed.levels import score_of_levels
 from committee_dsl.output.text.console import section, table
-from committee_dsl.output.text.figures import INTERVAL, RATE_NAMES, RISK_NAMES, decimal, figure
+from committee_dsl.output.text.figures import INTERVAL, RATE_NAMES, RISK_NAMES, decimal, figure, shown_rates
 from committee_dsl.pictures.plots.rows import ScoredRows
 from committee_dsl.rule.model import rule_size
 from committee_dsl.spec.diagnostics import Span
@@ -107,7 +107,7 @@ def baseline_report(
         return section(
             title, "None can be fitted here: it needs a feature, and two rows each of two classes."
         )
-    rates = ["accuracy", "auc"] if committee.labels.several else list(RATE_NAMES)
+    rates = shown_rates(committee.labels)
     of_risk = ["roc_auc", "brier", "log_loss"]
 
     def cells(figures: HeldOut) -> list[tuple[str, str]]:
