@@ -15,8 +15,7 @@ from committee_dsl.common.words import visible
 from committee_dsl.errors import CommitteeError, InputError
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
-
+    from committee_dsl.output.text.document import Section
     from committee_dsl.result import Comparison, Result
 
 Outcome = TypeVar("Outcome", "Result", "Comparison")
@@ -65,7 +64,7 @@ def warn(message: str) -> None:
     tell(f"warning: {visible(message)}")
 
 
-def print_report(sections: Iterable["RenderableType"]) -> None:
+def print_report(sections: Iterable["Section"]) -> None:
     from rich.console import Console
 
     from committee_dsl.output.text.console import laid_out
@@ -106,7 +105,7 @@ def discard_results() -> None:
 
 def deliver(
     outcome: Outcome,
-    report: Callable[[Outcome], Iterable["RenderableType"]],
+    report: Callable[[Outcome], Iterable["Section"]],
     model_path: str | None,
     *,
     as_json: bool,

@@ -13,7 +13,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
-from rich.console import RenderableType
 
 from committee_dsl.assess.evaluation import assess
 from committee_dsl.assess.monitoring import monitor
@@ -23,8 +22,8 @@ from committee_dsl.encoding.labelled import read_labelled_rows
 from committee_dsl.errors import InputError
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.figures.judging import objective_value
-from committee_dsl.output.text.console import section
 from committee_dsl.output.text.cuts import tradeoff_report
+from committee_dsl.output.text.document import Section, section
 from committee_dsl.output.text.evaluation import Evaluation, evaluation_report, group_tables
 from committee_dsl.pictures.html import verdicts
 from committee_dsl.pictures.html.baseline import baseline_report, logistic_baseline
@@ -113,10 +112,10 @@ class Recount:
     figures: HeldOut
     cost: float | None  # None if the table lacks a column of the costs
     warnings: list[str]
-    overall: list[RenderableType]
-    groups: list[RenderableType]
-    baseline: list[RenderableType]
-    cuts: list[RenderableType]
+    overall: list[Section]
+    groups: list[Section]
+    baseline: list[Section]
+    cuts: list[Section]
     roc: str | None  # images
     tradeoff: str | None
 

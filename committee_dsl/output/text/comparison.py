@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 
-from rich.console import RenderableType
-from rich.table import Table
-
 from committee_dsl.assess.compare.ranking import Contender, Ranking, Spread
 from committee_dsl.common.words import counted, listed, missing_sentences, sentence
-from committee_dsl.output.text.console import remarks, section, table
+from committee_dsl.output.text.document import Section, Table, remarks, section, table
 from committee_dsl.output.text.held_out import held_out_report
 from committee_dsl.output.text.reports import rule_report
 from committee_dsl.rule.model import rule_size
@@ -18,7 +15,7 @@ _LONGEST_RULE = 60  # numbers; a longer rule would push the table off the screen
 _MOST_FAILURES = 10
 
 
-def comparison_report(comparison: Ranking) -> list[RenderableType]:
+def comparison_report(comparison: Ranking) -> list[Section]:
     result, spec = comparison.result, comparison.spec
     ranked_by = _RANKED_BY.get(comparison.objective, comparison.objective)
     title = f"{comparison.folds}-fold cross-validation on {counted(comparison.rows, 'row')}, ranked by {ranked_by}"
@@ -119,7 +116,7 @@ def _against_baseline(comparison: Ranking, rival: Contender | None) -> Iterator[
     yield f"A baseline wins: {rival.name} is ahead of it by {lead}. {weight}"
 
 
-def _refit(comparison: Ranking) -> list[RenderableType]:
+def _refit(comparison: Ranking) -> list[Section]:
     result = comparison.result
     if result is None:
         return []

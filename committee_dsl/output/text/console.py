@@ -1,52 +1,49 @@
-"""Lays out text and tables with Rich, and keeps users' text from acting as markup or escape codes."""
+"""Lays out a report with Rich, and keeps users' text from acting as markup or escape codes."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group
 from rich.padding import Padding
-from rich.table import Table
+from rich.table import Table as RichTable
 from rich.text import Text
 
-from committee_dsl.common.words import sentence, visible
+from committee_dsl.common.words import visible
+from committee_dsl.output.text.document import Section
+from committee_dsl.output.text.document import section as section
+from committee_dsl.output.text.document import table as table
 
 _UNWRAPPED = 100_000  # columns; a file or a memo wraps its own lines
 
 
-def line(text: str, style: str = "") -> Text:
-    return Text(visible(text), style, overflow="fold")
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Table:
-    """The first `left` columns are text, and the others numbers."""
-    grid = Table(box=None, pad_edge=False, header_style="dim")
-    for index, title in enumerate(header):
-        grid.add_column(line(title), justify="left" if index < left else "right", overflow="fold")
-    for row in rows:
-        grid.add_row(*map(line, row))
-    return grid
-
-
-def section(title: str, *parts: str | Table, style: str = "") -> list[RenderableType]:
-    """A heading over indented lines and tables, or nothing if there are none."""
-    body = Group(*(line(part, style) if isinstance(part, str) else part for part in parts))
-    return [Group(line(title, "bold"), Padding(body, (0, 0, 0, 2), expand=False))] if parts else []
-
-
-def remarks(notes: Iterable[str], warnings: Iterable[str]) -> list[RenderableType]:
-    return section("Notes", *map(sentence, notes)) + section(
-        "Warnings", *map(sentence, warnings), style="yellow"
-    )
-
-
-def laid_out(sections: Iterable[RenderableType], terminal: Console | None = None) -> str:
+def laid_out(sections: Iterable[Section], terminal: Console | None = None) -> str:
     """Plain text with whole lines, or text wrapped and styled for a terminal."""
     console = terminal or Console(
         file=io.StringIO(), width=_UNWRAPPED, color_system=None, force_jupyter=False
     )
     blocks = []
-    for part in sections:
+    for own in sections:
+        body = Padding(Group(*_body(own)), (0, 0, 0, 2), expand=False)
         with console.capture() as capture:
-            console.print(part)
+            console.print(Group(_line(own.title, "bold"), body))
         blocks.append("\n".join(row.rstrip() for row in capture.get().splitlines()))
     return "\n\n".join(blocks)
+
+
+def _body(own: Section) -> Iterator[Text | RichTable]:
+    for part in own.parts:
+        if isinstance(part, str):
+            yield _line(part, own.style)
+            continue
+        if part.caption:
+            yield _line(part.caption)
+        grid = RichTable(box=None, pad_edge=False, header_style="dim")
+        for index, title in enumerate(part.header):
+            grid.add_column(_line(title), justify="left" if index < part.left else "right", overflow="fold")
+        for row in part.rows:
+            grid.add_row(*map(_line, row))
+        yield grid
+
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(visible(text), style, overflow="fold")

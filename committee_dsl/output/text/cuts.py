@@ -6,7 +6,6 @@ from math import floor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from rich.console import RenderableType
 
 from committee_dsl.assess.tradeoff import Curve
 from committee_dsl.common.files import StrPath
@@ -15,6 +14,7 @@ from committee_dsl.common.words import counted, exact, literal, percent, rounded
 from committee_dsl.logic.circuit import Vote
 from committee_dsl.output.printed.cards import card_of
 from committee_dsl.output.text.console import laid_out, section, table
+from committee_dsl.output.text.document import Section
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +40,7 @@ class Tradeoff(Curve):
         return laid_out(tradeoff_report(self))
 
 
-def tradeoff_report(curve: Curve) -> list[RenderableType]:
+def tradeoff_report(curve: Curve) -> list[Section]:
     points = list(curve.points)
     if len(points) > _MOST_ROWS:
         kept = {min(points, key=lambda point: abs(point.flagged - share)) for share in _SHARES}

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rich.console import RenderableType
-from rich.table import Table
-
 from committee_dsl.assess.evaluation import Assessment
 from committee_dsl.common.plain import plain
 from committee_dsl.common.words import counted, literal, missing_sentences, percent
 from committee_dsl.figures.held_out import HeldOut
-from committee_dsl.output.text.console import laid_out, section, table
+from committee_dsl.output.text.console import laid_out
+from committee_dsl.output.text.document import Section, Table, section, table
 from committee_dsl.output.text.figures import (
     INTERVAL,
     class_table,
@@ -43,7 +41,7 @@ def _figures(figures: HeldOut, *without: str) -> dict[str, Any]:
     return {key: value for key, value in figures.to_json().items() if key not in without}
 
 
-def evaluation_report(evaluation: Evaluation) -> list[RenderableType]:
+def evaluation_report(evaluation: Evaluation) -> list[Section]:
     held, labels, sections = evaluation.overall, evaluation.labels, []
     for title, metrics, intervals in (
         (f"On {counted(held.rows, 'row')}", held.metrics, held.intervals),

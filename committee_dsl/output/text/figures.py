@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from rich.console import RenderableType
-from rich.table import Table
-
 from committee_dsl.common.words import literal, percent, rounded
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.figures.held_out import CONFIDENCE
 from committee_dsl.figures.metrics import Interval, Metrics
 from committee_dsl.figures.risk_figures import RiskFigures
-from committee_dsl.output.text.console import section, table
+from committee_dsl.output.text.document import Section, Table, section, table
 from committee_dsl.spec.requirements import ONE_CLASS_METRICS
 
 Intervals = Mapping[str, Interval | None]
@@ -52,10 +49,8 @@ def shown_rates(labels: Labels) -> list[str]:
 def confusion_table(metrics: Metrics, labels: Labels) -> Table:
     names, matrix = [literal(name) for name in labels.names], metrics.matrix
     order = range(len(names)) if labels.several else (1, 0)
-    return table(
-        ["", *(f"predicted {names[k]}" for k in order)],
-        [[f"actual {names[row]}", *(rounded(matrix[row][k]) for k in order)] for row in order],
-    )
+    rows = [[f"actual {names[row]}", *(rounded(matrix[row][k]) for k in order)] for row in order]
+    return Table(["", *(f"predicted {names[k]}" for k in order)], rows, is_confusion=True)
 
 
 def rates_table(
@@ -97,7 +92,7 @@ def class_table(metrics: Metrics, labels: Labels, intervals: Sequence[Intervals]
 
 def risk_report(
     title: str, risk: RiskFigures, labels: Labels, *remarks: str, training: RiskFigures | None = None
-) -> list[RenderableType]:
+) -> list[Section]:
     names = [name for name in RISK_NAMES if not (risk.by_class and name in ("gini", "ks"))]
     columns = {"": [RISK_NAMES[name] for name in names], "value": [decimal(getattr(risk, n)) for n in names]}
     if risk.intervals:
@@ -106,13 +101,13 @@ def risk_report(
         columns["in training"] = [decimal(getattr(training, name)) for name in names]
     parts: list[str | Table] = [table(list(columns), zip(*columns.values(), strict=True))]
     for name, own in zip(labels.names, risk.by_class, strict=False):
-        parts += ["", f"{literal(name)} against the rest, with a ROC AUC of {decimal(own.roc_auc)}:"]
-        parts.append(_calibration(own))
+        caption = f"{literal(name)} against the rest, with a ROC AUC of {decimal(own.roc_auc)}:"
+        parts += ["", _calibration(own, caption)]
     parts += [] if risk.by_class else ["", _calibration(risk)]
     return section(title, *parts, *(["", *remarks] if remarks else []))
 
 
-def _calibration(risk: RiskFigures) -> Table:
+def _calibration(risk: RiskFigures, caption: str = "") -> Table:
     rows = [
         [
             " to ".join(dict.fromkeys(map(percent, (band.lowest, band.highest)))),
@@ -123,4 +118,5 @@ def _calibration(risk: RiskFigures) -> Table:
         ]
         for band in risk.calibration
     ]
-    return table(["risk", "rows", "predicted", "observed", *([INTERVAL] if risk.intervals else [])], rows)
+    header = ["risk", "rows", "predicted", "observed", *([INTERVAL] if risk.intervals else [])]
+    return table(header, rows, caption=caption)

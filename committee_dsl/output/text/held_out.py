@@ -1,14 +1,13 @@
 """The figures on held-out rows, each with its interval."""
 
-from rich.console import RenderableType
-from rich.table import Table
+from dataclasses import replace
 
 from committee_dsl.common.words import counted, listed, missing_sentences, percent, rounded, sentence
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.figures.held_out import HeldOut, HeldOutCheck
 from committee_dsl.figures.training import Training
 from committee_dsl.fit.result import FitResult
-from committee_dsl.output.text.console import section, table
+from committee_dsl.output.text.document import Section, Table, section, table
 from committee_dsl.output.text.figures import (
     INTERVAL,
     class_table,
@@ -22,11 +21,11 @@ _MOST_LISTED = 10  # folds
 _MOST_FAILURES = 3
 
 
-def held_out_report(result: FitResult) -> list[RenderableType]:
+def held_out_report(result: FitResult) -> list[Section]:
     return saved_held_out_report(result, result.committee.labels) if result.committee else []
 
 
-def saved_held_out_report(training: Training, labels: Labels) -> list[RenderableType]:
+def saved_held_out_report(training: Training, labels: Labels) -> list[Section]:
     if (held := training.held_out) is None:
         return []
     figures: list[str | Table] = []
@@ -34,8 +33,10 @@ def saved_held_out_report(training: Training, labels: Labels) -> list[Renderable
         figures += [confusion_table(held.metrics, labels), ""] if labels.several else []
         figures += [rates_table(held.metrics, labels, held.intervals, training.metrics, "held out")]
         if held.weighted_metrics:
-            weighted = held.weighted_intervals, training.weighted_metrics, "held out"
-            figures += ["", "With the rows weighted:", rates_table(held.weighted_metrics, labels, *weighted)]
+            weighted = rates_table(
+                held.weighted_metrics, labels, held.weighted_intervals, training.weighted_metrics, "held out"
+            )
+            figures += ["", replace(weighted, caption="With the rows weighted:")]
         figures += [*class_table(held.weighted_metrics or held.metrics, labels, held.class_intervals), ""]
     remarks = [*_method_sentences(held), *cluster_sentences(held), *missing_sentences({}, held.dropped)]
     return [
@@ -90,7 +91,7 @@ def _failure_sentences(held: HeldOut) -> list[str]:
     return lines
 
 
-def requirements_report(title: str, held: HeldOut, heading: str) -> list[RenderableType]:
+def requirements_report(title: str, held: HeldOut, heading: str) -> list[Section]:
     """`heading` is that of the column of figures. Only under "held out" are the verdicts put in words."""
     rows: list[list[str]] = []
     for check in held.requirements:

@@ -1,15 +1,13 @@
 """The report of `cmtc monitor`."""
 
-from rich.console import RenderableType
-
 from committee_dsl.assess.monitoring import Monitoring, Stability
 from committee_dsl.common.words import counted, percent, rounded
-from committee_dsl.output.text.console import section, table
+from committee_dsl.output.text.document import Section, section, table
 
 _HEADER = ["column", "PSI", "missing", "in training", "out of range", "unseen"]
 
 
-def monitor_report(monitoring: Monitoring) -> list[RenderableType]:
+def monitor_report(monitoring: Monitoring) -> list[Section]:
     alerts = [f"{alert.column}: {alert.reason}." for alert in monitoring.alerts]
     figures = table(_HEADER, map(_figures, (*monitoring.columns, monitoring.score)))
     report = section("Alerts", *(alerts or ["None."]), style="yellow" if alerts else "")

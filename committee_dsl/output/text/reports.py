@@ -1,8 +1,5 @@
 """The reports that `cmtc` prints, as lists of sections for `console.laid_out`."""
 
-from rich.console import RenderableType
-from rich.table import Table
-
 from committee_dsl.common.words import counted, missing_sentences, percent, rounded, sentence
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.figures.training import Training
@@ -10,7 +7,7 @@ from committee_dsl.fit.result import FitResult
 from committee_dsl.output.printed import words as rule
 from committee_dsl.output.printed.forms import printed_rule
 from committee_dsl.output.text import proof
-from committee_dsl.output.text.console import remarks, section, table
+from committee_dsl.output.text.document import Section, Table, remarks, section, table
 from committee_dsl.output.text.figures import RATE_NAMES as RATE_NAMES
 from committee_dsl.output.text.figures import class_table, confusion_table, rates_table, risk_report
 from committee_dsl.output.text.held_out import held_out_report, saved_held_out_report
@@ -19,7 +16,7 @@ from committee_dsl.rule.model import Model
 _WEIGHTED = "With the rows weighted"
 
 
-def result_report(result: FitResult) -> list[RenderableType]:
+def result_report(result: FitResult) -> list[Section]:
     if result.committee is None:
         outcome = section("No model", sentence(result.shortfall or "no committee was found"))
     else:
@@ -34,7 +31,7 @@ def result_report(result: FitResult) -> list[RenderableType]:
     ]
 
 
-def model_report(committee: Model) -> list[RenderableType]:
+def model_report(committee: Model) -> list[Section]:
     training = committee.training
     return [
         *rule_report(committee),
@@ -46,7 +43,7 @@ def model_report(committee: Model) -> list[RenderableType]:
     ]
 
 
-def rule_report(committee: Model) -> list[RenderableType]:
+def rule_report(committee: Model) -> list[Section]:
     printed = printed_rule(committee)
     body: list[str | Table] = [
         f"{'  ' * line.depth}- {line.text}" if line.bullet else "    " * line.depth + line.text
@@ -64,7 +61,7 @@ def rule_report(committee: Model) -> list[RenderableType]:
     )
 
 
-def training_figures(training: Training, labels: Labels) -> list[RenderableType]:
+def training_figures(training: Training, labels: Labels) -> list[Section]:
     rows = f"the {counted(training.rows, 'training row')}"
     if training.cut_moved_on == "other rows":
         rows = f"the {counted(training.rows, 'row')} that placed the cut"
@@ -82,7 +79,7 @@ def training_figures(training: Training, labels: Labels) -> list[RenderableType]
     return sections
 
 
-def _requirements(training: Training) -> list[RenderableType]:
+def _requirements(training: Training) -> list[Section]:
     rows = [
         [
             check.requirement,
@@ -105,5 +102,5 @@ def _requirements(training: Training) -> list[RenderableType]:
             for own in check.groups
         ]
         if groups:
-            parts += ["", f"{check.requirement}:", table(["group", "", "rows", "reached"], groups, left=2)]
+            parts += ["", table(["group", "", "rows", "reached"], groups, 2, f"{check.requirement}:")]
     return section("Requirements", *parts)

@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from rich.console import RenderableType
-
 from committee_dsl.common.words import column_name, counted, exact, listed, literal, missing_sentences
 from committee_dsl.logic.circuit import Leaf
 from committee_dsl.output.printed.logic import formula, truth_table
-from committee_dsl.output.text.console import remarks, section, table
+from committee_dsl.output.text.document import Section, remarks, section, table
 from committee_dsl.spec import Objective, Spec
 from committee_dsl.terms.formulas import Formula
 
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 _MOST_TABULATED = 5  # members
 
 
-def spec_report(spec: Spec, file: str) -> list[RenderableType]:
+def spec_report(spec: Spec, file: str) -> list[Section]:
     names = [member.name for member in spec.members]
     size = f"{len(spec.smaller[0].members)} to {len(names)} of " if spec.smaller else ""
     classes = [mention.text for mention in spec.schema.classes]
@@ -76,7 +74,7 @@ def _written(cost: Formula) -> str:
     return Words().number(cost).text
 
 
-def dataset_report(dataset: "Dataset", source: str) -> list[RenderableType]:
+def dataset_report(dataset: "Dataset", source: str) -> list[Section]:
     labels, columns = dataset.labels, dataset.encoding.columns
     sizes = [f"{(dataset.y == k).sum():,} {literal(name)}" for k, name in enumerate(labels.names)]
     classes = (
@@ -98,7 +96,7 @@ def dataset_report(dataset: "Dataset", source: str) -> list[RenderableType]:
     return section(title, *lines) + remarks(dataset.notes, dataset.warnings)
 
 
-def program_report(program: "Program") -> list[RenderableType]:
+def program_report(program: "Program") -> list[Section]:
     variables = [_row(block, program.integer) for block in program.variable_blocks.values()]
     terms = program.starts[1:] - program.starts[:-1]
     rows = [_row(block, terms) for block in program.row_blocks.values()]

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from rich.console import RenderableType
 from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
@@ -20,7 +19,7 @@ from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.figures.judging import cost_unit, objective_value
 from committee_dsl.language import parse
 from committee_dsl.output.printed.levels import score_of_levels
-from committee_dsl.output.text.console import section, table
+from committee_dsl.output.text.document import Section, section, table
 from committee_dsl.output.text.figures import INTERVAL, RATE_NAMES, RISK_NAMES, decimal, figure, shown_rates
 from committee_dsl.pictures.plots.rows import ScoredRows
 from committee_dsl.rule.model import rule_size
@@ -101,7 +100,7 @@ def _predictions(rows: ScoredRows, labelled: LabelledRows, risk: Floats) -> Clas
 
 def baseline_report(
     rows: ScoredRows, labelled: LabelledRows, own: HeldOut, baseline: LogisticBaseline | None
-) -> list[RenderableType]:
+) -> list[Section]:
     title, committee = "Beside logistic regression", rows.committee
     if baseline is None:
         return section(

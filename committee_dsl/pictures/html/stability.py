@@ -3,18 +3,16 @@
 from collections import Counter
 from dataclasses import replace
 
-from rich.console import RenderableType
-
 from committee_dsl.assess.monitoring import Monitoring
 from committee_dsl.common.words import listed, percent
-from committee_dsl.output.text.console import section, table
+from committee_dsl.output.text.document import Section, section, table
 from committee_dsl.output.text.monitor import monitor_report
 from committee_dsl.rule.model import Model
 
 _MOST_LISTED = 20  # folds
 
 
-def folds_report(committee: Model) -> list[RenderableType]:
+def folds_report(committee: Model) -> list[Section]:
     title, held = "The rule across folds", committee.training.held_out
     if not (held and held.folds):
         return section(title, "The fit had no folds. To record how the rule varies, refit with `--cv 5`.")
@@ -46,7 +44,7 @@ def folds_report(committee: Model) -> list[RenderableType]:
     return section(title, *parts, *remarks)
 
 
-def drift_report(monitoring: Monitoring | None) -> list[RenderableType]:
+def drift_report(monitoring: Monitoring | None) -> list[Section]:
     if monitoring is None:
         return section(
             "The columns beside training",

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,9 +17,9 @@ from committee_dsl.output.printed import words as rule
 from committee_dsl.output.printed.forms import printed_rule
 from committee_dsl.output.printed.logic import formula
 from committee_dsl.output.text import proof
+from committee_dsl.output.text.document import Section, Table
 from committee_dsl.output.text.held_out import saved_held_out_report
 from committee_dsl.output.text.reports import training_figures
-from committee_dsl.pictures.html.sections import sections_of
 from committee_dsl.rule.model import Model
 
 
@@ -47,10 +48,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(formula=formula, proof=proof, rule=rule, words=words)
-    environment.globals.update(printed_rule=printed_rule, sections_of=sections_of)
+    environment.globals.update(printed_rule=printed_rule, Table=Table)
     environment.globals.update(training_figures=training_figures, held_out_figures=saved_held_out_report)
     environment.filters.update(
-        rounded=words.rounded, percent=words.percent, highlighted=_highlighted, prose=_prose
+        rounded=words.rounded, percent=words.percent, highlighted=_highlighted, prose=_prose, runs=_runs
     )
     return environment
 
@@ -58,6 +59,11 @@ def _environment() -> Environment:
 def _shown(value: object) -> object:
     """Escaping alone would let a control character hide text, or reverse its order."""
     return words.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _runs(section: Section) -> list[list[str | Table]]:
+    """Its lines and its tables by turns, since tables that follow each other may stand side by side."""
+    return [list(run) for _, run in groupby(filter(None, section.parts), type)]
 
 
 def _prose(sentence: str) -> Markup:
