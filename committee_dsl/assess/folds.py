@@ -70,11 +70,10 @@ class Splitter:
 
     by: SplitBy
     y: Classes
-    counts: (
-        Bools  # not dropped, nor of weight 0. Such rows are split apart, so that every fit has each class.
-    )
-    clusters: Ints | None
-    times: Ints | None  # only their order matters
+    # False for a row that is dropped or has weight 0. Those are split separately, so that every fit has each class.
+    counts: Bools
+    clusters: Ints | None = None
+    times: Ints | None = None  # only their order matters
 
     @classmethod
     def of(cls, by: SplitBy, table: Table, whole: Dataset) -> "Splitter":

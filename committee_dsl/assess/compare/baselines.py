@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,45 +20,55 @@ from threadpoolctl import ThreadpoolController
 
 from committee_dsl.assess.folds import stratified_holdout
 from committee_dsl.common.arrays import Classes, Floats
-from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import NoModelError
 
 SVM_ROWS = 5_000  # its time grows with their square, and it cannot be stopped
 PROBED_CELLS = 300_000
+LEAF_COUNTING_ROWS = 2_000
 
 _THREAD_POOLS = ThreadpoolController()
 
 
 class Baseline(NamedTuple):
     model: Any
-    size: Callable[[Any], int]  # the numbers that the fitted model holds
+    size: Callable[[Any, Floats], int]  # the numbers that the model holds, once fitted to these rows
     most_rows: float = np.inf
     gives_risk: bool = True  # five neighbours' votes, or a distance from a plane, are no probability
 
 
 def _network(neurons: int) -> Baseline:
     model = MLPClassifier((neurons,), activation="tanh", solver="lbfgs", alpha=1.0, max_iter=150)
-    return Baseline(model, lambda fitted: sum(part.size for part in fitted.coefs_ + fitted.intercepts_))
+    return Baseline(model, lambda fitted, _: sum(part.size for part in fitted.coefs_ + fitted.intercepts_))
+
+
+def _boosted_nodes(fitted: HistGradientBoostingClassifier, x: Floats) -> int:
+    """Its trees are private, so each one's leaves are counted as the distinct amounts that it adds to the scores."""
+    stages = fitted.staged_decision_function(x[:: ceil(len(x) / LEAF_COUNTING_ROWS)])
+    nodes, before = 0, 0
+    for scores in stages:
+        for steps in (scores - before).reshape(len(scores), -1).T:  # of several classes, a tree for each
+            splits = np.count_nonzero(np.diff(np.sort(steps)) > 1e-12)
+            nodes += 2 * int(splits) + 1
+        before = scores
+    return nodes
 
 
 # The quickest first. A tree counts one number for each node: a cut-off or an answer.
 BASELINES = {
     "logistic regression": Baseline(
-        LogisticRegression(max_iter=300), lambda fitted: fitted.coef_.size + fitted.intercept_.size
+        LogisticRegression(max_iter=300), lambda fitted, _: fitted.coef_.size + fitted.intercept_.size
     ),
-    "naive Bayes": Baseline(GaussianNB(), lambda fitted: 2 * fitted.theta_.size + len(fitted.theta_) - 1),
-    "tree of depth 4": Baseline(DecisionTreeClassifier(max_depth=4), lambda fitted: fitted.tree_.node_count),
-    "nearest neighbours": Baseline(
-        KNeighborsClassifier(), lambda fitted: fitted.n_samples_fit_ * fitted.n_features_in_, gives_risk=False
+    "naive Bayes": Baseline(GaussianNB(), lambda fitted, _: 2 * fitted.theta_.size + len(fitted.theta_) - 1),
+    "tree of depth 4": Baseline(
+        DecisionTreeClassifier(max_depth=4), lambda fitted, _: fitted.tree_.node_count
     ),
-    "gradient boosting": Baseline(
-        HistGradientBoostingClassifier(),
-        lambda fitted: sum(len(tree.nodes) for trees in fitted._predictors for tree in trees),
-    ),
+    "nearest neighbours": Baseline(KNeighborsClassifier(), lambda _, x: x.size, gives_risk=False),
+    "gradient boosting": Baseline(HistGradientBoostingClassifier(), _boosted_nodes),
     "network of 2 neurons": _network(2),
     "network of 8 neurons": _network(8),
     "SVM": Baseline(
-        SVC(), lambda fitted: fitted.support_vectors_.size + fitted.dual_coef_.size, SVM_ROWS, False
+        SVC(), lambda fitted, _: fitted.support_vectors_.size + fitted.dual_coef_.size, SVM_ROWS, False
     ),
 }
 
@@ -69,12 +80,13 @@ def warm_up() -> None:
 
 
 def try_baseline(
-    name: str,
-    training: Dataset,
+    baseline: Baseline,
+    x: Floats,
+    training: LabelledRows,
     costs: Floats,
     unseen: Floats,
     seed: int,
-    seconds: float,
+    seconds: float = np.inf,
     by_risk: bool = False,
 ) -> tuple[Classes, int, Floats | None]:
     """Its predictions, its size and, if asked, its risk: of several classes, classes by rows.
@@ -82,8 +94,7 @@ def try_baseline(
     It is told each row's cost, so that it aims where the committees do. Probabilities are fitted without the
     costs, which then place the cut.
     """
-    baseline, x, y = BASELINES[name], training.x, training.y
-    weights = np.ones(len(y)) if training.weights is None else training.weights
+    y, weights, classes = training.y, training.class_weights.sum(axis=0), len(training.classes)
     if len(y) > baseline.most_rows:
         rows = stratified_holdout(y, baseline.most_rows / len(y), seed)
         x, y, costs, weights = x[rows], y[rows], costs[rows], weights[rows]
@@ -95,19 +106,20 @@ def try_baseline(
             scaler = StandardScaler().fit(x)
             x = scaler.transform(x)
             if (
-                x.size * (len(training.labels.names) - 1) > PROBED_CELLS
+                x.size * (classes - 1) > PROBED_CELLS
                 and seconds < np.inf
                 and _expected_seconds(model, x, y) > seconds
             ):
                 raise NoModelError("the time limit left no room for it")
             predicted, risk = _fit_and_predict(model, x, y, costs, weights, scaler.transform(unseen), by_risk)
+            size = int(baseline.size(model, x))
     except ValueError as error:  # such as fewer rows than neighbours
         raise NoModelError(str(error).splitlines()[0]) from None
     if risk is not None:  # a class that the fold never saw has none
-        seen, risk = risk, np.zeros((len(training.labels.names), len(unseen)))
+        seen, risk = risk, np.zeros((classes, len(unseen)))
         risk[model.classes_.astype(np.intp)] = seen
-        risk = risk if training.labels.several else risk[1]
-    return predicted, int(baseline.size(model)), risk
+        risk = risk if classes > 2 else risk[1]
+    return predicted, size, risk
 
 
 def _expected_seconds(model: Any, x: Floats, y: Classes) -> float:

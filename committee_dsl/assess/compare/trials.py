@@ -117,14 +117,22 @@ def load_code(examples: Sequence[tuple[Spec, Dataset]], baselines: bool) -> str:
 
 def _try(candidate: CandidateModel, job: FoldJob) -> Trial:
     if candidate.spec is None:
-        from committee_dsl.assess.compare.baselines import try_baseline
+        from committee_dsl.assess.compare.baselines import BASELINES, try_baseline
 
-        training, unseen = next(iter(job.split.parts.values()))
-        seconds = np.inf if job.split.number else job.deadline.left  # later folds go by the first one's time
+        baseline, split = BASELINES[candidate.name], job.split
+        training, unseen = next(iter(split.parts.values()))
+        seconds = np.inf if split.number else job.deadline.left  # later folds go by the first one's time
         predicted, size, risk = try_baseline(
-            candidate.name, training, job.split.costs, unseen.encoded.x, job.seed, seconds, job.split.by_risk
+            baseline,
+            training.x,
+            training.rows,
+            split.costs,
+            unseen.encoded.x,
+            job.seed,
+            seconds,
+            split.by_risk,
         )
-        return Trial(candidate.name, job.split.number, predicted, size, risk=risk)
+        return Trial(candidate.name, split.number, predicted, size, risk=risk)
     if not candidate.quick:
         return _whole_fit(candidate.name, candidate.spec, job)
     training = job.split.parts[candidate.spec.schema][0]

@@ -4,17 +4,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.preprocessing import StandardScaler
 
-from committee_dsl.assess.compare.baselines import BASELINES
+from committee_dsl.assess.compare.baselines import BASELINES, try_baseline
+from committee_dsl.assess.compare.cross_validation import FOLDS
 from committee_dsl.assess.figures import figures_of
-from committee_dsl.assess.folds import stratified_folds
+from committee_dsl.assess.folds import SplitBy, Splitter
 from committee_dsl.common.arrays import Classes, Floats
 from committee_dsl.common.words import counted, listed, rounded
 from committee_dsl.encoding.dataset import prepare
 from committee_dsl.encoding.labelled import LabelledRows
-from committee_dsl.errors import InputError
+from committee_dsl.errors import InputError, NoModelError
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.figures.judging import cost_unit, objective_value
 from committee_dsl.language import parse
@@ -27,10 +26,9 @@ from committee_dsl.spec.diagnostics import Span
 from committee_dsl.spec.schema import Mention
 from committee_dsl.tables.read import with_labels
 
-FOLDS = 5
 MOST_ROWS = 20_000  # that one fold is fitted on
 _MOST_NAMED = 30  # columns
-_LOGISTIC = BASELINES["logistic regression"]
+_LOGISTIC = BASELINES["logistic regression"]._replace(most_rows=MOST_ROWS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +48,28 @@ def logistic_baseline(
     weights, y = labelled.class_weights.sum(axis=0), labelled.y
     if not x.size or (np.count_nonzero(labelled.class_weights, axis=1) > 1).sum() < 2 or abs(x).max() > 1e100:
         return None
-    folds, risk = np.zeros(len(y), dtype=np.int64), np.zeros((len(labelled.classes), len(y)))
-    folds[weights > 0] = stratified_folds(y[weights > 0], FOLDS, seed=0)
-    for fold in np.unique(folds):
-        held = folds == fold
-        own = np.random.default_rng(0).permutation(np.flatnonzero(~held & (weights > 0)))[:MOST_ROWS]
-        scaler = StandardScaler().fit(x[own])
-        model = clone(_LOGISTIC.model).fit(
-            scaler.transform(x[own]), y[own], weights[own] / weights[own].mean()
-        )
-        risk[np.ix_(model.classes_.astype(np.intp), held)] = model.predict_proba(scaler.transform(x[held])).T
-    predicted, risk = _predictions(rows, labelled, risk), risk if len(risk) > 2 else risk[1]
-    figures = figures_of(labelled, predicted, risk, scheme="cv")
-    return LogisticBaseline(figures, predicted, risk, columns, model.coef_.size + model.intercept_.size)
+    classes = len(labelled.classes)
+    risk = np.zeros((classes, len(y)) if classes > 2 else len(y))
+    for training, held in Splitter(SplitBy(), y, weights > 0).folds(FOLDS, seed=0):
+        if not held.any():
+            continue
+        own = training & (weights > 0)
+        try:
+            _, size, risk[..., held] = try_baseline(
+                _LOGISTIC, x[own], labelled.take(own), weights[own], x[held], seed=0, by_risk=True
+            )
+        except NoModelError:  # the sample of a large table may lack a very rare class
+            return None
+    predicted = _predictions(rows, labelled, risk)
+    return LogisticBaseline(
+        figures_of(labelled, predicted, risk, scheme="cv"), predicted, risk, columns, size
+    )
 
 
 def _features(rows: ScoredRows, y: object) -> tuple[Floats, list[str] | None]:
     """All that the spec offers a fit on this table, since the model keeps only the features that its rule uses."""
     labels, table, encoded = rows.committee.labels, rows.table, rows.decisions.encoded
-    with suppress(
-        InputError
-    ):  # the table need not have, or be readable in, the columns that the rule leaves out
+    with suppress(InputError):  # a column that the rule leaves out may be absent or unreadable
         schema = parse(rows.committee.spec_text, "the model's spec").schema
         if not table.index.find(labels.column):
             table = with_labels(table, y, labels.column)
@@ -88,12 +87,12 @@ def _features(rows: ScoredRows, y: object) -> tuple[Floats, list[str] | None]:
 
 def _predictions(rows: ScoredRows, labelled: LabelledRows, risk: Floats) -> Classes:
     """Of two classes it flags as many rows as the rule, since requirements, and not costs alone, placed that cut."""
-    if len(risk) > 2:
+    if risk.ndim > 1:
         prices = np.array(labelled.prices(rows.committee.judged_by.objective), dtype=float)
         return np.asarray((prices.T @ risk).argmin(axis=0))
     flagged = np.zeros(len(rows), dtype=bool)
     # Ties go at random, since a table may be sorted by its label.
-    order = np.lexsort((np.random.default_rng(0).random(len(rows)), -risk[1]))
+    order = np.lexsort((np.random.default_rng(0).random(len(rows)), -risk))
     flagged[order[: rows.decisions.predicted.sum()]] = True
     return flagged
 
