@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from committee_dsl.assess.figures import figures_of
-from committee_dsl.common.arrays import Bools, Ints
+from committee_dsl.assess.folds import read_clusters
+from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import column_name, quoted
 from committee_dsl.encoding.labelled import LabelledRows, read_labelled_rows
 from committee_dsl.encoding.labels import Labels, true_classes
@@ -16,7 +17,7 @@ from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
 from committee_dsl.spec import Criteria
-from committee_dsl.tables.categories import MISSING, read_categories
+from committee_dsl.tables.categories import read_categories
 from committee_dsl.tables.dates import read_dates
 from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.table import Table
@@ -52,7 +53,7 @@ def assess(model: Model, table: Table, y: object, by: str | None, group_by: str 
     decisions, rows = decided_rows(model, criteria, table, y)
     kept, predicted, risk = decisions.encoded.kept, decisions.predicted, decisions.risk
     if group_by is not None:
-        rows = replace(rows, clusters=_clusters(table, group_by, kept))
+        rows = replace(rows, clusters=read_clusters(table, group_by, kept)[kept])
     size = training.weighted_metrics.total if training.weighted_metrics else training.rows
     overall = replace(figures_of(rows, predicted, risk, criteria.bounds, size), dropped=decisions.dropped)
     groups = {
@@ -60,15 +61,6 @@ def assess(model: Model, table: Table, y: object, by: str | None, group_by: str 
         for name, own in ({} if by is None else _groups(table, by, criteria, kept)).items()
     }
     return Assessment(model.labels, overall, by, groups, decisions.encoded.filled)
-
-
-def _clusters(table: Table, column: str, kept: Bools) -> Ints:
-    [name] = table.require([column])
-    codes = read_categories(table.column(name), MISSING_TEXT).codes
-    if (missing := (codes == MISSING) & kept).any():
-        place = table.place(int(missing.argmax()), name)
-        raise DataError(f"{place}: the cell is missing, and --group-by needs every row's group; fill it in")
-    return codes[kept]
 
 
 def _groups(table: Table, by: str, criteria: Criteria, kept: Bools) -> dict[str, Bools]:

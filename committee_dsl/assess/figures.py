@@ -25,8 +25,9 @@ def figures_of(
     training_size: float = 0,
     scheme: Scheme = "test",
 ) -> HeldOut:
-    worth, plain = POOLED_ROW_WORTH if scheme == "cv" else 1, replace(rows, weights=None)
-    is_weighted, several = rows.weights is not None, range(len(rows.classes) if rows.classes[2:] else 0)
+    worth = POOLED_ROW_WORTH if scheme == "cv" else 1
+    plain, is_weighted = replace(rows, weights=None), rows.weights is not None
+    several = range(len(rows.classes) if len(rows.classes) > 2 else 0)
     ranking = None
     if risk is not None and rows.class_weights.any():
         ranking = risk_figures(rows.y, risk, rows.weights)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,12 +14,13 @@ from committee_dsl.common.words import counted, quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.errors import DataError
-from committee_dsl.tables.categories import MISSING, Categories, read_categories
+from committee_dsl.tables.categories import MISSING, read_categories
 from committee_dsl.tables.dates import read_dates
 from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.table import Table
 
-MOST_BALANCED = 300  # groups; scikit-learn places them one by one, and more even out when dealt at random
+FOLDS = 5  # where the user does not choose them
+MOST_BALANCED = 300  # groups; scikit-learn is slow to balance more, and so many balance well at random
 
 
 def stratified_folds(y: Classes, count: int, seed: int) -> Ints:
@@ -79,7 +81,7 @@ class Splitter:
     def of(cls, by: SplitBy, table: Table, whole: Dataset) -> "Splitter":
         counts = whole.kept.copy()
         counts[whole.kept] = True if whole.weights is None else whole.weights > 0
-        clusters = read_clusters(table, by.group, whole.kept).codes if by.group else None
+        clusters = read_clusters(table, by.group, whole.kept) if by.group else None
         times = _read_times(table, by.time, whole.kept) if by.time else None
         return cls(by, whole.labels.read(table), counts, clusters, times)
 
@@ -142,7 +144,7 @@ class Splitter:
         assert self.times is not None
         if self.clusters is None:
             return self.times
-        first = np.full(self.clusters.max() + 2, self.times.max())  # the last place is for MISSING
+        first = np.full(self.clusters.max() + 2, self.times.max())  # one more, for the index MISSING (-1)
         np.minimum.at(first, self.clusters[self.counts], self.times[self.counts])
         return first[self.clusters]
 
@@ -179,7 +181,7 @@ class Splitter:
             with LOADING:
                 from sklearn.model_selection import StratifiedGroupKFold
 
-            # It breaks ties by the groups' numbers, so new numbers give new folds.
+            # It breaks ties by group number, so renumbering makes the folds depend on the seed.
             renumbered = np.random.default_rng(seed).permutation(len(fold_of_cluster))[own]
             with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds
                 parts = [held for _, held in StratifiedGroupKFold(count).split(y, y, renumbered)]
@@ -189,15 +191,28 @@ class Splitter:
         return fold_of_cluster[clusters]
 
 
-def read_clusters(table: Table, column: str, kept: Bools) -> Categories:
+def second_class_size(y: Classes, classes: Sequence[str], source: str) -> int:
+    """The rows of the second largest class, which a split needs two of. Rarer ones need not be in every fold."""
+    sizes = np.bincount(y, minlength=len(classes))
+    second = int(np.sort(sizes)[-2])
+    if second < 2:
+        name = quoted(classes[int((sizes == second).argmax())])
+        raise DataError(
+            f"{source} has {'only one row' if second else 'no row'} of {name} that counts, so it cannot be split: "
+            "a class needs a row to fit on and another to hold out"
+        )
+    return second
+
+
+def read_clusters(table: Table, column: str, kept: Bools) -> Ints:
     [name] = table.require([column])
-    cells = read_categories(table.column(name), MISSING_TEXT)
-    if (missing := (cells.codes == MISSING) & kept).any():
+    codes = read_categories(table.column(name), MISSING_TEXT).codes
+    if (missing := (codes == MISSING) & kept).any():
         place = table.place(int(missing.argmax()), name)
         raise DataError(
-            f"{place}: the group is missing, so the row has no fold; fill it in, or remove the row"
+            f"{place}: the group is missing, and --group-by needs it; fill it in, or remove the row"
         )
-    return cells
+    return codes
 
 
 def _read_times(table: Table, column: str, kept: Bools) -> Ints:

@@ -1,15 +1,16 @@
 """Fits that are also judged on rows they never saw: a test table, a held-out share, or folds."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from committee_dsl.assess.folds import Sides, SplitBy, Splitter, with_clusters
-from committee_dsl.assess.judging import Unseen, encode_unseen, judge
-from committee_dsl.common.arrays import Bools, Ints
-from committee_dsl.common.words import counted, quoted
+from committee_dsl.assess.figures import figures_of
+from committee_dsl.assess.folds import Sides, SplitBy, Splitter, second_class_size, with_clusters
+from committee_dsl.common.arrays import Ints
+from committee_dsl.common.words import counted
 from committee_dsl.encoding.dataset import Dataset, prepare
+from committee_dsl.encoding.labelled import LabelledRows, pooled_rows, read_labelled_rows
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.encoding.roles import resolve_roles
 from committee_dsl.encoding.target import choose_labels
@@ -17,17 +18,53 @@ from committee_dsl.engines.clock import fit_time
 from committee_dsl.engines.context import Progress
 from committee_dsl.engines.options import Options
 from committee_dsl.errors import CommitteeError, DataError, InputError, NoModelError
-from committee_dsl.figures.held_out import Fold, Scheme
+from committee_dsl.figures.held_out import Fold, HeldOut, Scheme
 from committee_dsl.fit.fit import fit
 from committee_dsl.fit.result import FitResult
+from committee_dsl.fit.thresholds import with_features_of
 from committee_dsl.mip.backend import Backend
 from committee_dsl.rule.decisions import Decisions
-from committee_dsl.rule.model import Model
+from committee_dsl.rule.model import Model, score
 from committee_dsl.spec import Spec
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.encoding import Encoded
 
 _SHORTEST_FIT = 1e-3  # seconds; a time limit must be above 0
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """Labelled rows under the encoding of a training set that they are no part of."""
+
+    encoded: Encoded
+    training: Dataset
+    rows: LabelledRows  # the kept ones
+
+    def decisions_of(self, committee: Model) -> Decisions:
+        own = with_features_of(committee.encoding, replace(self.training, x=self.encoded.x))
+        totals = score(committee.members, [feature.name for feature in own.encoding.features], own.x)
+        return committee.decisions_of(self.encoded, totals)
+
+
+def encode_unseen(spec: Spec, training: Dataset, table: Table) -> Unseen:
+    """It needs no model, so whatever is wrong with the rows is found before the fit."""
+    actual, labelled = training.labels.read_labelled(table)
+    encoded = training.encoding.apply(table, labelled)
+    if not encoded.kept.any():
+        raise DataError(
+            f"{table.source}: every row has a missing cell, so `missing drop` leaves none to test"
+        )
+    rows, warnings = read_labelled_rows(spec.criteria, training.labels, table, actual, encoded.kept)
+    return Unseen(replace(encoded, warnings=[*encoded.warnings, *warnings]), training, rows)
+
+
+def encode_sides(spec: Spec, table: Table, labels: Labels, sides: Sides, clusters: Ints | None) -> Unseen:
+    """The held-out side of a split, with the other side as its `training`."""
+    training = prepare(spec.schema, table.take(sides.training), labels)
+    unseen = encode_unseen(spec, with_clusters(training, clusters, sides.training), table.take(sides.held))
+    if clusters is None:
+        return unseen
+    return replace(unseen, rows=replace(unseen.rows, clusters=clusters[sides.held][unseen.encoded.kept]))
 
 
 class Run:
@@ -64,7 +101,7 @@ class Run:
 def with_test(run: Run, table: Table, test: Table, start: Model | None) -> FitResult:
     training = prepare(run.spec.schema, table)
     unseen = encode_unseen(run.spec, training, test)
-    return _fit_and_judge(run, unseen, "test", start, warnings_of_test(table, test))
+    return judged(run.fit(training, 1, start), run.spec, unseen, "test", warnings_of_test(table, test))
 
 
 def warnings_of_test(table: Table, test: Table) -> list[str]:
@@ -80,16 +117,15 @@ def with_holdout(run: Run, table: Table, share: float, start: Model | None, by: 
     splitter = _splitter(by, table, whole, 1)
     sides = splitter.holdout(share, run.options.seed)
     try:
-        training = training_side(run.spec, table, whole.labels, sides, splitter.clusters)
+        unseen = encode_sides(run.spec, table, whole.labels, sides, splitter.clusters)
     except InputError as error:
         raise DataError(f"with {counted(int(sides.held.sum()), 'row')} held out: {error}") from None
-    unseen = held_side(run.spec, training, table, sides.held, splitter.clusters)
     _, how_classes_were_chosen = choose_labels(schema, table, resolve_roles(schema, table))
-    training = replace(training, notes=[*how_classes_were_chosen, *training.notes, *by.notes])
+    training = replace(unseen.training, notes=[*how_classes_were_chosen, *unseen.training.notes, *by.notes])
     warnings = (
         ["if the starting model saw the held-out rows, these figures flatter the rule"] if start else []
     )
-    return _fit_and_judge(run, replace(unseen, training=training), "holdout", start, warnings)
+    return judged(run.fit(training, 1, start), run.spec, unseen, "holdout", warnings)
 
 
 def with_folds(run: Run, table: Table, count: int, start: Model | None, by: SplitBy) -> FitResult:
@@ -105,54 +141,64 @@ def with_folds(run: Run, table: Table, count: int, start: Model | None, by: Spli
     result = run.fit(whole, count + 1, start)
     if result.committee is None:
         return result
-    parts: dict[int, tuple[Unseen, Decisions]] = {}
-    columns: dict[int, tuple[str, ...]] = {}
-    failures: dict[int, str] = {}
+    final = np.full(len(table), -1)
+    seen = Unseen(Encoded(whole.x, whole.kept, {}, []), whole, whole.rows)
+    final[whole.kept] = seen.decisions_of(result.committee).predicted
+    folds = [Fold(int((own.held & whole.kept).sum()), None, "interrupted") for own in sides]
+    parts: list[tuple[Unseen, Decisions]] = []
     interrupted = result.stopped == "interrupted"
     try:
-        for fold in range(0 if interrupted else count):
+        for fold, own in enumerate([] if interrupted else sides):
             try:
-                unseen, rule = _fit_fold(run, table, whole, sides[fold], splitter.clusters, fold, count)
-                columns[fold], parts[fold] = rule.weighed_columns, (unseen, unseen.decisions_of(rule))
+                unseen, rule = _fit_fold(run, table, whole, own, splitter.clusters, fold, count)
+                decisions = unseen.decisions_of(rule)
             except CommitteeError as error:
-                failures[fold] = str(error)
+                folds[fold] = replace(folds[fold], failure=str(error))
+                continue
+            errors = int((decisions.predicted != unseen.rows.y).sum())
+            agreement = float(np.mean(decisions.predicted == final[own.held][unseen.encoded.kept]))
+            folds[fold] = Fold(folds[fold].rows, errors, None, agreement, rule.weighed_columns)
+            parts.append((unseen, decisions))
     except KeyboardInterrupt:
         interrupted = True
 
-    errors = {fold: int((unseen.actual != own.predicted).sum()) for fold, (unseen, own) in parts.items()}
-    folds = [
-        Fold(size, errors.get(fold), None if fold in parts else failures.get(fold, "interrupted"))
-        for fold, size in enumerate(int((own.held & whole.kept).sum()) for own in sides)
-    ]
-    final = np.full(len(table), -1)
-    final[whole.kept] = Unseen(Encoded(whole.x, whole.kept, {}, []), whole, whole.rows).decided_by(
-        result.committee
-    )
-    for fold, (unseen, own) in parts.items():
-        agreement = float(np.mean(own.predicted == final[sides[fold].held][unseen.encoded.kept]))
-        folds[fold] = replace(folds[fold], agreement=agreement, columns=columns[fold])
-    held_out = judge(run.spec, whole, "cv", list(parts.values()))
     warnings = ["the folds did without the starting model, which may have seen their rows"] if start else []
     return replace(
         result,
-        held_out=replace(held_out, folds=tuple(folds), warnings=(*warnings, *held_out.warnings)),
+        held_out=replace(_pooled(run.spec, whole, "cv", parts, warnings), folds=tuple(folds)),
         stopped="interrupted" if interrupted else result.stopped,
         seconds=run.elapsed,
         stage_seconds={**result.stage_seconds, "folds": run.elapsed - result.seconds},
     )
 
 
-def _fit_and_judge(
-    run: Run, unseen: Unseen, scheme: Scheme, start: Model | None, warnings: list[str]
-) -> FitResult:
-    return judged(run.fit(unseen.training, 1, start), run.spec, unseen, scheme, warnings)
-
-
 def judged(result: FitResult, spec: Spec, unseen: Unseen, scheme: Scheme, warnings: list[str]) -> FitResult:
     if result.committee is None:
         return result
-    held_out = judge(spec, unseen.training, scheme, [(unseen, unseen.decisions_of(result.committee))])
-    return replace(result, held_out=replace(held_out, warnings=(*warnings, *held_out.warnings)))
+    parts = [(unseen, unseen.decisions_of(result.committee))]
+    return replace(result, held_out=_pooled(spec, unseen.training, scheme, parts, warnings))
+
+
+def _pooled(
+    spec: Spec,
+    training: Dataset,
+    scheme: Scheme,
+    parts: Sequence[tuple[Unseen, Decisions]],
+    warnings: list[str],
+) -> HeldOut:
+    """Pools the parts, each with its predictions. `training` is what the reported model was fitted on."""
+    if not parts:
+        return HeldOut(scheme=scheme, rows=0, warnings=tuple(warnings))
+    rows = pooled_rows([unseen.rows for unseen, _ in parts])
+    predicted = np.concatenate([decisions.predicted for _, decisions in parts])
+    risks = [decisions.risk for _, decisions in parts if decisions.risk is not None]
+    risk = np.concatenate(risks, axis=-1) if len(risks) == len(parts) else None
+    size = len(training.y) if training.weights is None else float(training.weights.sum())
+    return replace(
+        figures_of(rows, predicted, risk, spec.bounds, size, scheme),
+        dropped=sum(int((~unseen.encoded.kept).sum()) for unseen, _ in parts),
+        warnings=(*warnings, *dict.fromkeys(own for unseen, _ in parts for own in unseen.encoded.warnings)),
+    )
 
 
 def _fit_fold(
@@ -160,9 +206,8 @@ def _fit_fold(
 ) -> tuple[Unseen, Model]:
     if run.seconds_left <= 0:
         raise NoModelError("the time limit was reached")
-    training = training_side(run.spec, table, whole.labels, sides, clusters)
-    unseen = held_side(run.spec, training, table, sides.held, clusters)
-    result = run.fit(training, count - fold, title=f"fold {fold + 1} of {count}")
+    unseen = encode_sides(run.spec, table, whole.labels, sides, clusters)
+    result = run.fit(unseen.training, count - fold, title=f"fold {fold + 1} of {count}")
     if result.stopped == "interrupted":
         raise KeyboardInterrupt
     if result.committee is None:
@@ -170,26 +215,8 @@ def _fit_fold(
     return unseen, result.committee
 
 
-def training_side(spec: Spec, table: Table, labels: Labels, sides: Sides, clusters: Ints | None) -> Dataset:
-    return with_clusters(prepare(spec.schema, table.take(sides.training), labels), clusters, sides.training)
-
-
-def held_side(spec: Spec, training: Dataset, table: Table, held: Bools, clusters: Ints | None) -> Unseen:
-    unseen = encode_unseen(spec, training, table.take(held))
-    if clusters is None:
-        return unseen
-    return replace(unseen, rows=replace(unseen.rows, clusters=clusters[held][unseen.encoded.kept]))
-
-
 def _splitter(by: SplitBy, table: Table, whole: Dataset, folds: int) -> Splitter:
-    """Of several classes, one may have a single row, which no rule that is judged on it can get right."""
     splitter = Splitter.of(by, table, whole)
-    sizes = np.bincount(splitter.y[splitter.counts], minlength=len(whole.labels.names))
-    if np.sort(sizes)[-2] < 2:
-        name = whole.labels.names[int((sizes == 1).argmax())]
-        raise DataError(
-            f"{table.source} has only one row of {quoted(name)} that counts, so it cannot be split: "
-            "a class needs a row to fit on and another to hold out"
-        )
+    second_class_size(splitter.y[splitter.counts], whole.labels.names, table.source)
     splitter.check_room(folds, table.source)
     return splitter

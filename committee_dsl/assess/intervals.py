@@ -21,7 +21,7 @@ from committee_dsl.figures.risk_figures import (
 )
 
 _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-_SMIRNOV = sqrt(log(2 / (1 - CONFIDENCE)) / 2)  # like `_Z`, but for every cut at once
+_SMIRNOV = sqrt(log(2 / (1 - CONFIDENCE)) / 2)  # the Kolmogorov-Smirnov critical value
 
 
 def wilson(rate: float, rows: float) -> Interval:
@@ -33,13 +33,13 @@ def wilson(rate: float, rows: float) -> Interval:
 
 
 def _near_one(weights: Floats) -> Floats:
-    """So that their squares cannot overflow. A power of two changes no ratio."""
+    """Scaled so that their squares cannot overflow. Scaling by a power of two is exact."""
     return np.asarray(np.ldexp(weights, -np.frexp(weights.max(initial=0))[1]))
 
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """`worth` is how much of an independent row, or cluster, each counts for."""
+    """`worth` scales the effective sample size: it is below 1 where the rows are not independent."""
 
     weights: Floats
     worth: float
@@ -114,7 +114,7 @@ def rate_intervals(
 
 
 def _mean(sample: _Sample, ratios: Sequence[tuple[_Sample, Bools]]) -> Interval:
-    """Newcombe's square-and-add. It is wider where a cluster's rows of different classes go wrong together."""
+    """Newcombe's square-and-add, widened where the ratios are correlated within clusters."""
     rates = [rate for side, hits in ratios if (rate := side.proportion(hits))]
     value, factor = sum(rate.value for rate in rates) / len(rates), 1 / len(rates)
     if sample.clusters is not None:
@@ -186,7 +186,7 @@ def _roc_auc(area: float, sample: _Sample, actual: Classes, risk: Floats) -> Int
 
 
 def _ks(sample: _Sample, actual: Bools, risk: Floats) -> Interval:
-    """The widest gap is picked on these rows and so flatters, and the lower end allows for every cut."""
+    """KS is a maximum over cuts and so is biased upward. The lower end holds for all cuts at once."""
     value, level = widest_gap(actual, risk, sample.weights)
     sides, above = (sample.among(actual), sample.among(~actual)), risk > level
     rates = sorted((rate for side in sides if (rate := side.proportion(above))), key=lambda rate: -rate.value)

@@ -10,10 +10,10 @@ from committee_dsl.spec.requirements import MetricBound
 
 
 def confidence_limit(bound: MetricBound, confusion: Floats, positive: int | None, doubt: float) -> Floats:
-    """For each rule, the rate that the worst group reaches on new rows, but for a chance of `doubt`.
+    """For each rule, a one-sided limit on the worst group's rate on new rows, at confidence 1 - `doubt`.
 
     `confusion[group, class, decision, rule]` counts rows, and `positive` is the class that the rate is about. The
-    groups need no share of the doubt, since a rule is wrongly passed only if its truly worst group is.
+    groups need no Bonferroni correction, since a rule is wrongly passed only if its truly worst group is.
     """
     if bound.is_gap:
         low, high = (_limits(bound, confusion, positive, doubt / 2, lower) for lower in (True, False))
@@ -26,7 +26,7 @@ def confidence_limit(bound: MetricBound, confusion: Floats, positive: int | None
 
 
 def _limits(bound: MetricBound, confusion: Floats, positive: int | None, doubt: float, lower: bool) -> Floats:
-    """Group by rule. The ratios of a mean share the doubt."""
+    """Group by rule. A mean of several ratios gets a Bonferroni correction."""
     ratios, cells = metric_table(confusion.shape[1], positive)[bound.metric], np.moveaxis(confusion, 0, 2)
     hits = np.array([cells[part].sum(axis=0) for part, _ in ratios])
     misses = np.array([cells[whole & ~part].sum(axis=0) for part, whole in ratios])
@@ -42,7 +42,7 @@ def clopper_pearson(hits: Floats, misses: Floats, doubt: float, lower: bool) -> 
 
 
 def fewest_rows(bound: MetricBound, doubt: float) -> int:
-    """With fewer rows than this in a rate, not even a perfect record would promise the bound."""
+    """With fewer rows than this in a rate, not even a perfect record would pass the confidence test."""
     rate = float(bound.value) if bound.relation.startswith(">") else 1 - float(bound.value)
     share = doubt / (2 if bound.is_gap or bound.metric == "auc" else 1)
     return ceil(log(share) / log(rate)) if 0 < rate < 1 else 1

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from committee_dsl.figures.metrics import Interval as Interval
-from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.metrics import Interval, Metrics
 from committee_dsl.figures.risk_figures import RiskFigures
 
 CONFIDENCE = 0.95

@@ -48,17 +48,11 @@ def cost_unit(objective: Objective, rows: LabelledRows) -> str:
     return ("" if rows.weights is None else "weighted ") + _UNITS.get(objective.kind, objective.kind)
 
 
-def metrics_by_group(bound: MetricBound, rows: LabelledRows, decisions: Classes) -> dict[str, Metrics]:
-    positive = rows.positive_class(bound)
-    counted = {
-        name: rows_metrics(rows.take(own), decisions[own]) for name, own in rows.subsets(bound).items()
-    }
-    return {name: own if positive is None else own.of_class(positive) for name, own in counted.items()}
-
-
 def check_bound(bound: MetricBound, rows: LabelledRows, decisions: Classes) -> Check:
-    by_group = metrics_by_group(bound, rows, decisions)
-    rates = {name: metrics.exactly(bound.metric) for name, metrics in by_group.items()}
+    positive, subsets, rates = rows.positive_class(bound), rows.subsets(bound), {}
+    for name, own in subsets.items():
+        metrics = rows_metrics(rows.take(own), decisions[own])
+        rates[name] = (metrics if positive is None else metrics.of_class(positive)).exactly(bound.metric)
     if bound.groups is None:
         return check_rate(bound, rates[""])
     known = sorted((rate, name) for name, rate in rates.items() if rate is not None)
@@ -69,11 +63,10 @@ def check_bound(bound: MetricBound, rows: LabelledRows, decisions: Classes) -> C
     else:
         rate, name = known[0 if bound.relation.startswith(">") else -1]
         check, worst = check_rate(bound, rate), [name]
-    sizes = {name: int(own.sum()) for name, own in rows.subsets(bound).items()}
     figures = tuple(
         GroupFigure(
             name,
-            sizes[name],
+            int(subsets[name].sum()),
             None if rate is None else float(rate),
             None if bound.is_gap else check_rate(bound, rate).holds,
         )

@@ -24,7 +24,7 @@ from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.figures.judging import objective_value
 from committee_dsl.output.text.cuts import tradeoff_report
 from committee_dsl.output.text.document import Section, section
-from committee_dsl.output.text.evaluation import Evaluation, evaluation_report, group_tables
+from committee_dsl.output.text.evaluation import evaluation_report, group_tables
 from committee_dsl.pictures.html import verdicts
 from committee_dsl.pictures.html.baseline import baseline_report, logistic_baseline
 from committee_dsl.pictures.html.columns import column_summaries
@@ -58,9 +58,8 @@ def html_report(
     """
     rows, held = decided(committee, data, y), committee.training.held_out
     source = PurePath(rows.table.source).name  # the folders are no business of the reader's
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # `decided` has given those on the table; the page has the rest
+    # `decided` has already warned about the table, and the page shows the other warnings.
+    with warnings.catch_warnings(action="ignore"):
         recount = _recount(rows, y, [by] if isinstance(by, str) else by, source)
         monitoring = monitor(committee, rows.table) if committee.summary else None
     overlap = verdicts.overlap_of(committee, recount.figures.metrics if recount else None)
@@ -131,12 +130,12 @@ def _recount(rows: ScoredRows, y: object, by: Sequence[str], source: str) -> Rec
             )
         return None
     labelled, lacking = read_labelled_rows(criteria, labels, table, rows.actual, decisions.encoded.kept)
-    whole = Evaluation(**vars(assess(committee, table, y, None, None)))
+    whole = assess(committee, table, y, None, None)
     groups = []
     for column in dict.fromkeys(table.index.find(name) or name for name in [*labelled.groups, *by]):
-        parts = group_tables(Evaluation(**vars(assess(committee, table, y, column, None))))
-        groups += section(f"By {column}", *parts)
+        groups += section(f"By {column}", *group_tables(assess(committee, table, y, column, None)))
     has_costs = all(formula in (None, *labelled.values) for formula in criteria.objective.by_row)
+    cost = objective_value(criteria.objective, labelled, decisions.predicted) if has_costs else None
     cuts = None
     with suppress(InputError):  # several classes, a table of one class, or a rule with no cut
         cuts = curve_of(committee, table, y)
@@ -146,11 +145,12 @@ def _recount(rows: ScoredRows, y: object, by: Sequence[str], source: str) -> Rec
     roc = roc_figure(labels, labelled, metrics, decisions.risk, cuts, baseline.risk if baseline else None)
     return Recount(
         figures,
-        objective_value(criteria.objective, labelled, decisions.predicted) if has_costs else None,
+        cost,
         [message.replace(table.source, f"the table {source}", 1) for message in lacking],
-        evaluation_report(replace(whole, filled={}, overall=replace(figures, dropped=0))),  # told above them
+        # The page has already given the filled cells and dropped rows.
+        evaluation_report(replace(whole, filled={}, overall=replace(figures, dropped=0))),
         groups,
-        baseline_report(rows, labelled, figures, baseline),
+        baseline_report(rows, labelled, figures, cost, baseline),
         tradeoff_report(cuts) if cuts else [],
         _encoded(roc),
         _encoded(tradeoff_figure(cuts)) if cuts else None,

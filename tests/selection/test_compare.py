@@ -224,7 +224,7 @@ def test_a_bad_call_is_refused(options, message):
 
 
 def test_a_class_of_one_row_is_refused():
-    with pytest.raises(cmt.DataError, match="fewer than two rows"):
+    with pytest.raises(cmt.DataError, match='only one row of "1" that counts'):
         cmt.compare({"a": [0, 1, 2], "y": [0, 0, 1]})
 
 

@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
+from committee_dsl.assess.compare.ranking import NO_TIME
 from committee_dsl.assess.folds import stratified_holdout
 from committee_dsl.common.arrays import Classes, Floats
 from committee_dsl.encoding.labelled import LabelledRows
@@ -110,7 +111,7 @@ def try_baseline(
                 and seconds < np.inf
                 and _expected_seconds(model, x, y) > seconds
             ):
-                raise NoModelError("the time limit left no room for it")
+                raise NoModelError(NO_TIME)
             predicted, risk = _fit_and_predict(model, x, y, costs, weights, scaler.transform(unseen), by_risk)
             size = int(baseline.size(model, x))
     except ValueError as error:  # such as fewer rows than neighbours

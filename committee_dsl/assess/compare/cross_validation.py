@@ -6,10 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from committee_dsl.assess.compare.trials import Split, Trial
-from committee_dsl.assess.folds import Sides, SplitBy, Splitter, stratified_holdout, with_clusters
-from committee_dsl.assess.held_out import held_side, training_side
+from committee_dsl.assess.folds import (
+    FOLDS,
+    Sides,
+    SplitBy,
+    Splitter,
+    second_class_size,
+    stratified_holdout,
+    with_clusters,
+)
+from committee_dsl.assess.held_out import encode_sides
 from committee_dsl.common.arrays import Bools, Floats
-from committee_dsl.common.words import quoted
 from committee_dsl.encoding.dataset import Dataset, prepare
 from committee_dsl.encoding.labelled import read_labelled_rows
 from committee_dsl.errors import DataError, InputError
@@ -18,11 +25,10 @@ from committee_dsl.figures.risk_figures import row_losses
 from committee_dsl.spec import Spec
 from committee_dsl.tables.table import Table
 
-FOLDS = 5
 # A larger table is sampled, so that the time goes into many models and not into one.
 ROWS_A_SECOND, CELLS_A_SECOND = 1_000, 40_000
 FEWEST_SAMPLED, MOST_SAMPLED = 1_000, 200_000
-FEWEST_OF_A_CLASS, FEWEST_TO_DIVIDE = 10, 1_000  # the second where requirements divide a class further
+FEWEST_OF_A_CLASS, FEWEST_TO_DIVIDE = 10, 1_000  # the second if requirements split a class into groups
 
 
 class CrossValidation:
@@ -40,14 +46,7 @@ class CrossValidation:
         weights = np.zeros(len(table))
         weights[first.kept] = 1 if first.weights is None else first.weights
         self.usable_rows, self.total_weight = len(rows), float(weights[rows].sum())
-        sizes = np.bincount(splitter.y[rows], minlength=len(first.labels.names))
-        second = int(np.sort(sizes)[-2])  # of several classes, the rarest need not be in every fold
-        if second < 2:
-            name = quoted(first.labels.names[int(sizes.argmin())])
-            raise DataError(
-                f"{table.source} has fewer than two rows of {name} that count, so it cannot be split: "
-                "a class needs a row to fit on and another to hold out"
-            )
+        second = second_class_size(splitter.y[rows], first.labels.names, table.source)
         affordable = seconds * min(ROWS_A_SECOND, CELLS_A_SECOND / max(first.x.shape[1], 1))
         is_divided = any(bound.confidence or not bound.is_on_all_rows for bound in bounds)
         share = max(
@@ -90,11 +89,10 @@ class CrossValidation:
         sides, parts = self._passes[run][fold if self.reshuffles else -1 - fold], {}
         for schema, spec in {spec.schema: spec for spec in specs}.items():
             try:
-                dataset = training_side(spec, self._table, self._labels, sides, self.clusters)
-                parts[schema] = dataset, held_side(spec, dataset, self._table, sides.held, self.clusters)
+                parts[schema] = encode_sides(spec, self._table, self._labels, sides, self.clusters)
             except InputError as error:
                 raise DataError(f"with fold {fold + 1} held out: {error}") from None
-        # An objective that counts one class alone says nothing to a baseline, which takes no requirement.
+        # Baselines take no requirements, so costs on one class alone would make them constant.
         costs = self._mistakes(self._costs)
         if np.count_nonzero(np.bincount(self.y, costs)) < 2:
             costs = self.weights

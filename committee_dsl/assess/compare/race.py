@@ -7,20 +7,21 @@ from math import log2
 from committee_dsl.assess.compare.candidates import CandidateModel
 from committee_dsl.assess.compare.cross_validation import CrossValidation
 from committee_dsl.assess.compare.executor import JobExecutor
+from committee_dsl.assess.compare.ranking import NO_TIME
 from committee_dsl.assess.compare.records import Record
 from committee_dsl.assess.compare.trials import Deadline, FoldJob, Split, Trial
 from committee_dsl.errors import DataError
 from committee_dsl.spec import Spec
 
 PASSES = 4  # over all rows, each with new folds
-LATER_EFFORT = 3  # the first pass only sifts, with an effort of 1
+LATER_EFFORT = 3  # the first pass only screens, with an effort of 1
 FIRST_FOLD_SHARE, FOLD_SHARE = 0.3, 0.18  # of the time left
 JOB_SECONDS, UNKNOWN_SECONDS = 0.1, 0.025
 
 # In standard errors of the difference from the best committee.
 HOPELESS = 2.5
 CLEARLY_BEATEN = 1.5  # more than the customary 1, because the best of many has been lucky
-PRICE_OF_DOUBLING = 0.5  # what twice the numbers, or twice the totals to add up, must gain
+PRICE_OF_DOUBLING = 0.5  # the gain needed to justify twice the size, or twice the totals to add up
 
 FEW_NUMBERS = 10  # added to every size, since short rules are all easy to read
 HOPELESS_SHARE = 0.2  # of the time left, for figures that only fill the table
@@ -70,7 +71,7 @@ class Race:
             self.baselines = [r for name, r in records.items() if r.trials and name not in self.failures]
         for name, record in records.items():
             if not record.trials:
-                self.failures.setdefault(name, "the time limit left no room for it")
+                self.failures.setdefault(name, NO_TIME)
 
     def run(self, candidates: Sequence[CandidateModel], deadline: Deadline) -> None:
         field = [Record(candidate, self._validation) for candidate in candidates]
@@ -93,7 +94,7 @@ class Race:
                 is_fair = all(leader.candidate.name in trials for leader in leaders)
                 if is_fair:
                     self._enter(split, field, trials)
-            if not self.running:  # the last of them failed on this fold, so the beaten are all that is left
+            if not self.running:  # the last of them failed on this fold, so fall back on the retired
                 self.running, self.retired = sorted(self.retired, key=lambda record: record.loss), []
                 return
             if not is_fair:
@@ -171,7 +172,7 @@ class Race:
                 record.add(trial, split.held)
                 self.running.append(record)
             elif not trial and not record.candidate.quick:
-                self.failures[record.candidate.name] = "the time limit left no room for it"
+                self.failures[record.candidate.name] = NO_TIME
         self.running.sort(key=lambda record: (record.loss, record.size, record.candidate.members))
 
     def _survivors(self, folds_done: int, seconds_left: float) -> list[Record]:

@@ -18,8 +18,7 @@ from committee_dsl.assess.compare.ranking import Ranking
 from committee_dsl.assess.compare.records import Record
 from committee_dsl.assess.compare.trials import Deadline, load_code
 from committee_dsl.assess.folds import SplitBy
-from committee_dsl.assess.held_out import judged, warnings_of_test
-from committee_dsl.assess.judging import encode_unseen
+from committee_dsl.assess.held_out import encode_unseen, judged, warnings_of_test
 from committee_dsl.assess.statements import (
     ignore_statement,
     ignoring,
@@ -69,10 +68,8 @@ def rank(
 ) -> Ranking:
     target, by, names_target = request.target, request.by, request.names_target
     target_line = target_statement(target, request.positive)
-    given, shared = (
-        given_specs(request.specs, target_line, request.statements),
-        lines(target_line, request.statements),
-    )
+    given = given_specs(request.specs, target_line, request.statements)
+    shared = lines(target_line, request.statements)
     first = next(iter(given.values()), None) or simplest_spec(shared, names_target)
     table, test = request.table_for(first), request.test_for(first) if request.test_for else None
     given = {
@@ -145,7 +142,7 @@ def _loader(
         for s in specs
     }
     parts = validation.split(0, kinds.values()).parts
-    return partial(load_code, [(spec, parts[spec.schema][0]) for spec in kinds.values()], baselines)
+    return partial(load_code, [(spec, parts[spec.schema].training) for spec in kinds.values()], baselines)
 
 
 def _run(
@@ -177,7 +174,7 @@ def _refit(
     seconds: float,
     tell: Callable[[str], None],
 ) -> FitResult:
-    """One of the field is fitted as its folds were, only for longer. A user's spec gets every stage.
+    """A default candidate is fitted as its folds were, only for longer. A user's spec gets every stage.
 
     `growth` is how many times larger the table is than the sample that was compared.
     """

@@ -6,6 +6,8 @@ from typing import Literal
 from committee_dsl.fit.result import FitResult
 from committee_dsl.spec import Spec
 
+NO_TIME = "the time limit left no room for it"  # a reason in `Ranking.failures`
+
 
 @dataclass(frozen=True)
 class Spread:

@@ -8,10 +8,10 @@ from committee_dsl.assess.compare.candidates import CandidateModel
 from committee_dsl.assess.compare.cross_validation import CrossValidation
 from committee_dsl.assess.compare.ranking import Contender, Gap, Spread
 from committee_dsl.assess.compare.trials import Trial
-from committee_dsl.assess.judging import meets
+from committee_dsl.assess.figures import meets
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.encoding.labelled import pooled_rows
-from committee_dsl.figures.metrics import Metrics
+from committee_dsl.figures.judging import rows_metrics
 from committee_dsl.figures.risk_figures import risk_figures
 
 
@@ -20,10 +20,8 @@ class Record:
         self.candidate, self._validation = candidate, validation
         self.trials: list[Trial] = []
         self._held: list[Bools] = []
-        self._losses, self._seen = (
-            np.zeros(len(validation.y), np.float32),
-            np.zeros(len(validation.y), np.uint8),
-        )
+        self._losses = np.zeros(len(validation.y), np.float32)
+        self._seen = np.zeros(len(validation.y), np.uint8)
         self._total, self.loss = 0.0, np.inf
 
     def add(self, trial: Trial, held: Bools) -> None:
@@ -46,29 +44,24 @@ class Record:
             return Gap(0.0, 0.0)
         differences = self._row_losses(rows) - other._row_losses(rows)
         deviations, clusters = differences - differences.mean(), self._validation.clusters
-        if clusters is not None:  # a group's rows err together
+        if clusters is not None:  # errors within a group are correlated
             deviations = np.bincount(clusters[rows], deviations)
-        # One more row's worth of doubt, so that a single lucky row is never a clear win.
+        # Add the variance of one mistake, so that a single lucky row is never a clear win.
         variance = (deviations**2).sum() + self._validation.unit_loss**2
         return Gap(self.loss - other.loss, float(np.sqrt(variance) / len(differences)))
 
     def contender(self) -> Contender:
         validation, spec = self._validation, self.candidate.spec
-        folds = [
-            Metrics.count(
-                validation.y[held], trial.predicted, validation.weights[held], len(validation.rows.classes)
-            )
-            for trial, held in zip(self.trials, self._held, strict=True)
-            if trial.predicted is not None
-        ]
         bounds = spec.bounds if spec else validation.shared_bounds
-        pooled = pooled_rows([validation.rows.take(held) for held in self._held])
-        predicted = np.concatenate([trial.predicted for trial in self.trials if trial.predicted is not None])
+        parts = [validation.rows.take(held) for held in self._held]
+        decisions = [trial.predicted for trial in self.trials if trial.predicted is not None]
+        folds = list(map(rows_metrics, parts, decisions))
         risks = [
-            risk_figures(validation.y[held], trial.risk, validation.weights[held])
-            for trial, held in zip(self.trials, self._held, strict=True)
+            risk_figures(rows.y, trial.risk, rows.weights)
+            for trial, rows in zip(self.trials, parts, strict=True)
             if trial.risk is not None
         ]
+        pooled, predicted = pooled_rows(parts), np.concatenate(decisions)
         return Contender(
             name=self.candidate.name,
             spec=spec.text if spec else None,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from committee_dsl.assess.compare.candidates import CandidateModel
-from committee_dsl.assess.judging import Unseen
+from committee_dsl.assess.held_out import Unseen
 from committee_dsl.common import __version__
 from committee_dsl.common.arrays import Bools, Classes, Floats
 from committee_dsl.encoding.dataset import Dataset
@@ -31,7 +31,7 @@ WORK_UNDER_BOUNDS = 3  # times as much, since a fit may have to begin again to m
 
 
 class Deadline:
-    """It travels as the time left, because another machine has another clock."""
+    """It is pickled as the time left, because another machine has another clock."""
 
     def __init__(self, seconds: float) -> None:
         self._moment = fit_time() + seconds
@@ -53,7 +53,7 @@ class Split:
 
     number: int
     held: Bools
-    parts: Mapping[Schema, tuple[Dataset, Unseen]]
+    parts: Mapping[Schema, Unseen]
     costs: Floats  # of a mistake on each training row
     by_risk: bool = False  # the models are ranked by their log loss
     # Shared by quick candidates of a size.
@@ -116,40 +116,28 @@ def load_code(examples: Sequence[tuple[Spec, Dataset]], baselines: bool) -> str:
 
 
 def _try(candidate: CandidateModel, job: FoldJob) -> Trial:
-    if candidate.spec is None:
+    name, spec, split = candidate.name, candidate.spec, job.split
+    if spec is None:
         from committee_dsl.assess.compare.baselines import BASELINES, try_baseline
 
-        baseline, split = BASELINES[candidate.name], job.split
-        training, unseen = next(iter(split.parts.values()))
+        unseen = next(iter(split.parts.values()))
+        x, rows = unseen.training.x, unseen.training.rows
         seconds = np.inf if split.number else job.deadline.left  # later folds go by the first one's time
         predicted, size, risk = try_baseline(
-            baseline,
-            training.x,
-            training.rows,
-            split.costs,
-            unseen.encoded.x,
-            job.seed,
-            seconds,
-            split.by_risk,
+            BASELINES[name], x, rows, split.costs, unseen.encoded.x, job.seed, seconds, split.by_risk
         )
-        return Trial(candidate.name, split.number, predicted, size, risk=risk)
+        return Trial(name, split.number, predicted, size, risk=risk)
     if not candidate.quick:
-        return _whole_fit(candidate.name, candidate.spec, job)
-    training = job.split.parts[candidate.spec.schema][0]
-    return (_search_only if _is_plain(candidate.spec, training) else _short_fit)(
-        candidate.name, candidate.spec, job
-    )
-
-
-def _is_plain(spec: Spec, training: Dataset) -> bool:
-    """Whether the search's planes are the rule as they stand, with no threshold to write out or cut to place."""
-    return not (
+        return _whole_fit(name, spec, job)
+    # The search's planes are the rule as they stand, unless there is a threshold to write out or a cut to place.
+    needs_finishing = (
         spec.predicts_risk
         or spec.schema.cutoffs
         or spec.schema.has_conditions
         or any(bound.confidence for bound in spec.bounds)
-        or is_one_score(spec, training.rows)
+        or is_one_score(spec, split.parts[spec.schema].training.rows)
     )
+    return _short_fit(name, spec, job) if needs_finishing else _search_only(name, spec, job)
 
 
 def _whole_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
@@ -157,7 +145,7 @@ def _whole_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
 
 
 def _short_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
-    rows = len(job.split.parts[spec.schema][0].y)
+    rows = len(job.split.parts[spec.schema].training.y)
     work = (FIXED_WORK + WORK_PER_ROW * rows) * min(len(spec.members), 4)
     work *= WORK_FOR_CONDITIONS if spec.schema.has_conditions else 1
     work *= WORK_UNDER_BOUNDS if spec.bounds else 1
@@ -166,23 +154,24 @@ def _short_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
 
 
 def _fitted(name: str, spec: Spec, job: FoldJob, effort: float, seconds: float) -> Trial:
-    training, unseen = job.split.parts[spec.schema]
+    unseen = job.split.parts[spec.schema]
     options = Options(
         method="search", effort=effort, time_limit=max(seconds, SHORTEST_FIT), seed=job.seed, threads=1
     )
-    result = fit(spec, training, options, find_backend("highs"))
+    result = fit(spec, unseen.training, options, find_backend("highs"))
     if (committee := result.committee) is None:
         raise NoModelError(result.shortfall or "no committee was found")
     decisions = unseen.decisions_of(committee)
     risk = decisions.risk if job.split.by_risk else None
     size = rule_size(committee.members)
-    if size and is_one_score(spec, training.rows):  # its members share their weights
+    if size and is_one_score(spec, unseen.training.rows):  # its members share their weights
         size = len(committee.members[0].weights) + len(committee.members)
     return Trial(name, job.split.number, decisions.predicted, size, risk=risk)
 
 
 def _search_only(name: str, spec: Spec, job: FoldJob) -> Trial:
-    training, unseen = job.split.parts[spec.schema]
+    unseen = job.split.parts[spec.schema]
+    training = unseen.training
     key = training, len(spec.members)
     posed = job.split.posed.get(key) or job.split.posed.setdefault(key, pose_spec(spec, training))
     logic, loss = logic_for(spec, training.rows), loss_of(spec, training)

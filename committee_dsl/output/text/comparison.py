@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from committee_dsl.assess.compare.ranking import Contender, Ranking, Spread
+from committee_dsl.assess.compare.ranking import Ranking, Spread
 from committee_dsl.common.words import counted, listed, missing_sentences, sentence
 from committee_dsl.output.text.document import Section, Table, remarks, section, table
 from committee_dsl.output.text.held_out import held_out_report
@@ -22,7 +22,7 @@ def comparison_report(comparison: Ranking) -> list[Section]:
     return [
         *(section(title, _table(comparison), "", *_legend(comparison)) if comparison.contenders else []),
         *section("No figures", *_failures(comparison)),
-        *section("Recommendation", *_decision_surface(comparison)),
+        *section("Recommendation", *_recommendation(comparison)),
         *(section("Spec", *spec.text.rstrip().split("\n")) if spec else []),
         *_refit(comparison),
         *remarks(
@@ -83,7 +83,7 @@ def _failures(comparison: Ranking) -> Iterator[str]:
         yield f"and {len(comparison.failures) - _MOST_FAILURES} more"
 
 
-def _decision_surface(comparison: Ranking) -> Iterator[str]:
+def _recommendation(comparison: Ranking) -> Iterator[str]:
     chosen, best = comparison.recommended, comparison.best
     if chosen is None or best is None:
         yield "None: no committee was fitted on every fold."
@@ -98,11 +98,11 @@ def _decision_surface(comparison: Ranking) -> Iterator[str]:
         yield f"Its score is optimistic, because it was chosen for that score. {advice}"
     if chosen.missed:
         yield f"On held-out rows it misses {listed(chosen.missed)}, which it meets in training."
-    yield from _against_baseline(comparison, comparison.best_baseline)
+    yield from _against_baseline(comparison)
 
 
-def _against_baseline(comparison: Ranking, rival: Contender | None) -> Iterator[str]:
-    gap = comparison.behind_baseline
+def _against_baseline(comparison: Ranking) -> Iterator[str]:
+    rival, gap = comparison.best_baseline, comparison.behind_baseline
     if rival is None or gap is None:
         return
     if gap.size <= 0:
@@ -131,4 +131,4 @@ def _refit(comparison: Ranking) -> list[Section]:
     if size > _LONGEST_RULE:
         lines.append(f"The rule has {size:,} numbers; `cmtc show` prints a saved model.")
     rule = rule_report(result.committee) if size <= _LONGEST_RULE else []
-    return [*rule, *held_out_report(result), *section("Fit", *lines)]
+    return [*rule, *held_out_report(result, result.committee.labels), *section("Fit", *lines)]

@@ -9,15 +9,7 @@ from committee_dsl.common.words import counted, literal, missing_sentences, perc
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.output.text.console import laid_out
 from committee_dsl.output.text.document import Section, Table, section, table
-from committee_dsl.output.text.figures import (
-    INTERVAL,
-    class_table,
-    confusion_table,
-    decimal,
-    figure,
-    rates_table,
-    risk_report,
-)
+from committee_dsl.output.text.figures import INTERVAL, WEIGHTED, decimal, figure, metrics_report, risk_report
 from committee_dsl.output.text.held_out import cluster_sentences, requirements_report
 
 
@@ -41,18 +33,15 @@ def _figures(figures: HeldOut, *without: str) -> dict[str, Any]:
     return {key: value for key, value in figures.to_json().items() if key not in without}
 
 
-def evaluation_report(evaluation: Evaluation) -> list[Section]:
-    held, labels, sections = evaluation.overall, evaluation.labels, []
-    for title, metrics, intervals in (
-        (f"On {counted(held.rows, 'row')}", held.metrics, held.intervals),
-        ("With the rows weighted", held.weighted_metrics, held.weighted_intervals),
-    ):
-        if metrics:
-            of_classes = held.class_intervals if metrics is (held.weighted_metrics or held.metrics) else ()
-            parts = confusion_table(metrics, labels), "", rates_table(metrics, labels, intervals)
-            sections += section(title, *parts, *class_table(metrics, labels, of_classes))
+def evaluation_report(evaluation: Assessment) -> list[Section]:
+    held, labels = evaluation.overall, evaluation.labels
+    title = f"On {counted(held.rows, 'row')}"
+    by_class = held.class_intervals  # weighted if the rows are, so they go with the weighted figures
     return [
-        *sections,
+        *metrics_report(
+            title, held.metrics, labels, held.intervals, () if held.weighted_metrics else by_class
+        ),
+        *metrics_report(WEIGHTED, held.weighted_metrics, labels, held.weighted_intervals, by_class),
         *(risk_report("Risk", held.risk, labels) if held.risk else []),
         *requirements_report("Requirements", held, "reached"),
         *section(f"By {evaluation.by}", *group_tables(evaluation)),
@@ -60,7 +49,7 @@ def evaluation_report(evaluation: Evaluation) -> list[Section]:
     ]
 
 
-def group_tables(evaluation: Evaluation) -> list[str | Table]:
+def group_tables(evaluation: Assessment) -> list[str | Table]:
     """Weighted, if the rows are. The JSON report has every figure's interval."""
     rates, risks, several = [], [], evaluation.labels.several
     header = ["positive", "flagged", "recall", INTERVAL, "specificity", "precision"]

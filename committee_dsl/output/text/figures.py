@@ -13,6 +13,7 @@ from committee_dsl.spec.requirements import ONE_CLASS_METRICS
 Intervals = Mapping[str, Interval | None]
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
+WEIGHTED = "With the rows weighted"
 RATE_NAMES = {
     "accuracy": "accuracy",
     "auc": "balanced accuracy (auc)",
@@ -88,6 +89,19 @@ def class_table(metrics: Metrics, labels: Labels, intervals: Sequence[Intervals]
             rows[-1] += figure(intervals[k].get(rate)) if intervals else [percent(own.rate(rate))]
     header = ["recall", INTERVAL, "precision", INTERVAL] if intervals else ["recall", "precision"]
     return ["", table(["class", "rows", *header], rows)] if rows else []
+
+
+def metrics_report(
+    title: str,
+    metrics: Metrics | None,
+    labels: Labels,
+    intervals: Intervals | None = None,
+    class_intervals: Sequence[Intervals] = (),
+) -> list[Section]:
+    if metrics is None:
+        return []
+    tables = confusion_table(metrics, labels), "", rates_table(metrics, labels, intervals)
+    return section(title, *tables, *class_table(metrics, labels, class_intervals))
 
 
 def risk_report(

@@ -1,15 +1,17 @@
 """The figures on held-out rows, each with its interval."""
 
 from dataclasses import replace
+from functools import partial
 
 from committee_dsl.common.words import counted, listed, missing_sentences, percent, rounded, sentence
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.figures.held_out import HeldOut, HeldOutCheck
+from committee_dsl.figures.metrics import Interval
 from committee_dsl.figures.training import Training
-from committee_dsl.fit.result import FitResult
 from committee_dsl.output.text.document import Section, Table, section, table
 from committee_dsl.output.text.figures import (
     INTERVAL,
+    WEIGHTED,
     class_table,
     confusion_table,
     figure,
@@ -21,13 +23,12 @@ _MOST_LISTED = 10  # folds
 _MOST_FAILURES = 3
 
 
-def held_out_report(result: FitResult) -> list[Section]:
-    return saved_held_out_report(result, result.committee.labels) if result.committee else []
-
-
-def saved_held_out_report(training: Training, labels: Labels) -> list[Section]:
+def held_out_report(training: Training, labels: Labels) -> list[Section]:
     if (held := training.held_out) is None:
         return []
+    title = f"On the {counted(held.rows, 'test row' if held.scheme == 'test' else 'held-out row')}"
+    if held.scheme == "cv":
+        title = f"Cross-validated on {counted(held.rows, 'row')}, in {len(held.folds)} folds"
     figures: list[str | Table] = []
     if held.metrics:
         figures += [confusion_table(held.metrics, labels), ""] if labels.several else []
@@ -36,11 +37,11 @@ def saved_held_out_report(training: Training, labels: Labels) -> list[Section]:
             weighted = rates_table(
                 held.weighted_metrics, labels, held.weighted_intervals, training.weighted_metrics, "held out"
             )
-            figures += ["", replace(weighted, caption="With the rows weighted:")]
+            figures += ["", replace(weighted, caption=f"{WEIGHTED}:")]
         figures += [*class_table(held.weighted_metrics or held.metrics, labels, held.class_intervals), ""]
     remarks = [*_method_sentences(held), *cluster_sentences(held), *missing_sentences({}, held.dropped)]
     return [
-        *section(_title(held), *figures, *remarks, *map(sentence, held.warnings)),
+        *section(title, *figures, *remarks, *map(sentence, held.warnings)),
         *(risk_report("Risk on new rows", held.risk, labels, training=training.risk) if held.risk else []),
         *requirements_report("Requirements on new rows", held, "held out"),
     ]
@@ -50,12 +51,6 @@ def cluster_sentences(held: HeldOut) -> list[str]:
     if held.clusters is None:
         return []
     return [f"The intervals allow for the rows' coming in {counted(held.clusters, 'group')}."]
-
-
-def _title(held: HeldOut) -> str:
-    if held.scheme == "cv":
-        return f"Cross-validated on {counted(held.rows, 'row')}, in {len(held.folds)} folds"
-    return f"On the {counted(held.rows, 'test row' if held.scheme == 'test' else 'held-out row')}"
 
 
 def _method_sentences(held: HeldOut) -> list[str]:
@@ -95,10 +90,10 @@ def requirements_report(title: str, held: HeldOut, heading: str) -> list[Section
     """`heading` is that of the column of figures. Only under "held out" are the verdicts put in words."""
     rows: list[list[str]] = []
     for check in held.requirements:
-        written = _count if check.metric == "errors" else percent
-        rows.append([check.requirement, check.verdict, *figure(check.reached, written)])
+        written = partial(metric_figure, check.metric)
+        rows.append([check.requirement, check.verdict, *written(check.reached)])
         rows += (
-            [f"  {own.group} ({counted(own.rows, 'row')})", own.verdict or "", *figure(own.reached, written)]
+            [f"  {own.group} ({counted(own.rows, 'row')})", own.verdict or "", *written(own.reached)]
             for own in check.groups
         )
     if not rows:
@@ -112,8 +107,8 @@ def requirements_report(title: str, held: HeldOut, heading: str) -> list[Section
     return section(title, grid, *(["", *remarks] if remarks else []))
 
 
-def _count(errors: float) -> str:
-    return rounded(round(errors, 1))
+def metric_figure(metric: str, reached: Interval | None) -> tuple[str, str]:
+    return figure(reached, (lambda errors: rounded(round(errors, 1))) if metric == "errors" else percent)
 
 
 def _verdict_sentence(check: HeldOutCheck) -> str:

@@ -8,23 +8,17 @@ from committee_dsl.output.printed import words as rule
 from committee_dsl.output.printed.forms import printed_rule
 from committee_dsl.output.text import proof
 from committee_dsl.output.text.document import Section, Table, remarks, section, table
-from committee_dsl.output.text.figures import RATE_NAMES as RATE_NAMES
-from committee_dsl.output.text.figures import class_table, confusion_table, rates_table, risk_report
-from committee_dsl.output.text.held_out import held_out_report, saved_held_out_report
+from committee_dsl.output.text.figures import WEIGHTED, metrics_report, risk_report
+from committee_dsl.output.text.held_out import held_out_report
 from committee_dsl.rule.model import Model
 
-_WEIGHTED = "With the rows weighted"
+OUTCOMES = {True: "met", False: "not met", None: ""}
 
 
 def result_report(result: FitResult) -> list[Section]:
-    if result.committee is None:
-        outcome = section("No model", sentence(result.shortfall or "no committee was found"))
-    else:
-        outcome = rule_report(result.committee) + training_figures(result, result.committee.labels)
+    no_model = section("No model", sentence(result.shortfall or "no committee was found"))
     return [
-        *outcome,
-        *_requirements(result),
-        *held_out_report(result),
+        *(_findings(result.committee, result) if result.committee else no_model + _requirements(result)),
         *section("Proof", *proof.proof_sentences(result), *proof.claim_sentences(result)),
         *section("Fit", *proof.stage_sentences(result), *missing_sentences(result.filled, result.dropped)),
         *remarks(result.notes, result.warnings),
@@ -33,14 +27,13 @@ def result_report(result: FitResult) -> list[Section]:
 
 def model_report(committee: Model) -> list[Section]:
     training = committee.training
-    return [
-        *rule_report(committee),
-        *training_figures(training, committee.labels),
-        *_requirements(training),
-        *saved_held_out_report(training, committee.labels),
-        *section("Proof", *proof.proof_sentences(training)),
-        *remarks(training.notes, training.warnings),
-    ]
+    proven = section("Proof", *proof.proof_sentences(training))
+    return _findings(committee, training) + proven + remarks(training.notes, training.warnings)
+
+
+def _findings(committee: Model, training: Training) -> list[Section]:
+    figures = training_figures(training, committee.labels) + _requirements(training)
+    return rule_report(committee) + figures + held_out_report(training, committee.labels)
 
 
 def rule_report(committee: Model) -> list[Section]:
@@ -65,11 +58,8 @@ def training_figures(training: Training, labels: Labels) -> list[Section]:
     rows = f"the {counted(training.rows, 'training row')}"
     if training.cut_moved_on == "other rows":
         rows = f"the {counted(training.rows, 'row')} that placed the cut"
-    sections = []
-    for title, metrics in {f"On {rows}": training.metrics, _WEIGHTED: training.weighted_metrics}.items():
-        if metrics:
-            parts = confusion_table(metrics, labels), "", rates_table(metrics, labels)
-            sections += section(title, *parts, *class_table(metrics, labels))
+    sections = metrics_report(f"On {rows}", training.metrics, labels)
+    sections += metrics_report(WEIGHTED, training.weighted_metrics, labels)
     if risk := training.risk:
         cost = proof.amount(risk.objective_value, risk.objective_unit)
         at_cut = f"The predictions have {cost}."
@@ -83,19 +73,18 @@ def _requirements(training: Training) -> list[Section]:
     rows = [
         [
             check.requirement,
-            "met" if check.holds else "not met",
+            OUTCOMES[check.holds],
             "" if check.reached is None else rounded(check.reached),
             check.remark,
         ]
         for check in training.requirements
     ]
     parts: list[str | Table] = [table(["requirement", "", "reached", ""], rows, left=4)] if rows else []
-    outcomes = {True: "met", False: "not met", None: ""}
     for check in training.requirements:
         groups = [
             [
                 own.group,
-                outcomes[own.holds],
+                OUTCOMES[own.holds],
                 f"{own.rows:,}",
                 "n/a" if own.reached is None else rounded(own.reached),
             ]

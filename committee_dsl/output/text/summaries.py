@@ -25,12 +25,10 @@ def spec_report(spec: Spec, file: str) -> list[Section]:
     # One member under ordered levels is a score with cuts, and has no vote to tabulate.
     is_one_score = len(spec.schema.levels) > 2 and not has_leaves and not spec.logic.choices
     logic = "with parts that the fit chooses" if spec.logic.choices else formula(spec.logic, names, classes)
+    levels = ", ".join(literal(level.text) for level in spec.schema.levels)
     lines = [
         f"members: {size}{', '.join(names)}",
-        *(
-            [f"levels: {', '.join(literal(level.text) for level in spec.schema.levels)}"]
-            * bool(spec.schema.levels)
-        ),
+        *([f"levels: {levels}"] if levels else []),
         f"logic: {'one score, with a cut between each pair of levels' if is_one_score else logic}",
         *(["predicts: risk"] * spec.predicts_risk),
         f"objective: {objective_text(spec.objective)}",

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from committee_dsl.assess.compare.baselines import BASELINES, try_baseline
-from committee_dsl.assess.compare.cross_validation import FOLDS
 from committee_dsl.assess.figures import figures_of
-from committee_dsl.assess.folds import SplitBy, Splitter
+from committee_dsl.assess.folds import FOLDS, SplitBy, Splitter
 from committee_dsl.common.arrays import Classes, Floats
 from committee_dsl.common.words import counted, listed, rounded
 from committee_dsl.encoding.dataset import prepare
@@ -98,7 +97,11 @@ def _predictions(rows: ScoredRows, labelled: LabelledRows, risk: Floats) -> Clas
 
 
 def baseline_report(
-    rows: ScoredRows, labelled: LabelledRows, own: HeldOut, baseline: LogisticBaseline | None
+    rows: ScoredRows,
+    labelled: LabelledRows,
+    own: HeldOut,
+    cost: float | None,
+    baseline: LogisticBaseline | None,
 ) -> list[Section]:
     title, committee = "Beside logistic regression", rows.committee
     if baseline is None:
@@ -118,11 +121,9 @@ def baseline_report(
     names = [*(RATE_NAMES[name] for name in rates), *(RISK_NAMES[name] for name in of_risk)]
     lines = [[name, *a, *b] for name, a, b in zip(names, cells(own), cells(baseline.figures), strict=True)]
     objective, members = committee.judged_by.objective, committee.members
-    if objective.kind not in RATE_NAMES and all(f in (None, *labelled.values) for f in objective.by_row):
-        ours, its = (
-            objective_value(objective, labelled, p) for p in (rows.decisions.predicted, baseline.predicted)
-        )
-        lines.insert(0, [cost_unit(objective, labelled), rounded(ours), "", rounded(its), ""])
+    if objective.kind not in RATE_NAMES and cost is not None:
+        its = objective_value(objective, labelled, baseline.predicted)
+        lines.insert(0, [cost_unit(objective, labelled), rounded(cost), "", rounded(its), ""])
     size = len(members[0].weights) + len(members) if score_of_levels(committee) else rule_size(members)
     lines.append(["weights and biases", rounded(size), "", rounded(baseline.size), ""])
     cut = "It flags as many rows as the rule does."

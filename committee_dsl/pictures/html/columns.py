@@ -33,7 +33,7 @@ class ColumnSummary:
 
 
 def column_summaries(rows: ScoredRows) -> list[ColumnSummary]:
-    """The bands are those of training. A model of format 1 has none, and takes them from this table."""
+    """The bands are those of training. A model without a summary takes them from this table."""
     committee, kept = rows.committee, rows.decisions.encoded.kept
     cells = committee.inputs.cells(rows.table)
     here = summary_of(cells, None, (), np.zeros(0, dtype=np.int64))

@@ -15,6 +15,8 @@ from committee_dsl.figures.metrics import Metrics
 from committee_dsl.figures.training import Check
 from committee_dsl.language import parse
 from committee_dsl.output.text.figures import RATE_NAMES, figure
+from committee_dsl.output.text.held_out import metric_figure
+from committee_dsl.output.text.reports import OUTCOMES
 from committee_dsl.output.text.summaries import objective_text
 from committee_dsl.rule.model import Model
 from committee_dsl.spec.diagnostics import SpecError
@@ -46,7 +48,7 @@ class Line:
 
 
 def overlap_of(committee: Model, metrics: Metrics | None) -> Overlap | None:
-    """A model does not record its rows, but equal counts give them away."""
+    """A model does not record its rows, so equal confusion matrices are taken to mean the same rows."""
     training = committee.training
     if metrics is None or training.metrics is None:
         return None
@@ -68,7 +70,7 @@ def objective_line(committee: Model, evidence: Sequence[Evidence]) -> Line:
         cell = _objective(committee, own.figures.weighted_metrics or own.figures.metrics, own.cost)
         cells.append(replace(cell, remark=figure(found)[1]) if found else cell)
     if not training.cut_moved_on:
-        with suppress(SpecError):  # what a model is judged by leaves out the aim of a small rule
+        with suppress(SpecError):  # `judged_by` lacks an objective on size, such as `minimize members`
             objective = parse(committee.spec_text, "the model's spec").objective
     return Line(objective_text(objective), cells)
 
@@ -99,7 +101,7 @@ def requirement_lines(committee: Model, evidence: Sequence[Evidence]) -> list[Li
         cells = [_in_training(checks.get(text), is_rate)]
         for own in evidence if text in bounds else ():
             found = next((check for check in own.figures.requirements if check.requirement == text), None)
-            cells.append(_on_other_rows(found, is_rate))
+            cells.append(_on_other_rows(found))
         if text not in bounds and not text.startswith(("features", "terms")):
             cells = [replace(cells[0], value="")]  # the weight nearest to a limit says little here
         lines.append(Line(text if text.startswith("weights") else f"require {text}", cells))
@@ -110,20 +112,16 @@ def _in_training(check: Check | None, is_rate: bool) -> Cell:
     if check is None:
         return Cell(remark="not recorded")
     value = "" if check.reached is None else (percent if is_rate else rounded)(check.reached)
-    return Cell(value, check.remark, "met" if check.holds else "not met")
+    return Cell(value, check.remark, OUTCOMES[check.holds])
 
 
-def _on_other_rows(check: HeldOutCheck | None, is_rate: bool) -> Cell:
+def _on_other_rows(check: HeldOutCheck | None) -> Cell:
     if check is None:
         return Cell(remark="not judged: a column is absent")
-    value, interval = figure(check.reached, percent if is_rate else lambda count: rounded(round(count, 1)))
-    return Cell(value, interval, _outcome(check))
-
-
-def _outcome(check: HeldOutCheck) -> str:
-    if check.verdict != "in doubt" or check.reached is None:
-        return check.verdict
-    return "met, in doubt" if check.met else "missed, in doubt"
+    verdict: str = check.verdict
+    if verdict == "in doubt" and check.reached:
+        verdict = "met, in doubt" if check.met else "missed, in doubt"
+    return Cell(*metric_figure(check.metric, check.reached), verdict)
 
 
 def headline(lines: Sequence[Line]) -> str:
