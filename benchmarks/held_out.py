@@ -23,7 +23,6 @@ import committee_dsl as cmt
 from benchmarks.markdown import print_table
 from benchmarks.tables import as_numbers, frame
 from committee_dsl.common.arrays import Bools
-from committee_dsl.rule.model import rule_size
 
 TABLES = (
     "pima", "bupa", "wdbc", "heart", "australian", "saheart",
@@ -76,7 +75,7 @@ def recommended(table: pl.DataFrame, held: Bools, seconds: float) -> tuple[float
         table.filter(~held), target="label", baselines=False, time_limit=seconds
     ).committee
     assert committee
-    size = rule_size(committee.members)
+    size = committee.size
     return committee.evaluate(table.filter(held)).accuracy or 0, size, len(committee.members)
 
 

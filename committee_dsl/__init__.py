@@ -6,8 +6,8 @@ Each name is imported on first use, so that predicting never waits for a solver 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from committee_dsl import compat
 from committee_dsl.common import __version__ as __version__
+from committee_dsl.rule.pickles import open_released_pickles
 
 if TYPE_CHECKING:
     from committee_dsl.api import compare, compile, solve
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from committee_dsl.tables.options import ReadOptions
     from committee_dsl.tables.read import read_table
 
-compat.serve_released_paths()
+open_released_pickles()
 
 __all__ = [
     "Committee",

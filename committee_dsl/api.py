@@ -10,16 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from committee_dsl.assess.compare.candidates import Specs
-from committee_dsl.assess.folds import SplitBy
+from committee_dsl.assess.folds import SplitBy, ignoring
 from committee_dsl.assess.held_out import Run, with_folds, with_holdout, with_test
-from committee_dsl.assess.statements import ignoring, with_schema
-from committee_dsl.committee import Committee, as_committee
+from committee_dsl.committee import Committee
 from committee_dsl.compiler.lower import lower
 from committee_dsl.encoding.dataset import prepare
 from committee_dsl.engines.context import Progress
 from committee_dsl.engines.options import Options, checked_formulation
 from committee_dsl.errors import InputError
-from committee_dsl.fit.finishing import committee_of, finish
+from committee_dsl.fit.finishing import finish
 from committee_dsl.fit.inputs import as_spec, as_table
 from committee_dsl.fit.posing import Posed, pose_spec
 from committee_dsl.fit.reporting import training_of
@@ -99,7 +98,7 @@ def solve(
 
 
 def _spec_for(spec: Spec | str, y: Any) -> Spec:
-    return as_spec(spec) if y is None else with_schema(as_spec(spec), names_target=True)
+    return as_spec(spec) if y is None else as_spec(spec).with_schema(names_target=True)
 
 
 def _data_and_labels(test: Any) -> tuple[Any, Any]:
@@ -143,10 +142,10 @@ class Compiled:
                 f"a solution is a number for each of the program's {len(self.program.cost)} variables"
             )
         posed, candidate = self._decoder(values)
-        rule = finish(posed, candidate, as_it_is=True)
-        if broken := [check.requirement for check in rule.checks if not check.holds]:
+        fitted = finish(posed, candidate, as_it_is=True)
+        if broken := [check.requirement for check in fitted.checks if not check.holds]:
             raise InputError(f"recounted from its weights, this solution breaks {' and '.join(broken)}")
-        return as_committee(committee_of(rule, training_of(posed.spec, posed.dataset, rule, seed=0)))
+        return Committee.of(fitted.model(training_of(posed.spec, posed.dataset, fitted, seed=0)))
 
 
 def compile(
@@ -163,6 +162,10 @@ def compile(
     if any(bound.confidence for bound in spec.bounds):
         raise InputError(
             "`with confidence` is tested on rows set apart, which no program can state; leave it out"
+        )
+    if spec.is_written:
+        raise InputError(
+            "this rule is written in full, so there is no program to solve; `solve` counts its errors"
         )
     posed: Posed = pose_spec(spec, prepare(spec.schema, as_table(spec, data, y)))
     if spec.objective.size:

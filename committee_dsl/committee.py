@@ -1,7 +1,6 @@
 """The fitted committee as users hold it: it predicts, explains, prints, plots and saves itself."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import NDArray
@@ -20,6 +19,7 @@ from committee_dsl.rule import file
 from committee_dsl.rule.bad_rows import BadRows, decide_skipping, problems
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
+from committee_dsl.rule.rule import points_name
 from committee_dsl.tables.read import read_table
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.one_row import only_row
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from committee_dsl.output.text.cuts import Tradeoff
     from committee_dsl.output.text.evaluation import Evaluation
+    from committee_dsl.tradeoff import Tradeoff
 
 
 class Committee(Model):
@@ -67,7 +67,7 @@ class Committee(Model):
         return decisions.spread(decisions.score)
 
     def explain(self, data: object) -> dict[str, NDArray[Any]]:
-        """Columns for a frame: the prediction, any score and risk, the members' votes and the reasons."""
+        """Columns for a frame: the prediction, any score, risk and points, the members' votes and the reasons."""
         return prediction_columns(self, _table_of(data), self.labels.values, explain=True)[0]
 
     def predictions(
@@ -109,7 +109,7 @@ class Committee(Model):
     def tradeoff(self, data: object, y: object = None) -> "Tradeoff":
         """What each place of the cut gains and costs on these labelled rows."""
         from committee_dsl.assess.tradeoff import curve_of
-        from committee_dsl.output.text.cuts import Tradeoff
+        from committee_dsl.tradeoff import Tradeoff
 
         return Tradeoff(**vars(curve_of(self, read_table(data), y)))
 
@@ -118,7 +118,7 @@ class Committee(Model):
         from committee_dsl.assess.moved_cut import with_moved_cut
 
         given = [statements] if isinstance(statements, str) else statements
-        return as_committee(with_moved_cut(self, read_table(data), y, given))
+        return Committee.of(with_moved_cut(self, read_table(data), y, given))
 
     def plot(
         self,
@@ -150,7 +150,7 @@ class Committee(Model):
     @staticmethod
     def load(path: StrPath) -> "Committee":
         """Read a model file, or raise an `InputError` that says what is wrong with it."""
-        return as_committee(file.load(path))
+        return Committee.of(file.load(path))
 
     def _repr_html_(self) -> str:
         from committee_dsl.pictures.html.templating import committee_html
@@ -178,10 +178,12 @@ def prediction_columns(
 ) -> tuple[dict[str, NDArray[Any]], Decisions, list[BadRows]]:
     decisions, faults = decide_skipping(committee, table, 5) if skip else (committee.decide(table, 4), [])
     columns = {"prediction": decisions.labelled(labels)} | decisions.risk_columns(committee.labels.names)
+    if (points := committee.points_of(decisions.encoded.x)) is not None:
+        columns[points_name(table.names)] = decisions.spread(points)
     if skip:
         columns["problem"] = problems(decisions, faults)
     if explain:
-        columns |= explanation(committee, reason_sources(committee, decisions.encoded.x), table, decisions)
+        columns |= explanation(committee, reason_sources(committee), table, decisions)
     if flip:
         columns |= flips(committee, table, decisions, labels)
     return columns, decisions, faults
@@ -192,10 +194,6 @@ def _table_of(data: object) -> Table:
     return read_table(data if cells is None else [cells])
 
 
-def as_committee(model: Model) -> Committee:
-    return Committee(*(getattr(model, field.name) for field in fields(Model)))
-
-
 def _unpickle(document: dict[str, Any]) -> Committee:
     """Pickles name this function, so it stays here."""
-    return as_committee(file.from_document(document, "the pickle"))
+    return Committee.of(file.from_document(document, "the pickle"))

@@ -18,21 +18,19 @@ from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.errors import DataError, InputError, NoModelError
 from committee_dsl.fit.inputs import as_spec
-from committee_dsl.logic.circuit import Constant, Leaf, Logic, ends_in_classes
+from committee_dsl.logic.circuit import Logic, ends_in_classes, for_class
 from committee_dsl.logic.diagram import Diagram
 from committee_dsl.logic.scores import signed_margins
 from committee_dsl.mip.backend import Backend
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.spec import Spec
-from committee_dsl.spec.diagnostics import Span
+from committee_dsl.spec.diagnostics import NOWHERE
 from committee_dsl.spec.schema import Mention
 from committee_dsl.tables.categories import ValueIndex
 from committee_dsl.tables.read import read_table, with_labels
 from committee_dsl.tables.series import as_text, series_from
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import compared
-
-_NOWHERE = Span("", 1, 1, 0, "")  # for names that the call supplies, and the spec does not write
+from committee_dsl.terms.evaluation import TESTS
 
 
 def _spec_of(estimator: "CommitteeClassifier") -> Spec | None:
@@ -44,7 +42,7 @@ def _spec_of(estimator: "CommitteeClassifier") -> Spec | None:
 
 def _gives_risk(estimator: "CommitteeClassifier") -> bool:
     if fitted := getattr(estimator, "committee_", None):
-        has_risk = bool(fitted.risk or fitted.class_risk)
+        has_risk = fitted.risk is not None
     else:
         has_risk = bool((spec := _spec_of(estimator)) and spec.predicts_risk)
     if not has_risk:
@@ -214,8 +212,7 @@ def _classes(y: NDArray[Any], spec: Spec) -> tuple[NDArray[Any], Ints]:
 
 def _margins(logic: Logic, decision: int, scores: Floats) -> Floats:
     """Of one class against the rest."""
-    gates = (Constant(gate.decision == decision) if isinstance(gate, Leaf) else gate for gate in logic.gates)
-    margins = signed_margins(*Diagram(replace(logic, gates=tuple(gates), classes=2)).resolved(), list(scores))
+    margins = signed_margins(*Diagram(for_class(logic, decision)).resolved(), list(scores))
     return np.nan_to_num(-margins if (logic.classes, decision) == (2, 0) else margins, posinf=1, neginf=-1)
 
 
@@ -246,7 +243,7 @@ def _posed(
         are_numbers = classes.dtype.kind in "iuf"
         # Booleans are the comparison already made.
         if classes.dtype.kind != "b" and not (
-            are_numbers and compared(classes, test.relation, test.value).tolist() == [False, True]
+            are_numbers and TESTS[test.relation](classes, test.value).tolist() == [False, True]
         ):
             raise InputError(
                 f"the spec's positive class is `{test.relation} {test.value:g}`, but scikit-learn's is "
@@ -260,15 +257,18 @@ def _posed(
         if len(np.unique(codes[weights > 0])) < 2:
             raise DataError("only one class has rows of a sample_weight above 0, and a fit needs two")
         table = with_labels(table, weights, "sample_weight")
-        schema = replace(schema, row_weights=Mention(table.names[-1], _NOWHERE))
+        schema = replace(schema, row_weights=Mention(table.names[-1], NOWHERE))
     if not (schema.classes or schema.levels):
         names = list(map(str, range(len(classes))))
     table = with_labels(table, np.array(names)[codes], schema.target.text if schema.target else "label")
     present = np.unique(codes if weights is None else codes[weights > 0])
-    positive = (Mention(names[present[1]], _NOWHERE),) if len(present) == 2 and not schema.levels else ()
-    schema = replace(schema, target=Mention(table.names[-1], _NOWHERE), positive=positive, comparison=None)
-    smaller = tuple(replace(each, schema=schema) for each in spec.smaller)
-    return replace(spec, schema=schema, smaller=smaller), table, names
+    positive = (Mention(names[present[1]], NOWHERE),) if len(present) == 2 and not schema.levels else ()
+    target = Mention(table.names[-1], NOWHERE)
+    return (
+        spec.with_schema(target=target, positive=positive, comparison=None, row_weights=schema.row_weights),
+        table,
+        names,
+    )
 
 
 def _labels(fitted: Labels, classes: NDArray[Any]) -> Labels:

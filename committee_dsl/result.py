@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from committee_dsl.assess.compare.ranking import Ranking
-from committee_dsl.committee import Committee, as_committee
+from committee_dsl.committee import Committee
 from committee_dsl.common.plain import plain
 from committee_dsl.fit.result import FitReport, FitResult
 
@@ -25,7 +25,9 @@ class Result(FitResult):
         del report["cut_moved_on"]  # no fit sets it
         report["requirements"] = [asdict(check) for check in self.requirements]
         report["baseline"] = self.metrics and self.metrics.of_larger_class().to_json()
-        report["members"] = self.committee and [asdict(member) for member in self.committee.members]
+        report["members"] = self.committee and [
+            {"name": own.name, "weights": own.weights, "bias": own.bias} for own in self.committee.members
+        ]
         report["logic"] = self.committee and self.committee.formula
         return {key: plain(value) for key, value in report.items()}
 
@@ -81,7 +83,7 @@ def as_result(fit: FitResult) -> Result:
     model = fit.committee and replace(
         fit.committee, training=replace(fit.committee.training, held_out=fit.held_out)
     )
-    return Result(**_values(fit, FitReport), committee=as_committee(model) if model else None)
+    return Result(**_values(fit, FitReport), committee=Committee.of(model) if model else None)
 
 
 def as_comparison(ranking: Ranking) -> Comparison:
@@ -92,7 +94,11 @@ def as_comparison(ranking: Ranking) -> Comparison:
 
 def _unpickle(report: dict[str, Any], committee: Committee | None) -> Result:
     """Pickles name this function, so it stays here."""
-    return Result(**_values(msgspec.convert(report, FitReport), FitReport), committee=committee)
+    from committee_dsl.rule.upgrade import with_matrices
+
+    return Result(
+        **_values(msgspec.convert(with_matrices(report), FitReport), FitReport), committee=committee
+    )
 
 
 def _values(record: object, kind: Any) -> dict[str, Any]:

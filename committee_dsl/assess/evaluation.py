@@ -16,7 +16,7 @@ from committee_dsl.errors import DataError, InputError
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
-from committee_dsl.spec import Criteria
+from committee_dsl.spec import Aim
 from committee_dsl.tables.categories import read_categories
 from committee_dsl.tables.dates import read_dates
 from committee_dsl.tables.notation import MISSING_TEXT
@@ -36,43 +36,41 @@ class Assessment:
     filled: Mapping[str, int]  # missing cells, by column
 
 
-def decided_rows(model: Model, criteria: Criteria, table: Table, y: object) -> tuple[Decisions, LabelledRows]:
-    """The model's answers, beside all that the criteria need to know of the same rows."""
+def decided_rows(model: Model, aim: Aim, table: Table, y: object) -> tuple[Decisions, LabelledRows]:
+    """The model's answers, beside all that the aim needs to know of the same rows."""
     actual, labelled = true_classes(model.labels, table, y)
     decisions = model.decide(table, stacklevel=5, rows=labelled)
     if not decisions.encoded.kept.any():
         raise DataError("every row has a missing cell, so `missing drop` leaves none to evaluate")
-    rows, lacking = read_labelled_rows(criteria, model.labels, table, actual, decisions.encoded.kept)
+    rows, lacking = read_labelled_rows(aim, model.labels, table, actual, decisions.encoded.kept)
     for message in lacking:
         warnings.warn(message, stacklevel=4)
     return decisions, rows
 
 
 def assess(model: Model, table: Table, y: object, by: str | None, group_by: str | None) -> Assessment:
-    criteria, training = model.judged_by, model.training
-    decisions, rows = decided_rows(model, criteria, table, y)
+    aim, training = model.aim, model.training
+    decisions, rows = decided_rows(model, aim, table, y)
     kept, predicted, risk = decisions.encoded.kept, decisions.predicted, decisions.risk
     if group_by is not None:
         rows = replace(rows, clusters=read_clusters(table, group_by, kept)[kept])
     size = training.weighted_metrics.total if training.weighted_metrics else training.rows
-    overall = replace(figures_of(rows, predicted, risk, criteria.bounds, size), dropped=decisions.dropped)
+    overall = replace(figures_of(rows, predicted, risk, aim.bounds, size), dropped=decisions.dropped)
     groups = {
         name: figures_of(rows.take(own), predicted[own], None if risk is None else risk[..., own])
-        for name, own in ({} if by is None else _groups(table, by, criteria, kept)).items()
+        for name, own in ({} if by is None else _groups(table, by, aim, kept)).items()
     }
     return Assessment(model.labels, overall, by, groups, decisions.encoded.filled)
 
 
-def _groups(table: Table, by: str, criteria: Criteria, kept: Bools) -> dict[str, Bools]:
+def _groups(table: Table, by: str, aim: Aim, kept: Bools) -> dict[str, Bools]:
     column, _, period = by.rpartition(":")
     if table.index.find(by) or not table.index.find(column):
         column, period = column if period in _PERIODS and not table.index.find(by) else by, ""
     elif period not in _PERIODS:
         raise InputError(f"--by takes the periods month, quarter and year, as in {column}:month")
     [name] = table.require([column])
-    spellings = [
-        text for own, text in criteria.missing_values if own is None or table.index.find(own) == name
-    ]
+    spellings = [text for own, text in aim.missing_values if own is None or table.index.find(own) == name]
     if period:
         dates = read_dates(table, name, spellings, may_lack=True)[kept].astype(f"M8[{_PERIODS[period]}]")
         if period == "quarter":

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,8 +12,13 @@ import numpy as np
 from committee_dsl.common.arrays import Bools, Classes, Ints
 from committee_dsl.common.words import counted, quoted
 from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.encoding.roles import indicated_column
 from committee_dsl.engines.clock import LOADING
-from committee_dsl.errors import DataError
+from committee_dsl.errors import DataError, InputError
+from committee_dsl.language.printer import names_text
+from committee_dsl.spec import Spec
+from committee_dsl.spec.diagnostics import NOWHERE
+from committee_dsl.spec.schema import Mention
 from committee_dsl.tables.categories import MISSING, read_categories
 from committee_dsl.tables.dates import read_dates
 from committee_dsl.tables.notation import MISSING_TEXT
@@ -235,3 +240,24 @@ def with_clusters(dataset: Dataset, clusters: Ints | None, rows: Bools | slice =
     if clusters is None:
         return dataset
     return replace(dataset, rows=replace(dataset.rows, clusters=clusters[rows][dataset.kept]))
+
+
+def ignoring(spec: Spec, table: Table, columns: Iterable[str | None]) -> Spec:
+    """A column that splits the rows is no feature, unless the spec names it."""
+    schema = spec.schema
+    mentions = [
+        *schema.features, *schema.ignored, *schema.categorical, *schema.used,
+        *schema.sources,
+        *(column for rule in schema.missing_rules if rule.indicator for column in rule.columns),
+        *filter(None, [schema.row_weights]),
+    ]  # fmt: skip
+    named = {table.index.find(m.text) or indicated_column(m.text, table.index) for m in mentions}
+    own = dict.fromkeys(table.require([column])[0] for column in columns if column is not None)
+    if schema.target and table.index.find(schema.target.text) in own:
+        raise InputError(
+            f"{quoted(schema.target.text)} is the target, so it cannot split the rows; name another column"
+        )
+    if not (unnamed := [column for column in own if column not in named]):
+        return spec
+    ignored = (*schema.ignored, *(Mention(column, NOWHERE) for column in unnamed))
+    return spec.with_schema(f"ignore {names_text(unnamed)}", ignored=ignored)

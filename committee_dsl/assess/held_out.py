@@ -21,10 +21,9 @@ from committee_dsl.errors import CommitteeError, DataError, InputError, NoModelE
 from committee_dsl.figures.held_out import Fold, HeldOut, Scheme
 from committee_dsl.fit.fit import fit
 from committee_dsl.fit.result import FitResult
-from committee_dsl.fit.thresholds import with_features_of
 from committee_dsl.mip.backend import Backend
 from committee_dsl.rule.decisions import Decisions
-from committee_dsl.rule.model import Model, score
+from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.encoding import Encoded
@@ -41,9 +40,8 @@ class Unseen:
     rows: LabelledRows  # the kept ones
 
     def decisions_of(self, committee: Model) -> Decisions:
-        own = with_features_of(committee.encoding, replace(self.training, x=self.encoded.x))
-        totals = score(committee.members, [feature.name for feature in own.encoding.features], own.x)
-        return committee.decisions_of(self.encoded, totals)
+        x = replace(self.training, x=self.encoded.x).matrix(committee.inputs.terms)
+        return committee.decisions_of(self.encoded, committee.totals(x))
 
 
 def encode_unseen(spec: Spec, training: Dataset, table: Table) -> Unseen:
@@ -54,7 +52,7 @@ def encode_unseen(spec: Spec, training: Dataset, table: Table) -> Unseen:
         raise DataError(
             f"{table.source}: every row has a missing cell, so `missing drop` leaves none to test"
         )
-    rows, warnings = read_labelled_rows(spec.criteria, training.labels, table, actual, encoded.kept)
+    rows, warnings = read_labelled_rows(spec.aim, training.labels, table, actual, encoded.kept)
     return Unseen(replace(encoded, warnings=[*encoded.warnings, *warnings]), training, rows)
 
 

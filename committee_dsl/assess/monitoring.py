@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -15,12 +14,11 @@ from committee_dsl.errors import DataError
 from committee_dsl.figures.metrics import Metrics
 from committee_dsl.rule.bad_rows import decide_skipping
 from committee_dsl.rule.decisions import Decisions
-from committee_dsl.rule.model import Model, input_scores
-from committee_dsl.rule.summary import NumberSummary, Summary, size_of, summary_of
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.summary import NumberSummary, Summary, size_of
 from committee_dsl.tables.categories import UNSEEN, Categories
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.cells import Cells, missing_in
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.column import Cells, Column, missing_in
 
 # An alert needs a change that is both large and beyond chance.
 _FALSE_ALARMS = 0.01  # for the whole table; shared among its tests, as Bonferroni has it
@@ -62,34 +60,6 @@ class Monitoring:
     def to_json(self) -> dict[str, Any]:
         metrics = {"metrics": self.metrics, "training_metrics": self.training_metrics}
         return dict(plain(asdict(self) | {name: own and own.to_json() for name, own in metrics.items()}))
-
-
-def with_summary(
-    committee: Model, table: Table, totals: Floats, numbers: Mapping[str, Floats] | None = None
-) -> Model:
-    """With the summary of its training table, on whose kept rows the members have these totals.
-
-    `numbers` are columns that need not be read again.
-    """
-    predictions = np.bincount(committee.logic.decide(totals > 0), minlength=committee.logic.classes)
-    columns, numbers = committee.inputs.columns, numbers or {}
-    unread = replace(
-        committee.inputs, features=(), columns=tuple(c for c in columns if c.name not in numbers)
-    )
-    read = {**numbers, **unread.cells(table)}
-    cells, biases = (
-        {c.name: read[c.name] for c in columns},
-        tuple(member.bias for member in committee.members),
-    )
-    return replace(committee, summary=summary_of(cells, _scores(committee, totals), biases, predictions))
-
-
-def _scores(committee: Model, totals: Floats) -> Floats | None:
-    """None for several classes with no one score. A row that no cut can move has an infinite one."""
-    if committee.logic.classes == 2:
-        return committee.scoring.unforced(committee.logic, totals) if committee.scoring else None
-    first = committee.members[0].weights
-    return totals[0] if all(member.weights == first for member in committee.members) else None
 
 
 def monitor(committee: Model, table: Table) -> Monitoring:
@@ -134,9 +104,7 @@ def _metrics(committee: Model, table: Table, decisions: Decisions) -> Metrics | 
     return Metrics.count(actual[kept][known], decisions.predicted[known], None, decisions.classes)
 
 
-def _column(
-    column: SourceColumn, summary: Summary, cells: Cells, level: float
-) -> tuple[Stability, list[str]]:
+def _column(column: Column, summary: Summary, cells: Cells, level: float) -> tuple[Stability, list[str]]:
     gaps = missing_in(cells)
     present = int((~gaps).sum())
     if isinstance(cells, Categories):
@@ -182,7 +150,7 @@ def _score(
     committee: Model, summary: Summary, decisions: Decisions, level: float
 ) -> tuple[Stability, list[str]]:
     members = tuple(replace(m, bias=bias) for m, bias in zip(committee.members, summary.biases, strict=True))
-    scores = _scores(committee, input_scores(replace(committee, members=members), decisions.encoded.x))
+    scores = committee.ranking(committee.totals(decisions.encoded.x, members))
     if summary.score and scores is not None:
         psi, reasons = _shift(summary.score.counts, summary.score.counted(scores), level, is_ordered=True)
         return Stability("score", psi), reasons

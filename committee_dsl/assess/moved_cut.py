@@ -10,20 +10,20 @@ from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.common.words import counted, listed, quoted, rounded, visible
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import InputError, NoModelError
-from committee_dsl.figures.confidence import confidence_limit, fewest_rows
+from committee_dsl.figures.confidence import confidence_limit, effective_weights, fewest_rows, vouched
 from committee_dsl.figures.judging import RELATIONS, check_bound, cost_unit, objective_value, rows_metrics
-from committee_dsl.figures.risk_figures import training_risk
 from committee_dsl.figures.training import Check, Training
 from committee_dsl.fit.cuts import Cuts
+from committee_dsl.fit.risk_maps import training_risk
 from committee_dsl.language import parse
 from committee_dsl.language.findings import Findings
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import RawStatement, split_statements
 from committee_dsl.logic.diagram import Diagram
 from committee_dsl.rule.decisions import Decisions
-from committee_dsl.rule.model import Model, input_scores
-from committee_dsl.rule.typical import typical_values
-from committee_dsl.spec import Criteria
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.summary import typical_values
+from committee_dsl.spec import Aim
 from committee_dsl.spec.requirements import MetricBound, Monotone
 from committee_dsl.tables.table import Table
 
@@ -35,33 +35,31 @@ _MOVED = "# The cut was then moved, by:"
 
 def with_moved_cut(model: Model, table: Table, y: object, statements: Sequence[str]) -> Model:
     """An objective among the statements replaces the model's, and requirements replace all its own on metrics."""
-    before, criteria = model.judged_by, _criteria(model, statements)
-    both = replace(criteria, bounds=(*criteria.bounds, *before.bounds))
-    rule, decisions, rows = scored_rows(model, both, table, y)
-    if not rule.scoring.can_move(rule.logic):
+    before, aim = model.aim, _aim(model, statements)
+    both = replace(aim, bounds=(*aim.bounds, *before.bounds))
+    model, scoring, decisions, rows = scored_rows(model, both, table, y)
+    if not scoring.can_move(model.logic):
         raise InputError(
             "this rule has no cut to move, since a member's yes can count either way; "
             "put the statements in its spec, and refit"
         )
-    lacks_costs = any(formula not in (None, *rows.values) for formula in criteria.objective.by_row)
-    if lacks_costs or not all(map(rows.can_judge, criteria.bounds)):
+    if not rows.can_price(aim.objective) or not all(map(rows.can_judge, aim.bounds)):
         raise InputError(f"{table.source} lacks a column that the objective or a requirement needs; add it")
-    promises, is_training = [b for b in criteria.bounds if b.confidence], _is_training(model, decisions, rows)
+    promises, is_training = [b for b in aim.bounds if b.confidence], _is_training(model, decisions, rows)
     if promises and is_training:
         raise InputError(
             f"`{promises[0].text}` is tested on {table.source}, which must be a table that the fit never saw, "
             "and these are its training rows; give other rows, or put the requirement in the spec and refit"
         )
-    cuts = Cuts(rule, decisions.scores)
-    excess, cost = cuts.assess(criteria.objective, [b for b in criteria.bounds if not b.confidence], rows)
+    cuts = Cuts(model, decisions.scores)
+    excess, cost = cuts.assess(aim.objective, [b for b in aim.bounds if not b.confidence], rows)
     limits = {bound.text: _confidence_limits(bound, cuts, rows) for bound in promises}
     best = cuts.best(np.where(_promised(promises, limits, len(cost)), excess, np.inf), cost)
-    rule = rule.with_cut(cuts.rounded(best))
-    moved = replace(model, members=rule.members, logic=rule.logic, scoring=rule.scoring, risk=rule.risk)
+    moved = replace(model.with_cut(cuts.rounded(best)), aim=aim)
     _check_still_monotone(model, moved)
 
-    decisions = moved.decisions_of(decisions.encoded, input_scores(moved, decisions.encoded.x))
-    checks = [check_bound(bound, rows, decisions.predicted) for bound in criteria.bounds]
+    decisions = moved.decisions_of(decisions.encoded, moved.totals(decisions.encoded.x))
+    checks = [check_bound(bound, rows, decisions.predicted) for bound in aim.bounds]
     if broken := [check for check in checks if not check.holds]:
         nearest = (
             f"{'nothing' if c.reached is None else rounded(c.reached)} {c.remark}".strip() for c in broken
@@ -71,14 +69,9 @@ def with_moved_cut(model: Model, table: Table, y: object, statements: Sequence[s
             f"{' beside the other requirements' * (len(broken) < len(checks))}: the nearest reaches "
             f"{listed(nearest)}; loosen a bound, or put it in the spec and refit"
         )
-    for at, bound in enumerate(criteria.bounds):
+    for at, bound in enumerate(aim.bounds):
         if bound.confidence:
-            side = "at least" if ">" in bound.relation else "at most"
-            remark = (
-                f"{checks[at].remark} on these rows, so {side} {limits[bound.text][best]:.4g} on new rows"
-            )
-            checks[at] = replace(checks[at], remark=remark.strip())
-    moved = replace(moved, criteria=criteria)
+            checks[at] = replace(checks[at], remark=vouched(checks[at], bound, limits[bound.text][best]))
     training = _record(moved, before, decisions, rows, checks)
     said = "".join(f"#   {visible(statement)}\n" for statement in statements)
     return replace(
@@ -92,7 +85,7 @@ def _statements_of(text: str) -> list[RawStatement]:
     return list(split_statements(Source(text, "--with"), Findings()))
 
 
-def _criteria(model: Model, statements: Sequence[str]) -> Criteria:
+def _aim(model: Model, statements: Sequence[str]) -> Aim:
     text = "\n".join(statements)
     keywords = {raw.keyword for raw in _statements_of(text)}
     if not keywords or not keywords <= {"require", "maximize", "minimize"}:
@@ -101,23 +94,25 @@ def _criteria(model: Model, statements: Sequence[str]) -> Criteria:
         )
     # A `where` or a cost may name one of the spec's derived features.
     features = (" ".join(raw.tokens) for raw in _statements_of(model.spec_text) if raw.keyword == "feature")
-    spec, before = parse("\n".join([text, "members 1", *features]), "--with"), model.judged_by
+    spec, before = parse("\n".join([text, "members 1", *features]), "--with"), model.aim
     if spec.objective.size or len(spec.bounds) < len(spec.requirements):
         raise InputError(
             "moving the cut changes no weight; put what is asked of the weights in the spec, and refit"
         )
-    objective = spec.objective if keywords - {"require"} else before.objective
+    objective = (
+        spec.objective if keywords - {"require"} else replace(before.objective, size=None, size_first=False)
+    )
     return replace(before, objective=objective, bounds=spec.bounds or before.bounds)
 
 
 def _is_training(model: Model, decisions: Decisions, rows: LabelledRows) -> bool:
     """No training row is saved, so this goes by the confusion matrix and each feature's typical value."""
     metrics, typical = rows_metrics(replace(rows, weights=None), decisions.predicted), model.typical
-    own = typical_values(model.inputs, decisions.encoded.x)
+    own = typical_values(model.inputs.terms, decisions.encoded.x)
     return (
         model.training.cut_moved_on != "other rows"
         and metrics == model.training.metrics
-        and all(np.isclose(value, typical.get(name, value)) for name, value in own.items())
+        and all(np.isclose(value, typical[term]) for term, value in own.items())
     )
 
 
@@ -131,14 +126,7 @@ def _confidence_limits(bound: MetricBound, cuts: Cuts, rows: LabelledRows) -> Fl
     if bound.is_gap or bound.metric not in _ONE_WAY:
         tested = np.unique(np.linspace(0, len(tested) - 1, TESTED_CUTS + 1).round().astype(np.int64))
         doubt /= len(tested)
-    weights = np.array([rows.class_weights * among for among in rows.subsets(bound).values()])
-    if not weights.any():
-        raise InputError(f"no row meets the condition of `{bound.text}`; correct the condition, or remove it")
-    # Unequal weights make the rows count for fewer: Kish's effective size.
-    over = (2,) if bound.metric in ("recall", "specificity", "auc") else (1, 2)
-    weights = (
-        weights * weights.sum(over, keepdims=True) / (weights**2).sum(over, keepdims=True).clip(min=1e-300)
-    )
+    weights = effective_weights(bound, rows)
     flagged = cuts.sums(weights.reshape(-1, len(rows))).reshape(len(weights), 2, -1)[:, :, tested]
     confusion = np.stack([weights.sum(axis=2, keepdims=True) - flagged, flagged], axis=2)
     limits = np.full(len(cuts.values), np.nan)
@@ -169,9 +157,7 @@ def _check_still_monotone(model: Model, moved: Model) -> None:
     """Leaves that change class can turn the way in which a vote counts."""
     if moved.scoring is None or moved.scoring.kind != "leaf":
         return
-    rules = [
-        r.text for r in parse(model.spec_text, "the model's spec").requirements if isinstance(r, Monotone)
-    ]
+    rules = [r.text for r in model.spec.requirements if isinstance(r, Monotone)]
     before, after = ([Diagram(m.logic).directions(k) for k in range(len(m.members))] for m in (model, moved))
     if rules and (np.array(before) & ~np.array(after)).any():
         raise NoModelError(
@@ -180,28 +166,26 @@ def _check_still_monotone(model: Model, moved: Model) -> None:
 
 
 def _record(
-    model: Model, before: Criteria, decisions: Decisions, rows: LabelledRows, checks: Sequence[Check]
+    model: Model, before: Aim, decisions: Decisions, rows: LabelledRows, checks: Sequence[Check]
 ) -> Training:
     """Every figure is counted again. What the fit proved or held out was about the old cut, and goes."""
-    old, criteria, predicted = model.training, model.judged_by, decisions.predicted
+    old, aim, predicted = model.training, model.aim, decisions.predicted
     metrics = rows_metrics(replace(rows, weights=None), predicted)
-    cost, unit = objective_value(criteria.objective, rows, predicted), cost_unit(criteria.objective, rows)
-    risk = None
-    if decisions.risk is not None:
-        risk = training_risk(rows, decisions.risk, model.scoring, model.risk, cost, unit)
+    cost, unit = objective_value(aim.objective, rows, predicted), cost_unit(aim.objective, rows)
+    risk = training_risk(model, decisions.scores, rows, cost, unit)
     notes = [
         f"The cut was moved after the fit, on {counted(len(rows), 'row')}, and the figures are of those."
     ]
-    if any(bound.confidence for bound in criteria.bounds):
+    if any(bound.confidence for bound in aim.bounds):
         notes.append("`with confidence` holds only if the fit never saw those rows.")
         notes += ["With row weights, the level of confidence is approximate."] * (rows.weights is not None)
-    if any(not bound.confidence for bound in criteria.bounds):
+    if any(not bound.confidence for bound in aim.bounds):
         notes.append(
             "A plain `require` holds on those rows. To have it hold on new ones, add `with confidence 95%`."
         )
     warnings = [warning for warning in old.warnings if not warning.startswith("the rule is ")]
     for bound in before.bounds:
-        if bound not in criteria.bounds:
+        if bound not in aim.bounds:
             is_broken = rows.can_judge(bound) and not check_bound(bound, rows, predicted).holds
             (warnings if is_broken else notes).append(
                 f"`{bound.text}` is no longer required{', and the new cut does not meet it' * is_broken}."

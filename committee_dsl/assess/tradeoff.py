@@ -1,6 +1,6 @@
 """What each place of a saved rule's cut gains and costs on a labelled table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,12 +9,11 @@ from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import DataError, InputError
 from committee_dsl.figures.judging import cost_unit, row_costs
 from committee_dsl.figures.metrics import Metrics
-from committee_dsl.fit.cuts import Cuts, ScoredRule, agreeing_with_leaves, scoring_of
-from committee_dsl.language import parse
+from committee_dsl.fit.cuts import Cuts, agreeing_with_leaves, scoring_by_form
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
-from committee_dsl.spec import Criteria
-from committee_dsl.spec.requirements import WholeWeights
+from committee_dsl.rule.scoring import Logistic, Scoring
+from committee_dsl.spec import Aim
 from committee_dsl.tables.table import Table
 
 MOST_POINTS = 201
@@ -37,47 +36,47 @@ class OperatingPoint:
 
 @dataclass(frozen=True)
 class Curve:
-    model: Model
-    rule: ScoredRule
+    model: Model  # it has a scoring
     rows: int
     weighted: bool
     cost_unit: str
     points: tuple[OperatingPoint, ...]  # from the strictest cut to the loosest
 
     @property
+    def scoring(self) -> Scoring:
+        assert self.model.scoring is not None
+        return self.model.scoring
+
+    @property
+    def risk(self) -> Logistic | None:
+        return self.model.risk if isinstance(self.model.risk, Logistic) else None
+
+    @property
     def can_move(self) -> bool:
-        return self.rule.scoring.can_move(self.rule.logic)
+        return self.scoring.can_move(self.model.logic)
 
 
 def scored_rows(
-    model: Model, criteria: Criteria, table: Table, y: object
-) -> tuple[ScoredRule, Decisions, LabelledRows]:
-    """A model of format 1 has no score of its own, and takes its members' scales from this table."""
+    model: Model, aim: Aim, table: Table, y: object
+) -> tuple[Model, Scoring, Decisions, LabelledRows]:
+    """A model with no scoring of its own gets one from this table."""
     if model.labels.several:
         raise InputError(
             f"a trade-off moves the one cut between two classes, and this model has {len(model.labels.names)}; "
             "refit it with other costs or requirements"
         )
-    decisions, rows = decided_rows(model, criteria, table, y)
+    decisions, rows = decided_rows(model, aim, table, y)
     if not rows.class_weights.any(axis=1).all():
         raise DataError(f"{table.source} has only one class, and a trade-off needs rows of both")
-    scoring = model.scoring
-    if scoring is None:
-        spec = parse(model.spec_text, "the model's spec")
-        fixed = {member.name for member in spec.members if member.fixed or member.is_condition}
-        votes_only = [k for k, own in enumerate(model.members) if own.name in fixed or not own.weights]
-        whole = any(isinstance(each, WholeWeights) for each in spec.requirements)
-        is_common = bool(spec.regularize) or len(model.members) == 1
-        scoring = scoring_of(
-            model.logic, decisions.scores, rows, votes_only, common_scale=is_common, whole=whole
-        )
-        scoring = agreeing_with_leaves(scoring, model.logic)
-    return ScoredRule(model.members, model.logic, scoring, model.risk), decisions, rows
+    scoring = model.scoring or agreeing_with_leaves(
+        scoring_by_form(model, decisions.scores, rows), model.logic
+    )
+    return replace(model, scoring=scoring), scoring, decisions, rows
 
 
 def curve_of(model: Model, table: Table, y: object = None) -> Curve:
-    objective = model.judged_by.objective
-    rule, decisions, rows = scored_rows(model, model.judged_by, table, y)
+    objective = model.aim.objective
+    rule, scoring, decisions, rows = scored_rows(model, model.aim, table, y)
     cuts, (negatives, positives) = Cuts(rule, decisions.scores), rows.class_weights
     if not len(cuts.values):
         raise InputError("this rule gives every row one answer, so it has no cut; refit it with other costs")
@@ -88,10 +87,10 @@ def curve_of(model: Model, table: Table, y: object = None) -> Curve:
     tn = np.where(some_negative < np.count_nonzero(negatives), negatives.sum() - fp, 0)
     fn = np.where(some_positive < np.count_nonzero(positives), positives.sum() - tp, 0)
     costs = None
-    if all(formula in (None, *rows.values) for formula in objective.by_row):
+    if rows.can_price(objective):
         no, yes = (row_costs(objective, rows, np.full(len(rows), answer)) for answer in (False, True))
         costs = (no.sum() + cuts.sums(np.array([yes - no]))[0]).clip(min=0)
-    current = np.lexsort((abs(cuts.values - rule.scoring.cut), abs(counts - decisions.predicted.sum())))[0]
+    current = np.lexsort((abs(cuts.values - scoring.cut), abs(counts - decisions.predicted.sum())))[0]
     distinct = np.unique(counts, return_index=True)[1]
     chosen = np.union1d(distinct[counts[distinct] != counts[current]], [current])
     if len(chosen) > MOST_POINTS:
@@ -99,12 +98,12 @@ def curve_of(model: Model, table: Table, y: object = None) -> Curve:
         chosen = np.union1d(np.searchsorted(-counts, -shares).clip(max=len(counts) - 1), [current])
 
     def point(at: int) -> OperatingPoint:
-        cut = rule.scoring.cut if at == current else cuts.rounded(at)
+        cut = scoring.cut if at == current else cuts.rounded(at)
         metrics = Metrics.of_counts(tp[at], fp[at], fn[at], tn[at])
         npv = metrics.exactly("npv")
         return OperatingPoint(
             cut,
-            float(rule.risk.of(np.array(cut))) if rule.risk else None,
+            float(rule.risk.of(cut)) if isinstance(rule.risk, Logistic) else None,
             metrics.rate("positive_rate") or 0.0,
             metrics.recall,
             metrics.specificity,
@@ -115,4 +114,4 @@ def curve_of(model: Model, table: Table, y: object = None) -> Curve:
         )
 
     points = tuple(map(point, chosen[::-1].tolist()))
-    return Curve(model, rule, len(rows), rows.weights is not None, cost_unit(objective, rows), points)
+    return Curve(rule, len(rows), rows.weights is not None, cost_unit(objective, rows), points)

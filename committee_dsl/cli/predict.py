@@ -34,12 +34,14 @@ def command(
     bad_rows: str,
     reading: ReadOptions,
 ) -> None:
-    """Print DATA as CSV with a `prediction` column, and `score` and `risk` if the model has a risk.
+    """Print DATA as CSV with `prediction`, any `score` and `risk`, and the `points` of a rule of one score.
 
     Columns are matched by name, and labels may be absent.
     """
     from committee_dsl.committee import Committee, prediction_columns
     from committee_dsl.common.words import counted, missing_sentences, visible
+    from committee_dsl.rule.rule import points_name
+    from committee_dsl.rule.scoring import Logistic
     from committee_dsl.tables.read import read_table
 
     path = None if path == "-" else path
@@ -52,8 +54,15 @@ def command(
         committee, table, committee.labels.names, explain=explain, flip=flip, skip=bad_rows == "skip"
     )
     added = {name: _tidied(values) for name, values in added.items()}
-    if committee.risk:  # from the score as it is printed, so that equal scores show equal risks
+    if (
+        isinstance(committee.risk, Logistic) and committee.scoring
+    ):  # from the score as it is printed, so that equal scores show equal risks
         added["risk"] = _tidied(committee.risk.of(added["score"]))
+    if committee.points and committee.cards[0].is_whole:  # 18, and not 18.0
+        name, points = points_name(table.names), added[points_name(table.names)][decisions.encoded.kept]
+        added[name] = (
+            decisions.spread(points.astype(int)) if abs(points).max(initial=0) < 1e15 else added[name]
+        )
     output.write(table.to_csv(added), path)
     for fault in faults:
         first = table.row_numbers[fault.rows[0]]

@@ -3,6 +3,7 @@
 import difflib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from math import floor, log10
 
 _LONGEST_QUOTE = 60
 
@@ -56,6 +57,20 @@ def rounded(number: float) -> str:
     if number == round(number) and abs(number) < 1e15:
         return f"{round(number):,}"
     return f"{number:,.2f}" if 1e4 <= abs(number) < 1e15 else f"{number:.6g}"
+
+
+def roundest(above: float, at_most: float) -> float:
+    """The number in this range that has the fewest digits, a last 5 counting as half a digit."""
+    above, at_most = float(above), float(at_most)
+    middle, coarsest = above / 2 + at_most / 2, -floor(log10(max(abs(above), abs(at_most)))) - 1
+    for places in range(coarsest, min(coarsest + 17, 300)):
+        for step in (10, 5):
+            unit = step * 10.0 ** -(places + 1)
+            nearest = round(middle / unit)
+            for multiple in (nearest, nearest + 1):
+                if above < (number := round(multiple * unit, places + 1)) <= at_most:
+                    return number + 0.0
+    return at_most
 
 
 def percent(rate: float | None) -> str:

@@ -1,12 +1,13 @@
 """A training table as numbers: features, classes and row weights."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats
-from committee_dsl.common.words import quoted, some_of, suggestion
+from committee_dsl.common.words import exact, quoted, some_of, suggestion
 from committee_dsl.encoding.labelled import LabelledRows, read_formula, read_groups, read_weights
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.encoding.learning import Learner
@@ -14,14 +15,16 @@ from committee_dsl.encoding.roles import indicated_column, resolve_roles
 from committee_dsl.encoding.target import choose_labels
 from committee_dsl.errors import DataError
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
-from committee_dsl.spec.schema import Mention, Schema
+from committee_dsl.spec.schema import Mention, Schema, WrittenSum
 from committee_dsl.tables.categories import ValueIndex, lookalike_warnings
 from committee_dsl.tables.forks import require_threads
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.directions import direction
+from committee_dsl.terms.directions import Direction, direction
 from committee_dsl.terms.encoding import Encoding
-from committee_dsl.terms.formulas import Column
+from committee_dsl.terms.evaluation import value_given
+from committee_dsl.terms.formulas import Cell
+from committee_dsl.terms.term import Missing, OneOf, Slope, Step, Term, term_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,9 @@ class Dataset:
     known: tuple[str, ...]  # the columns and derived features, whether or not they gave a feature
     sources_only: frozenset[str]  # the columns that are no features, though formulas may use them
     idle: frozenset[str] = frozenset()  # the columns and derived features that no member may use
-    conditions_only: frozenset[str] = frozenset()  # missing-cell features for conditions alone
+    conditions_only: frozenset[Term] = frozenset()  # missing-cell features for conditions alone
+    written: tuple[WrittenSum, ...] = ()  # the fixed members, on this table's columns
+    private: frozenset[Term] = frozenset()  # their terms that no other member may use
     # The columns whose missing cells predict the label, though the spec gives the rule no way to use that.
     informative_missing: tuple[str, ...] = ()
     descriptions: Mapping[str, str] = field(default_factory=dict)
@@ -63,51 +68,93 @@ class Dataset:
     def dropped(self) -> int:
         return len(self.kept) - len(self.y)
 
-    def features_of(self, mention: Mention, unless_named: Container[str] = ()) -> list[int]:
+    @cached_property
+    def places(self) -> dict[Term, int]:
+        return {term: at for at, term in enumerate(self.encoding.terms)}
+
+    def matrix(self, terms: Sequence[Term]) -> Floats:
+        """Rows by these terms, which are its own or steps on its own."""
+        if (*terms,) == self.encoding.terms:
+            return self.x
+        x = self.x[:, [self.places[self.feature_of(term)] for term in terms]]
+        for values, term in zip(x.T, terms, strict=True):
+            if term not in self.places:
+                values[:] = value_given(term, values)
+        return x
+
+    def feature_of(self, term: Term) -> Term:
+        """The term, if it is one of its own, or else the one that a fit has made it from."""
+        return term if term in self.places else Slope(term.source)
+
+    def check_finite(self, totals: Floats) -> None:
+        if not np.isfinite(totals).all():
+            raise DataError(
+                "a number is too large to score; correct the row, or write `missing values` for it"
+            )
+
+    def with_private(self, terms: Sequence[Term], values: Floats) -> "Dataset":
+        """With more terms, whose values are terms by rows."""
+        encoding = replace(self.encoding, terms=(*self.encoding.terms, *terms))
+        return replace(
+            self, x=np.hstack([self.x, values.T]), encoding=encoding, private=self.private | {*terms}
+        )
+
+    def features_of(self, mention: Mention, unless: Container[Term] = ()) -> list[int]:
         """The features of a column or a derived feature, or the one of this name. A constant has none."""
-        features = list(enumerate(self.encoding.features))
+        features = [(at, term) for at, term in enumerate(self.encoding.terms) if term not in self.private]
         index = NameIndex(self.known)
         if (index.find(mention.text) or indicated_column(mention.text, index)) in self.idle:
             return []
         if name := index.find(mention.text):
             if name in self.sources_only:
-                fed = list(dict.fromkeys(f.group for _, f in features if name in f.columns))
+                fed = list(dict.fromkeys(term.source.name for _, term in features if name in term.columns))
                 advice = f"name what is made from it, {some_of(fed)}" if fed else "remove it here"
                 raise _refusal(mention, f"{quoted(name)} is not a feature itself; {advice}")
-            return [
-                at
-                for at, feature in features
-                if feature.group == name and not feature.fixes_member and feature.name not in unless_named
-            ]
-        if exact := [at for at, feature in features if feature.name == mention.text]:
-            return exact
-        group = indicated_column(mention.text, index)
-        siblings = [(at, feature.name) for at, feature in features if feature.group == group]
-        values = ValueIndex([name.partition("=")[2] for _, name in siblings])
-        if (found := values.find(mention.text.partition("=")[2])) is not None:
-            return [siblings[found][0]]
-        advice = suggestion(mention.text, [name for _, name in siblings] or self.known, "features")
+            return [at for at, term in features if term.source.name == name and term not in unless]
+        # The spec may spell the column, and the value after `=`, in its own way.
+        source = indicated_column(mention.text, index)
+        siblings = {term.name: at for at, term in features if term.source.name == source}
+        if mention.text in siblings:
+            return [siblings[mention.text]]
+        labelled = [
+            (at, term.label)
+            for at, term in features
+            if term.name in siblings and isinstance(term, OneOf | Missing)
+        ]
+        labelled += [
+            (at, exact(term.threshold))
+            for at, term in features
+            if term.name in siblings and isinstance(term, Step)
+        ]
+        found = ValueIndex([label for _, label in labelled]).find(mention.text.partition("=")[2])
+        if found is not None:
+            return [labelled[found][0]]
+        advice = suggestion(mention.text, list(siblings) or self.known, "features")
         raise _refusal(mention, f"unknown feature {quoted(mention.text)}; {advice}")
 
     def ordered_features_of(self, mention: Mention) -> list[int]:
         """Those that a sign rule or a cut-off is about: a missing cell is neither high nor low."""
-        return self.features_of(mention, {f.name for f in self.encoding.features if f.marks_missing})
+        return self.features_of(mention, {term for term in self.encoding.terms if not term.direction})
 
-    def directions(self, mention: Mention) -> list[int | None]:
-        """For each feature, as this one rises: 1 never falls, -1 never rises, 0 unmoved, None unknown."""
-        features = self.encoding.features
+    def directions(self, mention: Mention, terms: Iterable[Term]) -> list[Direction]:
+        """How each term moves as this column or feature rises."""
         name = NameIndex(self.known).find(mention.text)
         kinds = {column.name: column.kind for column in self.encoding.columns}
         if name is not None and name in kinds:
             if kinds[name] == "text":
                 advice = "name a column of numbers"
                 raise _refusal(mention, f"{quoted(name)} holds categories, which have no order; {advice}")
-            return [direction(feature.formula, Column(name), self.ranges) for feature in features]
-        own = [] if name in self.sources_only else self.features_of(mention)
+            return [direction(term.formula, Cell(name), self.ranges) for term in terms]
+        own = [
+            self.encoding.terms[at] for at in ([] if name in self.sources_only else self.features_of(mention))
+        ]
+        if name in self.idle:  # a written member may still use it
+            terms = list(terms)
+            own = list({term_of(term.source) for term in terms if term.source.name == name})
         # Other derived features may build on this one.
-        if len(own) == 1 and not (features[own[0]].indicator or features[own[0]].marks_missing):
-            return [direction(feature.formula, features[own[0]].formula, self.ranges) for feature in features]
-        return [int(at in own) for at in range(len(features))]
+        if len(own) == 1 and not isinstance(own[0], OneOf | Missing):
+            return [direction(term.formula, own[0].formula, self.ranges) for term in terms]
+        return [int(term in own) for term in terms]
 
 
 def _refusal(mention: Mention, message: str) -> SpecError:
@@ -153,7 +200,7 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
             raise DataError(f"{table.source}: only one class, since no row is {quoted(name)}{cause}")
         if weights is not None and not weights[side].any():
             raise DataError(f"{table.source}: only one class counts, since every {quoted(name)} row weighs 0")
-    known = (*table.names, *(derived.name.text for derived in schema.derived if not derived.fixes_member))
+    known = (*table.names, *(derived.name.text for derived in schema.derived))
     dataset = Dataset(
         encoded.x,
         LabelledRows(y, weights, groups, values, labels.names, labels.ordered),
@@ -172,6 +219,8 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
         frozenset(table.names) - frozenset(roles.features) - roles.idle,
         roles.idle,
         frozenset(learner.conditions_only),
+        learner.written,
+        learner.private,
         learner.informative_missing,
         roles.descriptions,
         roles.immutable,

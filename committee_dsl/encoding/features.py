@@ -1,31 +1,40 @@
-"""Makes the features of a text column, and fits a spec's formulas to a training table's columns."""
+"""Makes the terms of a text column, and fits a spec's formulas to a training table's columns."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from committee_dsl.common.arrays import Bools
-from committee_dsl.common.words import column_name, quoted, suggestion
+from committee_dsl.common.words import column_name, quoted, some_of, suggestion
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
-from committee_dsl.spec.schema import Derived
+from committee_dsl.spec.schema import Derived, Mention, WrittenSum
 from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, as_number
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.table import unused_name
-from committee_dsl.terms.arithmetic import Leaf, any_of, column_of, with_leaves
-from committee_dsl.terms.column import SourceColumn
-from committee_dsl.terms.encoding import Feature
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation
+from committee_dsl.terms.column import Column
+from committee_dsl.terms.formulas import (
+    Cell,
+    Formula,
+    IsCategory,
+    IsCode,
+    IsMissing,
+    Leaf,
+    Number,
+    Operation,
+    comparison,
+    denied,
+    joined,
+)
+from committee_dsl.terms.term import Missing, OneOf, Quantity, Slope, Step, Term, term_of
 
 _RARE_SHARE = 0.005  # which also keeps a column to 200 indicators
 _FEW_VALUES = 10
 
 
-def indicators(
-    name: str, cells: Categories, kept: Bools, asked_for: Iterable[str]
-) -> tuple[list[Feature], int]:
-    """One feature for each value, and how many rare values share one. Those `asked_for` are never pooled."""
+def indicators(name: str, cells: Categories, kept: Bools, asked_for: Iterable[str]) -> tuple[list[Term], int]:
+    """One term for each value, and how many rare values share one. Those `asked_for` are never pooled."""
     codes = cells.codes[kept]
     counts = np.bincount(codes[codes >= 0], minlength=len(cells.values))
     seen = counts > 0
@@ -35,61 +44,88 @@ def indicators(
         rare[[at for value in asked_for if (at := index.find(value)) is not None]] = False
     if rare.sum() == 1:
         rare[:] = False
-    formulas: dict[str, Formula] = {
-        cells.values[at]: IsCategory(name, cells.values[at]) for at in np.flatnonzero(seen & ~rare)
-    }
-    taken = {value.casefold() for value in formulas}
-    if rare.any():
-        pool = any_of([IsCategory(name, cells.values[at]) for at in np.flatnonzero(rare)])
-        formulas[unused_name("(other)", taken)] = pool
+    common, pooled = ([cells.values[at] for at in np.flatnonzero(own)] for own in (seen & ~rare, rare))
+    terms: list[Term] = [OneOf(name, value, (value,)) for value in common]
+    taken = {value.casefold() for value in common}
+    if pooled:
+        terms.append(OneOf(name, unused_name("(other)", taken), tuple(pooled)))
     if (codes == MISSING).any():
-        formulas[unused_name("(missing)", taken)] = IsMissing(name)
-    features = [
-        Feature(f"{name}={value}", name, formula, indicator=True) for value, formula in formulas.items()
-    ]
-    return features, int(rare.sum())
+        terms.append(Missing(name, unused_name("(missing)", taken), as_category=True))
+    return terms, len(pooled)
 
 
-def derived_features(
-    derived: Derived, columns: dict[str, SourceColumn], warnings: list[str]
-) -> list[Feature]:
-    """A category that the formula names and the table lacks joins its record in `columns`."""
+class Binder:
+    """A category that a formula names and the table lacks joins its record in `columns`."""
 
-    def refusal(column: str, problem: str) -> SpecError:
-        span = next(
-            (mention.span for mention in derived.columns if mention.text == column), derived.name.span
-        )
-        return SpecError([Diagnostic(f"{quoted(column)} {problem}", span)])
+    def __init__(self, columns: dict[str, Column], warnings: list[str]) -> None:
+        self._columns, self._warnings = columns, warnings
 
-    def fitted(leaf: Leaf) -> Formula:
-        column = columns[column_of(leaf)]
-        if isinstance(leaf, Column) and column.kind == "text":
-            example = f"{column_name(column.name)} == {quoted(column.categories[0])}"
-            raise refusal(column.name, f"is categorical; compare it with a value in quotes, as in {example}")
+    def derived(self, derived: Derived) -> list[Term]:
+        quantity = self._quantity(Quantity(derived.name.text, derived.formula), derived)
+        return [Step(quantity, edge) for edge in derived.edges] or [term_of(quantity)]
+
+    def written(self, written: WrittenSum) -> WrittenSum:
+        def bound(quantity: Quantity) -> Quantity:
+            return quantity if quantity.is_column else self._quantity(quantity, written)
+
+        for term, _ in written.terms:
+            if isinstance(term, Slope):
+                self._quantity(term.of, written)  # refuses a slope on categories
+        return written.with_quantities(bound)
+
+    def _quantity(self, quantity: Quantity, owner: Derived | WrittenSum) -> Quantity:
+        """In a term's own text, a test of a value is false for a missing cell, unless the value is its code."""
+        features = tuple(self._quantity(feature, owner) for feature in quantity.features)
+        bound = {old.formula: new.formula for old, new in zip(quantity.features, features, strict=True)}
+
+        def walk(formula: Formula) -> Formula:
+            if formula in bound:
+                return bound[formula]
+            if isinstance(formula, Operation):
+                return Operation(formula.operator, tuple(map(walk, formula.operands)))
+            if isinstance(formula, Number):
+                return formula
+            mention = next((own for own in owner.columns if own.text == formula.column), owner.name)
+            return self._leaf(formula, mention, in_term=quantity.in_place)
+
+        return Quantity(quantity.name, walk(quantity.formula), quantity.in_place, features)
+
+    def _leaf(self, leaf: Leaf, mention: Mention, *, in_term: bool) -> Formula:
+        column = self._columns[leaf.column]
+        if isinstance(leaf, Cell) and column.kind == "text":
+            example = f"{column_name(column.name)} == {quoted((*column.categories, 'a')[0])}"
+            raise _refusal(mention, f"is categorical; compare it with a value in quotes, as in {example}")
         if not isinstance(leaf, IsCategory):
             return leaf
-        if column.boolean:
-            bit = BITS[value_key(leaf.value)]
-            equal = Operation("==", (Column(column.name), Number(bit)))
+        codes = ValueIndex(column.codes if in_term else ())
+        found = {value: codes.find(value) for value in leaf.values}
+        tests: list[Formula] = [
+            IsCode(column.name, column.codes[at]) for at in found.values() if at is not None
+        ]
+        values = [value for value, at in found.items() if at is None]
+        if column.kind == "text" and values:
+            tests.append(IsCategory(column.name, self._categories(column, values)))
+        for value in values if column.kind == "number" else ():
+            if (number := BITS[value_key(value)] if column.boolean else as_number(value)) is None:
+                raise _refusal(mention, f"holds numbers, so it is never {quoted(value)}")
+            tests.append(comparison(Cell(column.name), "==", float(number)))
             # A missing cell is neither true nor false, whatever fills it.
-            is_filled = Operation("not", (IsMissing(column.name),))
-            return Operation("and", (equal, is_filled)) if bit == column.fill else equal
-        if column.kind == "number":
-            if (number := as_number(leaf.value)) is None:
-                raise refusal(column.name, f"holds numbers, so it is never {quoted(leaf.value)}")
-            return Operation("==", (Column(column.name), Number(float(number))))
-        if (at := ValueIndex(column.categories).find(leaf.value)) is not None:
-            return IsCategory(column.name, column.categories[at])
-        # Not an error: a policy may be about a value that these rows happen to lack.
-        advice = suggestion(leaf.value, column.categories, "values")
-        warnings.append(f"column {quoted(column.name)} is never {quoted(leaf.value)}; {advice}")
-        columns[column.name] = replace(column, categories=(*column.categories, leaf.value))
-        return leaf
+            if (in_term or column.boolean) and float(number) == column.fill:
+                tests[-1] = joined("and", [tests[-1], denied(IsMissing(column.name))])
+        return joined("or", tests)
 
-    name, formula = derived.name.text, with_leaves(derived.formula, fitted)
-    if not derived.edges:
-        return [Feature(name, name, formula, fixes_member=derived.fixes_member)]
-    return [
-        Feature(f"{name}>={float(edge)}".removesuffix(".0"), name, Operation(">=", (formula, Number(edge))))
-        for edge in derived.edges
-    ]
+    def _categories(self, column: Column, values: list[str]) -> tuple[str, ...]:
+        index = ValueIndex(column.categories)
+        found = {value: index.find(value) for value in values}
+        # Not an error: a policy may be about a value that these rows happen to lack.
+        if new := [value for value, at in found.items() if at is None]:
+            advice = suggestion(new[0], column.categories, "values")
+            self._warnings.append(f"column {quoted(column.name)} is never {some_of(new)}; {advice}")
+            self._columns[column.name] = structs.replace(column, categories=(*column.categories, *new))
+        return tuple(
+            dict.fromkeys(value if at is None else column.categories[at] for value, at in found.items())
+        )
+
+
+def _refusal(column: Mention, problem: str) -> SpecError:
+    return SpecError([Diagnostic(f"{quoted(column.text)} {problem}", column.span)])

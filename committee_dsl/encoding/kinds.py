@@ -12,7 +12,7 @@ from committee_dsl.tables.categories import read_categories
 from committee_dsl.tables.notation import MISSING_TEXT, are_missing, are_numbers
 from committee_dsl.tables.numbers import only_numbers, parse_numbers
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.cells import Cells
+from committee_dsl.terms.column import Cells
 
 _FEW_VALUES = 10
 _SAMPLE = 200

@@ -11,7 +11,7 @@ from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
 from committee_dsl.common.words import column_name, quoted, some_of
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.errors import DataError
-from committee_dsl.spec import Criteria, Objective
+from committee_dsl.spec import Aim, Objective
 from committee_dsl.spec.requirements import ONE_CLASS_METRICS, MetricBound
 from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, read_categories
 from committee_dsl.tables.measures import read_booleans
@@ -19,8 +19,8 @@ from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.numbers import read_numbers
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import Leaf, Undefined, column_of, columns_of, evaluate, leaves
-from committee_dsl.terms.formulas import Formula, IsCategory, IsMissing
+from committee_dsl.terms.evaluation import Undefined, evaluate
+from committee_dsl.terms.formulas import Formula, IsCategory, IsMissing, Leaf, columns_of, leaves
 
 MAX_GROUPS = 50
 
@@ -46,6 +46,11 @@ class LabelledRows:
         """Class by row."""
         is_class: Bools = self.y == np.arange(len(self.classes))[:, None]
         return np.asarray(is_class * (1.0 if self.weights is None else self.weights))
+
+    @property
+    def row_weight(self) -> float:
+        """What a typical row weighs."""
+        return 1.0 if self.weights is None else float(self.weights[self.weights > 0].mean())
 
     def take(self, rows: Bools) -> "LabelledRows":
         return replace(
@@ -96,8 +101,8 @@ class LabelledRows:
             [Fraction(abs(a - b) if objective.kind == "distance" else a != b) for b in range(count)]
             for a in range(count)
         ]
-        for actual, called, cost in objective.mistakes:
-            prices[self.class_number(actual)][self.class_number(called)] = Fraction(str(cost))
+        for own in objective.mistakes:
+            prices[self.class_number(own.actual)][self.class_number(own.called)] = Fraction(str(own.cost))
         if objective.kind == "auc":  # every class that occurs weighs the same
             share = Fraction(sum(sizes)) / sum(map(bool, sizes))
             prices = [
@@ -105,6 +110,19 @@ class LabelledRows:
                 for line, size in zip(prices, sizes, strict=True)
             ]
         return prices
+
+    def cost_factors(self, objective: Objective) -> dict[tuple[int, int], Floats]:
+        """By class and decision: what multiplies that price on each row, where a formula does."""
+        formulas = {(side, 1 - side): formula for side, formula in enumerate(objective.by_row)}
+        formulas |= {
+            (self.class_number(own.actual), self.class_number(own.called)): own.by_row
+            for own in objective.mistakes
+        }
+        return {mistake: self.values[formula] for mistake, formula in formulas.items() if formula is not None}
+
+    def can_price(self, objective: Objective) -> bool:
+        """Whether the table had the columns of its costs."""
+        return all(formula in self.values for formula in objective.formulas.values())
 
     def can_judge(self, bound: MetricBound) -> bool:
         """Whether the table had the columns that the bound names."""
@@ -144,21 +162,21 @@ def pooled_rows(parts: Sequence[LabelledRows]) -> LabelledRows:
 
 
 def read_labelled_rows(
-    criteria: Criteria, labels: Labels, table: Table, y: Classes, kept: Bools
+    aim: Aim, labels: Labels, table: Table, y: Classes, kept: Bools
 ) -> tuple[LabelledRows, list[str]]:
     """The `kept` rows of a table that need not be the training one, and a warning for each column that it lacks."""
-    formulas = {f"`{bound.text}`": bound.where for bound in criteria.bounds}
-    formulas |= dict(zip(("the cost fp", "the cost fn"), criteria.objective.by_row, strict=True))
-    groups = [bound.groups for bound in criteria.bounds if bound.groups]
+    formulas = {f"`{bound.text}`": bound.where for bound in aim.bounds}
+    formulas |= aim.objective.formulas
+    groups = [bound.groups for bound in aim.bounds if bound.groups]
     named = {*groups, *(name for formula in formulas.values() if formula for name in columns_of(formula))}
     absent = sorted(name for name in named if not table.index.find(name))
     warnings = [
         f"{table.source} has no column {quoted(name)}, so what needs it is not judged" for name in absent
     ]
-    weighing = criteria.row_weights and table.index.find(criteria.row_weights)
-    if criteria.row_weights and not weighing:
+    weighing = aim.row_weights and table.index.find(aim.row_weights)
+    if aim.row_weights and not weighing:
         warnings.append(f"{table.source} has no column of row weights, so every row counts once")
-    spellings = criteria.missing_values
+    spellings = aim.missing_values
     rows = LabelledRows(
         y[kept],
         read_weights(table, weighing, spellings, kept) if weighing else None,
@@ -204,17 +222,17 @@ def read_formula(table: Table, title: str, formula: Formula, spellings: Spelling
     asked = {leaf.column for leaf in leaves(formula) if isinstance(leaf, IsMissing)}
 
     def value(leaf: Leaf) -> Floats:
-        [name] = table.require([column_of(leaf)])
+        [name] = table.require([leaf.column])
         own = _spellings_in(table, name, spellings)
         if isinstance(leaf, IsCategory | IsMissing):
             cells = read_categories(table.column(name), (*MISSING_TEXT, *own))
             found = (
-                cells.recoded([leaf.value]) == 0 if isinstance(leaf, IsCategory) else cells.codes == MISSING
+                cells.recoded(leaf.values) >= 0 if isinstance(leaf, IsCategory) else cells.codes == MISSING
             )
             return np.asarray(found[kept], dtype=float)
         is_boolean = table.column(name).dtype.to_python() is bool
         numbers = (read_booleans if is_boolean else read_numbers)(table, name, own)
-        if column_of(leaf) not in asked:
+        if leaf.column not in asked:
             advice = f"fill it in, or say what it means with `missing({column_name(name)})`"
             _refuse(
                 table, np.isnan(numbers) & kept, name, f"the cell is missing, and {title} needs it; {advice}"
@@ -223,7 +241,7 @@ def read_formula(table: Table, title: str, formula: Formula, spellings: Spelling
 
     wrong = np.zeros(len(table), dtype=bool)
     try:
-        values = evaluate(formula, value, int(kept.sum()))
+        values = np.asarray(evaluate(formula, value), dtype=float)
     except Undefined as error:
         wrong[kept] = error.rows
         raise DataError(

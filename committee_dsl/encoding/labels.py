@@ -3,22 +3,21 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes
 from committee_dsl.common.words import column_name, counted, quoted, some_of
 from committee_dsl.errors import DataError
-from committee_dsl.spec.schema import Relation
+from committee_dsl.spec.schema import MAX_CLASSES
 from committee_dsl.tables.categories import MISSING, UNSEEN, Categories, ValueIndex, read_categories
 from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.numbers import read_numbers
 from committee_dsl.tables.read import with_labels
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import compared
-from committee_dsl.terms.stored import Label, StoredLabels
+from committee_dsl.terms.evaluation import TESTS
+from committee_dsl.terms.formulas import Relation
 
-__all__ = ["Label", "Labels", "class_names", "label_cells", "true_classes"]
+Label = str | int | float | bool
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Labels:
             advice = f"the positive class is {self.names[1]}, so each label is a number"
             values = read_numbers(table, column, self.missing_values, advice)
             _check_labelled(table, column, np.isnan(values), self.drops_missing)
-            return compared(values, *self.comparison), ~np.isnan(values)
+            return TESTS[self.comparison[0]](values, self.comparison[1]), ~np.isnan(values)
         known = self.several or (*self.positives, *self.negatives)
         codes = label_cells(table, column, self.missing_values, known, self.drops_missing).recoded(known)
         labelled = codes != MISSING
@@ -63,33 +62,13 @@ class Labels:
             )
         return codes.clip(min=0) if self.several else (codes >= 0) & (codes < len(self.positives)), labelled
 
-    def to_json(self) -> dict[str, Any]:
-        lists: list[Any] = [self.values, self.negatives, self.positives, self.missing_values]
-        values, negatives, positives, spellings = map(list, lists)
-        return StoredLabels(
-            self.column,
-            values,
-            negatives,
-            positives,
-            spellings,
-            self.drops_missing,
-            self.comparison,
-            self.several,
-            self.ordered,
-        ).to_json()
-
-    @classmethod
-    def from_json(cls, value: Any) -> "Labels":
-        """Raises a `ValueError` that says what is wrong."""
-        stored = msgspec.convert(value, StoredLabels)
-        values, negatives, positives = tuple(stored.values), tuple(stored.negatives), tuple(stored.positives)
-        are_two = len(values) == 2 and negatives and positives and not set(negatives) & set(positives)
-        if len(set(values)) < len(values) or not (
-            len(values) == len({*stored.several}) > 2 if stored.several else are_two
-        ):
-            raise ValueError(f"the labels do not make {'distinct' if stored.several else 'two'} classes")
-        rest = stored.drops_missing, stored.comparison, stored.several, stored.ordered
-        return cls(stored.column, values, negatives, positives, tuple(stored.missing_values), *rest)
+    def check(self) -> None:
+        """Raises a `ValueError` if these, as a model file has them, make no classes."""
+        count, negatives, positives = len(self.values), {*self.negatives}, {*self.positives}
+        are_two = count == 2 and negatives and positives and not negatives & positives
+        are_several = 2 < count == len({*self.several}) <= MAX_CLASSES
+        if len({*self.values}) < count or not (are_several if self.several else are_two):
+            raise ValueError(f"its labels do not make {'distinct' if self.several else 'two'} classes")
 
 
 def class_names(negatives: tuple[str, ...], positives: tuple[str, ...]) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import column_name, quoted
 from committee_dsl.tables.categories import Categories
-from committee_dsl.terms.cells import Cells
+from committee_dsl.terms.column import Cells
 
 _FEWEST_ROWS, _FEWEST_OF_A_CLASS = 50, 10  # fewer are often separable by chance, or by design
 _ROWS_FOR_A_VALUE = 10  # each of many rare values has one class by chance

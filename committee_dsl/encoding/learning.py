@@ -1,31 +1,31 @@
 """Learns the encoding from a training table."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import structs
 
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.common.words import column_name, counted, quoted, some_of
-from committee_dsl.encoding.features import derived_features, indicators
+from committee_dsl.encoding.features import Binder, indicators
 from committee_dsl.encoding.kinds import infer_cells, suspect_numbers, suspect_text
 from committee_dsl.encoding.leaks import leak_warnings
-from committee_dsl.encoding.missing import informative_missing, missing_features, missing_kinds, missing_note
+from committee_dsl.encoding.missing import informative_missing, missing_kinds, missing_note, missing_terms
 from committee_dsl.encoding.roles import Roles, indicated_column
 from committee_dsl.errors import DataError
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
-from committee_dsl.spec.schema import Schema
+from committee_dsl.spec.schema import Schema, WrittenSum
 from committee_dsl.tables.categories import Categories, as_number, lookalike_warnings, read_categories
 from committee_dsl.tables.measures import BITS, holds_booleans, holds_durations, read_booleans, read_seconds
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_TEXT
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import Leaf, column_of, leaves
-from committee_dsl.terms.cells import Cells, kept_rows, missing_in
-from committee_dsl.terms.column import SourceColumn
-from committee_dsl.terms.encoding import MAX_FEATURES, Encoded, Encoding, Feature
-from committee_dsl.terms.formulas import Column, IsCategory, IsMissing
-from committee_dsl.terms.stored import Unit
+from committee_dsl.terms.column import Cells, Column, kept_rows, missing_in
+from committee_dsl.terms.encoding import Encoded, Encoding
+from committee_dsl.terms.formulas import Cell, IsCategory, IsMissing, Leaf, columns_of, leaves
+from committee_dsl.terms.term import Missing, Quantity, Slope, Term
 
+MAX_FEATURES = 2_000
 _MOST_PROBLEMS = 10
 
 
@@ -38,7 +38,9 @@ class Learner:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    conditions_only: set[str] = field(default_factory=set)
+    conditions_only: set[Term] = field(default_factory=set)
+    written: tuple[WrittenSum, ...] = ()
+    private: frozenset[Term] = frozenset()
     informative_missing: tuple[str, ...] = ()
     _booleans: set[str] = field(default_factory=set)
     _durations: set[str] = field(default_factory=set)
@@ -58,8 +60,12 @@ class Learner:
             if name in cells
             for feature in self._with_missing(columns[name], cells[name], kept)
         ]
-        for derived in self.roles.derived:
-            features += derived_features(derived, columns, self.warnings)
+        binder = Binder(columns, self.warnings)
+        features += [term for derived in self.roles.derived for term in binder.derived(derived)]
+        self.written = tuple(map(binder.written, self.roles.written))
+        written = dict.fromkeys(term for own in self.written for term, _ in own.terms)
+        self.private = frozenset(written).difference(features)
+        features += [term for term in written if term in self.private]
         self._check_names(features)
         self._note_missing(features, columns, cells, kept)
         self._check_count(features, cells, kept)
@@ -68,13 +74,16 @@ class Learner:
         encoded = Encoding(tuple(features), tuple(columns.values())).encode(self.table, cells)
         cells.clear()  # frees as much memory as the copy below may need
         varies = [_varies(values) for values in encoded.x.T]
-        marked = {f.group for f, own in zip(features, varies, strict=True) if own and f.marks_missing}
-        stays = [
-            own if feature.group in marked else self._stays(feature, own)
-            for feature, own in zip(features, varies, strict=True)
-        ]
+        marked = {f.source for f, own in zip(features, varies, strict=True) if own and not f.direction}
+        stays = [own or feature in written for feature, own in zip(features, varies, strict=True)]
+        for feature, stay in zip(features, stays, strict=True):
+            if not stay and feature.source not in marked:
+                kind = "column" if feature.formula == Cell(feature.name) else "feature"
+                self.warnings.append(f"{kind} {quoted(feature.name)} is constant, so it is left out")
         features = [feature for feature, stay in zip(features, stays, strict=True) if stay]
-        if not features and not self.roles.idle:  # members that `uses` holds to constants still make a rule
+        if not features and not (
+            self.roles.idle or self.written
+        ):  # members that `uses` holds to constants still make a rule
             reasons = "".join(f"\n{warning}" for warning in self.warnings[:_MOST_PROBLEMS])
             raise DataError(
                 f"{self.table.source} has no usable feature beside the target "
@@ -89,9 +98,10 @@ class Learner:
 
     def _read_columns(self) -> dict[str, Cells]:
         uses: dict[str, list[Leaf]] = {}
-        for derived in self.roles.derived:
-            for leaf in leaves(derived.formula):
-                uses.setdefault(column_of(leaf), []).append(leaf)
+        formulas = [term.formula for own in self.roles.written for term, _ in own.terms]
+        for formula in (*formulas, *(derived.formula for derived in self.roles.derived)):
+            for leaf in leaves(formula):
+                uses.setdefault(leaf.column, []).append(leaf)
         features, index = set(self.roles.features), self.table.index
         # A spec that names an indicator, such as "flag=true", needs its column as categories.
         indicated = {
@@ -124,8 +134,9 @@ class Learner:
                 f"column {quoted(name)} has no header, so it is left out; name it, or {ignore}"
             )
             return None
-        column, computes = table.column(name), Column(name) in uses
-        compared = {value_key(leaf.value) for leaf in uses if isinstance(leaf, IsCategory)}
+        column, computes = table.column(name), Cell(name) in uses
+        compared = {value_key(own) for leaf in uses if isinstance(leaf, IsCategory) for own in leaf.values}
+        compared -= {value_key(spelling) for spelling in spellings if as_number(spelling) is not None}
         if name in self.roles.categorical or (name in table.categorical and not computes):
             cells: Cells = read_categories(column, (*MISSING_TEXT, *spellings))
         elif (is_boolean := holds_booleans(column, spellings)) or holds_durations(column, spellings):
@@ -151,25 +162,52 @@ class Learner:
                     return None
             cells = infer_cells(table, name, spellings, computes)
         if missing_in(cells).all() and self.roles.policy(name) != "error":
+            if uses and not self._needs_median(name):
+                self.warnings.append(f"column {quoted(name)} is empty")
+                return (
+                    cells
+                    if computes or not compared
+                    else read_categories(column, (*MISSING_TEXT, *spellings))
+                )
             if uses:
                 raise DataError(f"{table.source}: column {quoted(name)} is empty, but a formula needs it")
             self.warnings.append(f"column {quoted(name)} is empty, so it is left out")
             return None
         return cells
 
-    def _record(self, name: str, cells: Cells, kept: Bools) -> SourceColumn:
+    def _needs_median(self, name: str) -> bool:
+        """A condition in braces is false for a missing cell, whatever fills it."""
+        terms = [term for own in self.roles.written for term, _ in own.terms if term.reads_fill(name)]
+        is_derived = any(name in columns_of(own.formula) for own in self.roles.derived)
+        return is_derived or (bool(terms) and self.roles.fill(name) is None)
+
+    def _record(self, name: str, cells: Cells, kept: Bools) -> Column:
         policy, spellings = self.roles.policy(name), self.roles.spellings(name)
         if isinstance(cells, Categories):
-            return SourceColumn(name, "text", policy, None, spellings, cells.values)
+            if name in self.roles.fills:
+                raise DataError(
+                    f"{quoted(name)} holds categories, so `missing fill` has no number to give it; remove it there"
+                )
+            return Column(name, "text", policy, None, spellings, cells.values)
         self.ranges[name] = float(np.fmin.reduce(cells)), float(np.fmax.reduce(cells))
         present, is_boolean = ~np.isnan(cells), name in self._booleans
-        fill = None
-        if policy == "median":
+        fill = self.roles.fill(name) if policy == "median" else None
+        if policy == "median" and fill is None and not present.any():
+            fill = 0.0
+        elif policy == "median" and fill is None:
             fill = _median(cells[present & kept] if (present & kept).any() else cells[present])
             if is_boolean:  # where missing cells have an indicator, the column itself is 1 only for true
                 fill = float(fill == 1 and present[kept].all())
-        unit: Unit | None = "seconds" if name in self._durations else None
-        return SourceColumn(name, "number", policy, fill, spellings, (), is_boolean, unit)
+        return Column(
+            name,
+            "number",
+            policy,
+            fill,
+            spellings,
+            (),
+            is_boolean,
+            "seconds" if name in self._durations else None,
+        )
 
     def _offers_missing(self, name: str) -> bool:
         is_asked = name in self.roles.indicated or name in self.roles.cut or self.schema.has_conditions
@@ -179,31 +217,28 @@ class Learner:
         is_code = value in self.roles.spellings(name) and as_number(value) is not None
         return self._offers_missing(name) and (is_code or value == "(missing)")
 
-    def _with_missing(self, column: SourceColumn, cells: Cells, kept: Bools) -> list[Feature]:
+    def _with_missing(self, column: Column, cells: Cells, kept: Bools) -> list[Term]:
         """The column's features, and those that say which of its cells are missing."""
         name, features = column.name, self._column_features(column.name, cells, kept)
         # A text or Boolean column has an indicator of missing cells in any case.
         if not (name in self.roles.indicated if column.codes_are_text else self._offers_missing(name)):
             return features
-        marks = missing_features(name, missing_kinds(self.table, column, cells, kept))
+        marks = missing_terms(name, missing_kinds(self.table, column, cells, kept))
         if name not in self.roles.indicated and name not in self.roles.cut:
-            self.conditions_only.update(mark.name for mark in marks)
+            self.conditions_only.update(marks)
         if column.kind == "text":  # they take the place of its one, so its indicators still sum to 1
-            whole = next((f for f in features if f.formula == IsMissing(name)), None)
+            whole = next((f for f in features if isinstance(f, Missing)), None)
             marks = [
-                replace(
-                    mark,
-                    name=whole.name if whole and mark.name == f"{name}=(missing)" else mark.name,
-                    indicator=True,
-                    marks_missing=False,
+                structs.replace(
+                    mark, label=whole.label if whole and not mark.code else mark.label, as_category=True
                 )
                 for mark in marks
                 if whole or len(marks) > 1
             ]
-        return [*(feature for feature in features if feature.formula != IsMissing(name)), *marks]
+        return [*(feature for feature in features if not isinstance(feature, Missing)), *marks]
 
     def _note_missing(
-        self, features: list[Feature], columns: dict[str, SourceColumn], cells: dict[str, Cells], kept: Bools
+        self, features: list[Term], columns: dict[str, Column], cells: dict[str, Cells], kept: Bools
     ) -> None:
         tested = {
             leaf.column
@@ -221,18 +256,18 @@ class Learner:
         if self.informative_missing:
             self.notes.append(missing_note(self.informative_missing))
 
-    def _column_features(self, name: str, cells: Cells, kept: Bools) -> list[Feature]:
+    def _column_features(self, name: str, cells: Cells, kept: Bools) -> list[Term]:
         if not isinstance(cells, Categories):
             if name in self._booleans and np.isnan(cells[kept]).any():
-                missing = Feature(f"{name}=(missing)", name, IsMissing(name), indicator=True)
-                return [Feature(name, name, Column(name)), missing] if (cells[kept] == 1).any() else [missing]
+                missing = Missing(name, "(missing)", as_category=True)
+                return [Slope(Quantity.of(name)), missing] if (cells[kept] == 1).any() else [missing]
             is_plain = name not in self.roles.named and name not in self._durations
             if is_plain and (suspect := suspect_numbers(name, cells)):
                 self.warnings.append(
                     f"column {quoted(name)} looks like {suspect}, but is used as a number; "
                     f"write `ignore {column_name(name)}` to leave it out"
                 )
-            return [Feature(name, name, Column(name))]
+            return [Slope(Quantity.of(name))]
         asked_for = [mention.text.partition("=")[2] for mention in self.schema.used]
         features, pooled = indicators(name, cells, kept, asked_for)
         if len(features) == 1:
@@ -256,12 +291,12 @@ class Learner:
             self.warnings.append(f"column {quoted(name)}: {quoted(rare)} is read as {quoted(usual)}{also}")
         return features
 
-    def _check_count(self, features: list[Feature], cells: dict[str, Cells], kept: Bools) -> None:
+    def _check_count(self, features: list[Term], cells: dict[str, Cells], kept: Bools) -> None:
         if len(features) <= MAX_FEATURES:
             return
-        numbers = [np.asarray(cells[f.name])[kept] for f in features if f.formula == Column(f.name)]
+        numbers = [np.asarray(cells[f.name])[kept] for f in features if f.formula == Cell(f.name)]
         # Constants are left out, and the bias can stand for one indicator of each text column.
-        texts = {f.group for f in features if f.indicator} - self._booleans
+        texts = {f.source.name for f in features if f.is_category} - self._booleans
         count = len(features) - len(texts) - sum(not _varies(values) for values in numbers)
         if count > MAX_FEATURES:
             raise self._too_many(f"gives {count:,} features")
@@ -272,27 +307,22 @@ class Learner:
             "name the ones to use with `features`, or leave some out with `ignore`"
         )
 
-    def _check_names(self, features: list[Feature]) -> None:
-        first: dict[str, Feature] = {}
+    def _check_names(self, features: list[Term]) -> None:
+        first: dict[str, Term] = {}
         for feature in features:
             if first.setdefault(feature.name, feature) is feature:
                 continue
-            for derived in self.roles.derived:
-                if derived.name.text == feature.group:
+            for name in (
+                *(own.name for own in self.roles.derived),
+                *(own.name for own in self.roles.written),
+            ):
+                if name.text == feature.source.name:
                     message = f"{quoted(feature.name)} is also the name of a column; choose another name here"
-                    raise SpecError([Diagnostic(message, derived.name.span)])
+                    raise SpecError([Diagnostic(message, name.span)])
             raise DataError(
-                f"{self.table.source}: the columns {some_of([first[feature.name].group, feature.group])} "
+                f"{self.table.source}: the columns {some_of([first[feature.name].source.name, feature.source.name])} "
                 f"both give a feature {quoted(feature.name)}; rename or `ignore` one"
             )
-
-    def _stays(self, feature: Feature, varies: bool) -> bool:
-        if not varies and feature.fixes_member:
-            self.warnings.append(f"the member {quoted(feature.name)} votes the same on every training row")
-        elif not varies:
-            kind = "column" if feature.formula == Column(feature.name) else "feature"
-            self.warnings.append(f"{kind} {quoted(feature.name)} is constant, so it is left out")
-        return varies or feature.fixes_member
 
 
 def _varies(cells: Cells) -> bool:

@@ -1,41 +1,32 @@
 """Features that say a cell was missing, and a test of whether a rule would gain from them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import some_of
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import any_of
-from committee_dsl.terms.cells import Cells, coded_rows, missing_in
-from committee_dsl.terms.column import SourceColumn
-from committee_dsl.terms.encoding import Feature
-from committee_dsl.terms.formulas import Formula, IsCode, IsMissing, Operation
+from committee_dsl.terms.column import Cells, Column, missing_in
+from committee_dsl.terms.term import Missing
 
 _FALSE_ALARMS = 0.01  # the chance of naming any column of a table whose cells are missing at random
 _LEAST_GAP = 0.02  # between the classes' shares of missing cells; it is worth a point of balanced accuracy
 
 
-def missing_kinds(table: Table, column: SourceColumn, cells: Cells, kept: Bools) -> dict[str | None, Bools]:
+def missing_kinds(table: Table, column: Column, cells: Cells, kept: Bools) -> dict[str | None, Bools]:
     """The kept rows of each code that occurs, and under None those of the other missing cells. They are disjoint."""
     rest = missing_in(cells) & kept
     kinds: dict[str | None, Bools] = {}
-    for code, rows in (coded_rows(table, column) if rest.any() else {}).items():
+    for code, rows in (column.coded_rows(table) if rest.any() else {}).items():
         kinds[code], rest = rows & rest, rest & ~rows
     return {code: rows[kept] for code, rows in (kinds | {None: rest}).items() if rows.any()}
 
 
-def missing_features(name: str, kinds: Mapping[str | None, Bools]) -> list[Feature]:
-    codes = [code for code in kinds if code is not None]
-    formulas: dict[str, Formula] = {code: IsCode(name, code) for code in codes}
-    if None in kinds:
-        rest: Formula = IsMissing(name)
-        if codes:
-            rest = Operation("and", (rest, Operation("not", (any_of(list(formulas.values())),))))
-        formulas["(missing)"] = rest
-    return [Feature(f"{name}={key}", name, formula, marks_missing=True) for key, formula in formulas.items()]
+def missing_terms(name: str, kinds: Iterable[str | None]) -> list[Missing]:
+    codes = tuple(code for code in kinds if code is not None)
+    return [Missing(name, code or "(missing)", code, () if code else codes) for code in kinds]
 
 
 def informative_missing(kinds: Mapping[str, Sequence[Bools]], y: Bools) -> tuple[str, ...]:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from committee_dsl.common.words import column_name, quoted, some_of, suggestion
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
-from committee_dsl.spec.schema import Derived, Mention, MissingPolicy, Schema
+from committee_dsl.spec.schema import Derived, Mention, Schema, WrittenSum
 from committee_dsl.tables.categories import as_number
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.series import is_blank
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import renamed
+from committee_dsl.terms.formulas import renamed
+from committee_dsl.terms.term import MissingPolicy, Quantity
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,15 @@ class Roles:
     named: frozenset[str]  # the columns that the spec asks for by name
     categorical: frozenset[str]
     derived: tuple[Derived, ...]
+    written: tuple[WrittenSum, ...]
     missing_values: dict[str | None, tuple[str, ...]]  # None stands for every column
     policies: dict[str | None, MissingPolicy]
+    fills: dict[str | None, float]
     # Columns and derived features that no member may use; they are not read.
     idle: frozenset[str] = frozenset()
     indicated: frozenset[str] = frozenset()  # the features under `missing indicator`
     cut: frozenset[str] = frozenset()  # the features that `cutoffs` covers
+    medians: frozenset[str] = frozenset()  # the columns that `missing median` names
     descriptions: dict[str, str] = field(default_factory=dict)
     immutable: tuple[str, ...] = ()
 
@@ -41,6 +45,10 @@ class Roles:
     def policy(self, column: str) -> MissingPolicy:
         return self.policies.get(column) or self.policies.get(None, "median")
 
+    def fill(self, column: str) -> float | None:
+        """Any that the spec states. A rule that names the column wins over one for every column."""
+        return self.fills.get(column, None if column in self.medians else self.fills.get(None))
+
 
 def indicated_column(text: str, index: NameIndex) -> str | None:
     """The column or derived feature behind a name such as "region=north" or "band>=30000"."""
@@ -51,7 +59,7 @@ def indicated_column(text: str, index: NameIndex) -> str | None:
 class _Resolver:
     def __init__(self, schema: Schema, table: Table) -> None:
         self._table = table
-        self._derived = [feature.name.text for feature in schema.derived if not feature.fixes_member]
+        self._derived = [feature.name.text for feature in schema.derived]
         self._findings: dict[Diagnostic, None] = {}
 
     def error(self, mention: Mention, message: str) -> None:
@@ -122,7 +130,7 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
     ignored = resolver.columns(schema.ignored)
     categorical = resolver.columns(schema.categorical)
     used = resolver.columns(map(resolver.owner, resolver.not_derived(schema.used)))
-    sources = resolver.columns(mention for feature in schema.derived for mention in feature.columns)
+    sources = resolver.columns(schema.sources)
     resolver.columns(
         (*schema.group_columns, *(column for each in schema.row_formulas for column in each.columns))
     )
@@ -155,7 +163,7 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
         if name not in (target, weights) and name not in ignored and (name in listed or not schema.features)
     )
     for feature in schema.derived:
-        if not feature.fixes_member and feature.name.text in table.names:
+        if feature.name.text in table.names:
             message = (
                 f"the table already has a column {quoted(feature.name.text)}; give the feature a new name"
             )
@@ -171,9 +179,15 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
         for scope in resolver.columns(rule.columns) or [None]
     }
     indicates: dict[str | None, bool] = {}
+    fills: dict[str | None, float] = {}
+    medians: set[str] = set()
     for rule in schema.missing_rules:
         scopes = resolver.columns(rule.columns)
-        indicates |= dict.fromkeys(scopes or [None], rule.indicator)
+        if rule.fill is None:
+            indicates |= dict.fromkeys(scopes or [None], rule.indicator)
+            medians.update(() if rule.indicator else scopes)
+        else:
+            fills |= dict.fromkeys(scopes or [None], rule.fill)
         for name, mention in scopes.items():
             if rule.indicator and name not in features:
                 advice = (
@@ -189,26 +203,29 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
     def own(name: str) -> str:
         return table.index.find(name) or name
 
-    derived = tuple(
-        replace(
-            feature,
-            formula=renamed(feature.formula, own),
-            columns=tuple(replace(mention, text=own(mention.text)) for mention in feature.columns),
+    def spelled(mentions: tuple[Mention, ...]) -> tuple[Mention, ...]:
+        return tuple(replace(mention, text=own(mention.text)) for mention in mentions)
+
+    def respelled(quantity: Quantity) -> Quantity:
+        name = own(quantity.name) if quantity.is_column else quantity.name
+        return Quantity(
+            name, renamed(quantity.formula, own), quantity.in_place, (*map(respelled, quantity.features),)
         )
-        for feature in schema.derived
+
+    derived = tuple(
+        replace(d, formula=renamed(d.formula, own), columns=spelled(d.columns)) for d in schema.derived
     )
+    written = tuple(replace(w.with_quantities(respelled), columns=spelled(w.columns)) for w in schema.written)
     named = frozenset((*listed, *used, *categorical, *sources))
     idle: frozenset[str] = frozenset()
     if schema.usable is not None:
-        made = [feature.name.text for feature in derived if not feature.fixes_member]
+        made = [feature.name.text for feature in derived]
         index = NameIndex((*table.names, *made))
         usable = {name for mention in schema.usable for name in index.matches(mention.text)}
         usable |= {indicated_column(m.text, index) or "" for m in schema.usable if not index.matches(m.text)}
         idle = frozenset((*features, *made)) - usable
         features = tuple(name for name in features if name not in idle)
-        derived = tuple(
-            feature for feature in derived if feature.fixes_member or feature.name.text not in idle
-        )
+        derived = tuple(feature for feature in derived if feature.name.text not in idle)
     indicated = frozenset(name for name in features if indicates.get(name, indicates.get(None)))
     cut = frozenset(
         name for rule in schema.cutoffs for name in [own(m.text) for m in rule.columns] or features
@@ -220,11 +237,14 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
         named,
         frozenset(categorical),
         derived,
+        written,
         missing_values,
         policies,
+        fills,
         idle,
         indicated,
         cut,
+        frozenset(medians),
         descriptions,
         immutable,
     )

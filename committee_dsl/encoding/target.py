@@ -1,5 +1,7 @@
 """Chooses the classes, and of two, the positive one."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from committee_dsl.common.words import column_name, exact, quoted, some_of, suggestion
@@ -44,6 +46,15 @@ def choose_labels(schema: Schema, table: Table, roles: Roles) -> tuple[Labels, l
             f"{table.source}: only one class, since {quoted(column)} is {quoted(cells.values[0])} in every "
             f"row; a fit needs rows of both classes{advice}"
         )
+    if (
+        schema.usable == () and not schema.positive
+    ):  # every member is written, so no class needs rows to learn from
+        index = ValueIndex(cells.values)
+        absent = dict.fromkeys(
+            m.text for m in (*schema.levels, *schema.classes) if index.find(m.text) is None
+        )
+        if len({*schema.levels, *schema.classes}) > 2:
+            cells = replace(cells, values=(*cells.values, *absent))
     order = _found(schema.levels, column, cells)
     _found(schema.classes, column, cells)
     if len(cells.values) > 2 and not schema.positive and (schema.target or schema.names_target):
@@ -122,7 +133,10 @@ def _several(schema: Schema, table: Table, column: str, cells: Categories, order
 
 
 def _native(table: Table, column: str, cells: Categories, code: int) -> Label:
-    value = table.column(column).filter(pl.Series(cells.codes == code)).mode().sort()[0]
+    own = table.column(column).filter(pl.Series(cells.codes == code))
+    value = (
+        own.mode().sort() if len(own) else pl.Series([cells.values[code]]).cast(own.dtype, strict=False)
+    )[0]
     return value if isinstance(value, Label) else cells.values[code]
 
 

@@ -6,17 +6,16 @@ first moves closes the gap to the other decision, and then takes back what it ca
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats, Ints
-from committee_dsl.explain.settling import diagram_nodes, for_class
+from committee_dsl.explain.settling import diagram_nodes
+from committee_dsl.logic.circuit import for_class
 from committee_dsl.rule.model import Model
-from committee_dsl.tables.categories import MISSING
-from committee_dsl.terms.arithmetic import Leaf, column_of, evaluate_or_nan, pooled
-from committee_dsl.terms.encoding import Feature
-from committee_dsl.terms.formulas import Column, IsCategory, IsCode
+from committee_dsl.terms.evaluation import Rows
+from committee_dsl.terms.formulas import IsCode
+from committee_dsl.terms.term import Term
 
 MOST_MOVES = 8
 _STARTS = 4
@@ -69,10 +68,7 @@ class FlipSearch:
         self._nodes, self._root = diagram_nodes(for_class(logic, decision) if logic.classes > 2 else logic)
         self._goal = int(logic.classes == 2 and not decision)
         self._columns = committee.inputs.columns
-        self._place = {column.name: at for at, column in enumerate(self._columns)}
-        self._features = [
-            f for f in committee.inputs.features if any(m.weights.get(f.name) for m in self._members)
-        ]
+        self._terms = committee.inputs.terms
         self._scales = (committee.scoring and committee.scoring.scales) or [1.0] * logic.members
 
     def run(self, cells: Floats, codes: Mapping[IsCode, Bools]) -> Floats:
@@ -85,7 +81,7 @@ class FlipSearch:
         found[places[best[done]], rows[done]] = values[best[done], rows[done]]
         if len(self._levers) == 1:
             return found
-        is_additive = all(len(feature.columns) == 1 for feature in self._features)
+        is_additive = all(len(term.columns) == 1 for term in self._terms)
         rows = rows[
             ~done & (self._gap(trials, self._totals(trials)) < (_OUT_OF_REACH if is_additive else np.inf))
         ]
@@ -159,14 +155,14 @@ class FlipSearch:
         ]
         return values, gaps, np.where(gaps == 0, -1 / (1 + np.array(distances)), gaps)
 
-    def _move(self, trials: Trials, lever: Lever, known: Mapping[str, Floats]) -> tuple[Floats, Floats]:
+    def _move(self, trials: Trials, lever: Lever, known: Mapping[Term, Floats]) -> tuple[Floats, Floats]:
         """The nearest of the values that leave the least gap, and that gap."""
         at, old, values = lever.column, trials.old[lever.column], lever.values[:, None]
         gaps = self._gap(trials, self._totals(trials, at, values, known)) + np.zeros_like(values)
         gap = gaps.min(axis=0)
         value = lever.values[np.where(gaps == gap, lever.distance(old, values), np.inf).argmin(axis=0)]
         if lever.decimals is not None and len(rows := np.flatnonzero((gap == 0) & ~np.isnan(old))):
-            part, known = trials.take(rows), {name: own[rows] for name, own in known.items()}
+            part, known = trials.take(rows), {term: own[rows] for term, own in known.items()}
             near, far = old[rows].clip(lever.values[0], lever.values[-1]), value[rows]
             step = 10.0**-lever.decimals
             near = (np.where(far > near, np.floor(near / step), np.ceil(near / step)) * step).round(
@@ -210,54 +206,20 @@ class FlipSearch:
         trials: Trials,
         column: int | None = None,
         cells: Floats | None = None,
-        known: Mapping[str, Floats] | None = None,
+        known: Mapping[Term, Floats] | None = None,
     ) -> list[Floats]:
-        """With these cells in that column, which may be values by rows. Added in the order of `predict`."""
+        """With these cells in that column, which may be values by rows."""
         values = dict(known or self._values(trials))
-        for feature in () if column is None else self._readers[column]:
-            values[feature.name] = self._value(feature, trials, column, cells)
-        totals = []
-        for member in self._members:
-            total = np.zeros(trials.old.shape[1])
-            for name, weight in member.weights.items():
-                if weight:
-                    total = total + weight * values[name]
-            totals.append(total + member.bias)
-        return totals
+        if column is not None and cells is not None:
+            name = self._columns[column].name
+            rows = self._rows(trials).with_cells(name, cells)
+            values |= {term: rows.where_defined(term.formula) for term in self._terms if name in term.columns}
+        return [member.total(values.__getitem__) + np.zeros(trials.old.shape[1]) for member in self._members]
 
-    @cached_property
-    def _readers(self) -> list[list[Feature]]:
-        return [[f for f in self._features if column.name in f.columns] for column in self._columns]
+    def _values(self, trials: Trials) -> dict[Term, Floats]:
+        rows = self._rows(trials)
+        return {term: rows.where_defined(term.formula) for term in self._terms}
 
-    @cached_property
-    def _positions(self) -> dict[tuple[str, str], int]:
-        return {
-            (column.name, value): at for column in self._columns for at, value in enumerate(column.categories)
-        }
-
-    def _values(self, trials: Trials) -> dict[str, Floats]:
-        return {feature.name: self._value(feature, trials) for feature in self._features}
-
-    def _value(
-        self, feature: Feature, trials: Trials, column: int | None = None, cells: Floats | None = None
-    ) -> Floats:
-        def cells_of(name: str) -> Floats:
-            return (
-                cells if cells is not None and self._place[name] == column else trials.new[self._place[name]]
-            )
-
-        def value_of(leaf: Leaf) -> Floats:
-            own, source = cells_of(column_of(leaf)), self._columns[self._place[column_of(leaf)]]
-            if isinstance(leaf, IsCategory):
-                return np.asarray(own == self._positions[leaf.column, leaf.value], dtype=float)
-            missing = own == MISSING if source.kind == "text" else np.isnan(own)
-            if isinstance(leaf, Column):
-                return np.where(missing, source.fill or 0.0, own)
-            return np.asarray(
-                missing & trials.codes[leaf] if isinstance(leaf, IsCode) else missing, dtype=float
-            )
-
-        if pool := pooled(feature.formula):
-            wanted = [self._positions[leaf.column, leaf.value] for leaf in pool]
-            return np.isin(cells_of(pool[0].column), wanted).astype(float)
-        return evaluate_or_nan(feature.formula, value_of)
+    def _rows(self, trials: Trials) -> Rows:
+        columns = {column.name: column for column in self._columns}
+        return Rows(columns, dict(zip(columns, trials.new, strict=True)), trials.codes)

@@ -16,18 +16,15 @@ from committee_dsl.rule.bad_rows import decide_skipping
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
 from committee_dsl.rule.summary import NumberSummary, TextSummary
-from committee_dsl.tables.categories import MISSING, Categories
+from committee_dsl.tables.categories import MISSING
 from committee_dsl.tables.read import read_table
 from committee_dsl.tables.series import as_text
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import leaves, pooled
-from committee_dsl.terms.cells import coded_rows
-from committee_dsl.terms.column import SourceColumn
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsCode, Number, Operation
+from committee_dsl.terms.column import Column
+from committee_dsl.terms.formulas import Cell, Formula, IsCategory, IsCode, edges_of, leaves
 
 _EVEN_STEPS = 8  # across the range of a column with a slope, beside its deciles
 _CELLS_AT_ONCE = 2**17  # rows times the values of a lever; it bounds the memory
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
 def flips(
@@ -35,10 +32,8 @@ def flips(
 ) -> dict[str, NDArray[Any]]:
     """The columns that `predict --flip` adds."""
     columns, levers, table = committee.inputs.columns, _levers(committee), table.take(decisions.encoded.kept)
-    old, codes = np.empty((len(columns), len(table))), dict[IsCode, Bools]()
-    for own, column, cells in zip(old, columns, committee.inputs.cells(table).values(), strict=True):
-        own[:] = cells.recoded(column.categories) if isinstance(cells, Categories) else cells
-        codes |= {IsCode(column.name, code): rows for code, rows in coded_rows(table, column).items()}
+    read = committee.inputs.rows(table)
+    old, codes = np.array([*read.cells.values()], dtype=float).reshape(len(columns), len(table)), read.codes
     new, after = old.copy(), decisions.predicted.astype(np.intp)
     for decision in np.unique(after) if levers else ():
         search, rows = FlipSearch(committee, levers, int(decision)), np.flatnonzero(after == decision)
@@ -71,7 +66,7 @@ def flips(
 def _levers(committee: Model) -> list[Lever]:
     summary, levers = committee.summary_for("suggest changes"), []
     for at, column in enumerate(committee.inputs.columns):
-        formulas = [f.formula for f in committee.inputs.features if column.name in f.columns]
+        formulas = [f.formula for f in committee.inputs.terms if column.name in f.columns]
         if formulas and column.name not in committee.immutable:
             if column.kind == "text":
                 levers.append(Lever(at, _categories(column, summary.texts[column.name], formulas)))
@@ -80,23 +75,23 @@ def _levers(committee: Model) -> list[Lever]:
     return [lever for lever in levers if len(lever.values)]
 
 
-def _categories(column: SourceColumn, summary: TextSummary, formulas: list[Formula]) -> Floats:
+def _categories(column: Column, summary: TextSummary, formulas: list[Formula]) -> Floats:
     """The commonest in training first, so that they win ties, and then any other that the rule names."""
     values = list(summary.values)
     if summary.counts[-1]:
-        for formula in formulas:
-            named = pooled(formula)[:1] or leaves(formula)  # one value stands for a pool
-            values += [
-                leaf.value for leaf in named if isinstance(leaf, IsCategory) and leaf.column == column.name
-            ]
-    positions = {value: at for at, value in enumerate(column.categories)}
+        for leaf in (leaf for formula in formulas for leaf in leaves(formula)):
+            if isinstance(leaf, IsCategory) and leaf.column == column.name:
+                values.append(leaf.values[0])  # one value stands for its set
+    positions = column.positions
     return np.array([positions[value] for value in dict.fromkeys(values) if value in positions], dtype=float)
 
 
-def _number_lever(at: int, column: SourceColumn, summary: NumberSummary, formulas: list[Formula]) -> Lever:
-    found = [edge for formula in formulas for edge in _thresholds(formula, Column(column.name))]
-    marks = [summary.low, summary.median, summary.high, *(edge for edge in found if edge is not None)]
-    step, has_slope = 10.0**-summary.decimals, None in found
+def _number_lever(at: int, column: Column, summary: NumberSummary, formulas: list[Formula]) -> Lever:
+    edges, has_slope = edges_of(Cell(column.name), formulas)
+    marks, step = (
+        [summary.low, summary.median, summary.high, *(edge for edge, _ in edges)],
+        10.0**-summary.decimals,
+    )
     with np.errstate(all="ignore"):
         values = np.concatenate([marks[:3], *(np.array(marks[3:]) + way * step for way in (-1, 0, 1))])
         if has_slope:
@@ -107,16 +102,6 @@ def _number_lever(at: int, column: SourceColumn, summary: NumberSummary, formula
     return Lever(
         at, values, summary.high - summary.low or 1.0, summary.median, summary.decimals if has_slope else None
     )
-
-
-def _thresholds(formula: Formula, cell: Column) -> list[float | None]:
-    """The numbers that the cell is compared with, and None for each use of any other kind."""
-    match formula:
-        case Operation(relation, (left, Number(edge))) if left == cell and relation in _COMPARISONS:
-            return [edge]
-        case Operation(_, operands):
-            return [edge for operand in operands for edge in _thresholds(operand, cell)]
-    return [None] if formula == cell else []
 
 
 def _changed_table(
@@ -138,7 +123,7 @@ def _changed_table(
     return read_table(pl.DataFrame(cells))
 
 
-def _written(column: SourceColumn, cells: Floats) -> NDArray[Any]:
+def _written(column: Column, cells: Floats) -> NDArray[Any]:
     def word(cell: float) -> str:
         if column.kind == "text":
             return (

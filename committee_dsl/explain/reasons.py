@@ -19,8 +19,8 @@ from committee_dsl.explain.settling import settling_members
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.cells import FilledColumns, missing_in
 from committee_dsl.terms.formulas import Formula
+from committee_dsl.terms.term import Term
 
 MOST_REASONS = 4  # the columns `reason 1` and on
 LEAST_PUSH = 1e-9  # above what rounding leaves of no push at all
@@ -32,7 +32,7 @@ class Points:
     """What one member gives for one source."""
 
     member: int
-    weights: Mapping[str, float]  # by feature, in the order in which they are added
+    weights: Mapping[Term, float]  # in the order in which they are added
     typical: float  # the points of a typical row
     scale: float  # makes the members' points comparable
 
@@ -67,7 +67,7 @@ def explanation(
             told = np.flatnonzero((owners[ranked, rows] == at) & (counts < _MOST_OF_A_MEMBER))
             append(own, told, words[ranked[told], told], ", ")
             counts[told] += 1
-        is_fixed = not any(member.weights.values())
+        is_fixed = not member.terms
         own[settling[at] & ~pushed[at]] = "a fixed vote" if is_fixed else "as for a typical row"
         told = np.flatnonzero(own != "")
         append(settled_by, np.flatnonzero(settling[at]), member.name)
@@ -94,13 +94,13 @@ def _strengths(
     committee: Model, sources: Sequence[Source], decisions: Decisions, settling: Bools
 ) -> tuple[Floats, Ints, Bools]:
     """Sources by rows: the strength, and the member that gives it, or -1. Members by rows: whether any pushes it."""
-    features = dict(zip((f.name for f in committee.inputs.features), decisions.encoded.x.T, strict=True))
+    features = dict(zip(committee.inputs.terms, decisions.encoded.x.T, strict=True))
     sides = np.where(decisions.scores > 0, 1.0, -1.0) * settling
     strengths = np.full((len(sources), sides.shape[1]), LEAST_PUSH)
     owners, pushed = np.full(strengths.shape, -1), np.zeros_like(settling)
     for at, source in enumerate(sources):
         for points in source.points:
-            total = sum(weight * features[name] for name, weight in points.weights.items())
+            total = sum(weight * features[term] for term, weight in points.weights.items())
             push = (total - points.typical) / points.scale * sides[points.member]
             pushed[points.member] |= push > LEAST_PUSH
             greater = push > strengths[at]
@@ -110,13 +110,11 @@ def _strengths(
 
 def _words(committee: Model, sources: Sequence[Source], table: Table) -> tuple[NDArray[Any], NDArray[Any]]:
     """Sources by rows, what each would say; and for each row, the columns whose cells were missing."""
-    columns, words, filled = committee.inputs.columns, _blank(len(sources), len(table)), _blank(len(table))
-    cells = committee.inputs.cells(table)
-    values = FilledColumns(table, columns, cells, np.ones(len(table), dtype=bool))
+    rows, words, filled = committee.inputs.rows(table), _blank(len(sources), len(table)), _blank(len(table))
     for own, source in zip(words, sources, strict=True):
         own.fill(source.otherwise)
         for condition, text in reversed(source.cases):
-            own[values.compute(source.name, condition) != 0] = text
-    for name, read in cells.items():
-        append(filled, np.flatnonzero(missing_in(read)), committee.descriptions.get(name, name))
+            own[rows.where_defined(condition) != 0] = text
+    for name in rows.columns:
+        append(filled, np.flatnonzero(rows.missing(name)), committee.descriptions.get(name, name))
     return words, filled

@@ -1,23 +1,15 @@
 """Which members' votes settle a decision, whatever the others vote."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from committee_dsl.common.arrays import Bools
 from committee_dsl.errors import InputError
-from committee_dsl.logic.circuit import Constant, Leaf, Logic
+from committee_dsl.logic.circuit import Logic, for_class
 from committee_dsl.logic.diagram import Node, TooIntricateError
 from committee_dsl.rule.scoring import diagram_of
 
 _NO, _YES = 1, 2  # flags for the decisions that can still be reached
 _BYTES_AT_ONCE = 2**25
-
-
-def for_class(logic: Logic, decision: int) -> Logic:
-    """Of several classes, the logic that is true for this one."""
-    gates = (Constant(bool(g.decision == decision)) if isinstance(g, Leaf) else g for g in logic.gates)
-    return replace(logic, gates=tuple(gates), classes=2)
 
 
 def diagram_nodes(logic: Logic) -> tuple[list[Node], int]:

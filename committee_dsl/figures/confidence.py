@@ -5,7 +5,10 @@ from math import ceil, log
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
+from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.errors import InputError
 from committee_dsl.figures.ratios import metric_table
+from committee_dsl.figures.training import Check
 from committee_dsl.spec.requirements import MetricBound
 
 
@@ -46,3 +49,20 @@ def fewest_rows(bound: MetricBound, doubt: float) -> int:
     rate = float(bound.value) if bound.relation.startswith(">") else 1 - float(bound.value)
     share = doubt / (2 if bound.is_gap or bound.metric == "auc" else 1)
     return ceil(log(share) / log(rate)) if 0 < rate < 1 else 1
+
+
+def effective_weights(bound: MetricBound, rows: LabelledRows) -> Floats:
+    """Group, class, row. Unequal weights make the rows count for fewer: Kish's effective size."""
+    weights = np.array([rows.class_weights * among for among in rows.subsets(bound).values()])
+    if not weights.any():
+        raise InputError(f"no row meets the condition of `{bound.text}`; correct the condition, or remove it")
+    over = (2,) if bound.metric in ("recall", "specificity", "auc") else (1, 2)
+    return np.asarray(
+        weights * weights.sum(over, keepdims=True) / (weights**2).sum(over, keepdims=True).clip(min=1e-300)
+    )
+
+
+def vouched(check: Check, bound: MetricBound, limit: float) -> str:
+    """The remark on a promise that these rows have tested."""
+    side = "at least" if ">" in bound.relation else "at most"
+    return f"{check.remark} on these rows, so {side} {limit:.4g} on new rows".strip()

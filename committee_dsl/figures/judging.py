@@ -32,9 +32,8 @@ def rows_metrics(rows: LabelledRows, decisions: Classes) -> Metrics:
 def row_costs(objective: Objective, rows: LabelledRows, decisions: Classes) -> Floats:
     """What each row's decision costs."""
     costs = np.array(rows.prices(objective), dtype=float)[rows.y.astype(np.intp), decisions.astype(np.intp)]
-    for side, formula in enumerate(objective.by_row):
-        if formula is not None:
-            costs = np.where(rows.y == side, costs * rows.values[formula], costs)
+    for (actual, called), factors in rows.cost_factors(objective).items():
+        costs = np.where((rows.y == actual) & (decisions == called), costs * factors, costs)
     return np.asarray(costs if rows.weights is None else costs * rows.weights)
 
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
-from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.figures.metrics import Interval
-from committee_dsl.rule.scoring import Risk, Scoring
 
 CALIBRATION_BANDS = 10
 _LEAST_CHANCE = float(np.finfo(float).eps)  # as in scikit-learn, so that a log loss is finite
@@ -84,19 +82,6 @@ def risk_figures(actual: Classes, risk: Floats, weights: Floats | None = None) -
         log_loss=log_loss,
         mean_risk=mean,
         calibration=tuple(bands),
-    )
-
-
-def training_risk(
-    rows: LabelledRows, risks: Floats, scoring: Scoring | None, risk: Risk | None, cost: float, unit: str
-) -> TrainingRisk:
-    cut = scoring.cut if scoring and risk else None
-    return TrainingRisk(
-        **vars(risk_figures(rows.y, risks, rows.weights)),
-        cut=cut,
-        risk_at_cut=float(risk.of(np.array(cut))) if risk and scoring else None,
-        objective_value=cost,
-        objective_unit=unit,
     )
 
 

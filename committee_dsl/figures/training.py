@@ -49,5 +49,6 @@ class Training:
     risk: TrainingRisk | None = None  # under `predict risk`
     # Under `holdout`, `test` or `cv`. A rule is the same rule whether or not it was also tested.
     held_out: HeldOut | None = field(default=None, compare=False)
+    written: bool = False  # the spec states the whole rule, so it was only counted
     # Once `tradeoff` has moved the cut, every figure here is of the rows that placed it.
     cut_moved_on: Literal["training rows", "other rows"] | None = None

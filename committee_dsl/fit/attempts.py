@@ -8,13 +8,16 @@ from committee_dsl.engines.context import FitContext
 from committee_dsl.engines.ledger import Ledger
 from committee_dsl.engines.schedule import Scheduler
 from committee_dsl.errors import InputError
-from committee_dsl.fit.classes import as_one_score
+from committee_dsl.fit.classes import gaps
 from committee_dsl.fit.posing import Posed
 from committee_dsl.fit.thresholds import read_back
 from committee_dsl.logic.circuit import Choice, Constant, Leaf, vote_patterns
 from committee_dsl.problem.problem import Candidate
-from committee_dsl.rule.model import Model, restated
+from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
+from committee_dsl.tables.measures import BITS
+from committee_dsl.tables.names import value_key
+from committee_dsl.terms.term import OneOf, Slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,47 +36,58 @@ class Attempts:
             raise InputError(
                 "a start is a Committee, such as `result.committee` or what `Committee.load` returns"
             )
-        if start and start.labels.ordered and len(spec.members) == 1:
-            start = as_one_score(start)
-        if start and len(start.members) not in (len(each.members) for each in (*spec.smaller, spec)):
-            raise InputError(
-                f"the start has {len(start.members)} member(s), and the spec has {len(spec.members)}"
-            )
+        self._size = len(start.sums if len(spec.members) == 1 else start.members) if start else 0
+        if start and self._size not in (len(each.members) for each in (*spec.smaller, spec)):
+            raise InputError(f"the start has {self._size} member(s), and the spec has {len(spec.members)}")
         self.context, self._start = context, start
         self.opened: list[Attempt] = []
 
     def open(self, posed: Posed, candidate: Candidate | None = None, *, resumes: bool = True) -> Attempt:
         """It starts from `candidate`, or else from the fit's starting model if it `resumes`."""
-        if not candidate and resumes and self._start and len(self._start.members) == posed.problem.members:
+        if not candidate and resumes and self._start and self._size == posed.problem.members:
             candidate = start_from(self._start, posed)
         self.opened.append(Attempt(posed, Scheduler(posed.problem, self.context, candidate)))
         return self.opened[-1]
 
 
 def start_from(committee: Model, posed: Posed) -> Candidate:
-    problem, features = posed.problem, {feature.name: feature for feature in posed.dataset.encoding.features}
-    planes = np.zeros(problem.free.shape)
-    members = [restated(member, posed.dataset.encoding) for member in committee.members]
-    for position, (plane, member) in enumerate(zip(planes, members, strict=True)):
-        weights, plane[-1] = dict(member.weights), member.bias
-        # A left-out indicator is the one that its column's others are measured against.
-        for name in [name for name in weights if name in features and name not in posed.names]:
-            if features[name].indicator and position not in problem.restrictions.conditions:
-                plane[-1] += (weight := weights[name])
-                for other in (
-                    f for f in features.values() if f.indicator and f.group == features[name].group
-                ):
-                    weights[other.name] = weights.get(other.name, 0) - weight
-        for name, weight in weights.items():
-            if found := read_back(posed, position, name, weight, plane[-1]):
+    problem, features = posed.problem, {term.name: term for term in posed.dataset.encoding.terms}
+    planes, offered = np.zeros(problem.free.shape), {name: at for at, name in enumerate(posed.names)}
+    for position in problem.fitted:
+        plane, member = planes[position], committee.members[position]
+        card = committee.cards[0 if committee.has_levels else position]
+        weights, plane[-1] = dict(member.terms), member.bias
+        if card.score.written:
+            points, constant = card.as_fitted(committee.inputs)
+            weights = {term: card.score.sign * own for term, own in points.items()}
+            plane[-1] += card.score.sign * (constant - card.score.base)
+        if committee.has_levels and problem.members == 1:
+            weights |= dict(zip(gaps(len(committee.members)), np.diff(card.score.biases), strict=True))
+        for term in [term for term in weights if term.is_category and term.name not in offered]:
+            siblings = [own for own in features.values() if own.source == term.source]
+            is_flag = (
+                isinstance(term, OneOf) and Slope(term.source) in siblings and value_key(term.label) in BITS
+            )
+            if (
+                isinstance(term, OneOf) and is_flag and BITS[value_key(term.label)]
+            ):  # it was a category "true"
+                weights[Slope(term.source)] = weights.get(Slope(term.source), 0) + weights.pop(term)
+            elif (is_flag or term.name in features) and position not in problem.restrictions.conditions:
+                # A left-out indicator is the one that its column's others are measured against.
+                plane[-1] += (weight := weights.pop(term))
+                for other in (own for own in siblings if own.name != term.name):
+                    weights[other] = weights.get(other, 0) - weight
+        for term, weight in weights.items():
+            if found := read_back(posed, position, term, weight, plane[-1]):
                 plane[found[0]] += found[1]
                 plane[-1] = found[2]
-            elif name in posed.names:  # the search mends a weight that the spec forbids
-                plane[posed.names.index(name)] = weight
-            elif name not in features:
-                raise InputError(f'the start weighs "{name}", which is not a feature of this spec and table')
-    standard = problem.standardised(planes)
-    return Candidate(problem.with_fixed(standard), _choices(committee, posed))
+            elif term.name in offered:  # the search mends a weight that the spec forbids
+                plane[offered[term.name]] += weight
+            elif term.name not in features:
+                raise InputError(
+                    f'the start weighs "{term.name}", which is not a feature of this spec and table'
+                )
+    return Candidate(problem.with_fixed(problem.standardised(planes)), _choices(committee, posed))
 
 
 def _choices(committee: Model, posed: Posed) -> tuple[int, ...]:

@@ -16,16 +16,21 @@ from committee_dsl.common.words import counted, quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.engines.context import FitContext
-from committee_dsl.figures.confidence import clopper_pearson, confidence_limit, fewest_rows
+from committee_dsl.figures.confidence import (
+    clopper_pearson,
+    confidence_limit,
+    effective_weights,
+    fewest_rows,
+    vouched,
+)
 from committee_dsl.figures.judging import RELATIONS, check_bound
 from committee_dsl.fit.classes import logic_for
 from committee_dsl.fit.cuts import Cuts
-from committee_dsl.fit.finishing import Rule
+from committee_dsl.fit.fitted import Fitted
 from committee_dsl.fit.objectives import NOTHING_PROVEN, FitOutcome
-from committee_dsl.fit.thresholds import with_features_of
 from committee_dsl.logic.circuit import Logic
-from committee_dsl.logic.diagram import Diagram
 from committee_dsl.problem.limits import Pricing
+from committee_dsl.rule.scoring import Scoring
 from committee_dsl.spec import Spec
 from committee_dsl.spec.requirements import MetricBound
 
@@ -53,14 +58,14 @@ def fit_with_confidence(spec: Spec, dataset: Dataset, fit_rows: FitRows, context
     judge, fitted_on = _Judge(spec, dataset, apart, promises, doubt), _reweighted(dataset, apart)
     if len(dataset.rows.classes) == 2 and _cut_can_move(logic_for(spec, dataset.rows), spec):
         outcome = fit_rows(_tightened(spec, 1.0), fitted_on)
-        rule = outcome.rule and judge.best_cut(outcome.rule)
+        fitted = outcome.fitted and judge.best_cut(outcome.fitted)
     else:
         outcomes = []
         for done, room in enumerate(LADDER):
             with context.clock.only_share(1 / (len(LADDER) - done)):
                 outcomes.append(fit_rows(_tightened(spec, room), fitted_on))
-        rule, place = judge.best_of([each.rule for each in outcomes if each.rule])
-        outcome = ([each for each in outcomes if each.rule] or outcomes[-1:])[place]
+        fitted, place = judge.best_of([each.fitted for each in outcomes if each.fitted])
+        outcome = ([each for each in outcomes if each.fitted] or outcomes[-1:])[place]
     notes = [
         f"{counted(int(apart.sum()), 'row')} took no part in the fit, and tested what it promises of new rows."
     ]
@@ -70,10 +75,28 @@ def fit_with_confidence(spec: Spec, dataset: Dataset, fit_rows: FitRows, context
         )
     if dataset.weights is not None:
         notes.append("With row weights, the level of confidence is approximate.")
-    shortfall = None if rule else outcome.shortfall or judge.shortfall
+    shortfall = None if fitted else outcome.shortfall or judge.shortfall
     return replace(
-        outcome, claim=NOTHING_PROVEN, rule=rule or None, shortfall=shortfall, notes=[*outcome.notes, *notes]
+        outcome,
+        claim=NOTHING_PROVEN,
+        fitted=fitted or None,
+        shortfall=shortfall,
+        notes=[*outcome.notes, *notes],
     )
+
+
+def promised_by_all_rows(written: Fitted) -> Fitted:
+    """A written rule has seen no row, so all of them test its promises."""
+    rows, promised = written.dataset.rows, {}
+    for bound in (bound for bound in written.spec.bounds if bound.confidence):
+        weights = effective_weights(bound, rows)
+        confusion = weights @ (written.decisions[:, None] == np.arange(len(rows.classes)))
+        doubt = float(1 - (bound.confidence or 0))
+        limit = float(confidence_limit(bound, confusion[..., None], rows.positive_class(bound), doubt)[0])
+        check = check_bound(bound, rows, written.decisions)
+        holds = bool(RELATIONS[bound.relation](limit, float(bound.value)))
+        promised[bound.text] = replace(check, holds=holds, remark=vouched(check, bound, limit))
+    return replace(written, promised=promised)
 
 
 def _cut_can_move(logic: Logic, spec: Spec) -> bool:
@@ -81,7 +104,9 @@ def _cut_can_move(logic: Logic, spec: Spec) -> bool:
     one_each = any(getattr(each, "limit", 0) == 1 for each in spec.requirements)  # conditions by another name
     if spec.logic.choices:
         return spec.predicts_risk and not sized
-    return bool(sized) and not one_each and Diagram(logic).bias_directions(sized) is not None
+    return not one_each and Scoring(
+        "margin", scales=tuple(k in sized for k in range(logic.members))
+    ).can_move(logic)
 
 
 def _tightened(spec: Spec, room: float) -> Spec:
@@ -211,9 +236,9 @@ class _Judge:
         self._plain = [bound for bound in spec.bounds if not bound.confidence]
         self.shortfall = ""
 
-    def best_cut(self, fitted: Rule) -> Rule | None:
-        rule, rows, objective = self._on_all_rows(fitted), self._dataset.rows, self._spec.objective
-        cuts = Cuts(rule.scored, rule.totals, ~self._apart)
+    def best_cut(self, on_some: Fitted) -> Fitted | None:
+        fitted, rows, objective = self._on_all_rows(on_some), self._dataset.rows, self._spec.objective
+        cuts = Cuts(fitted.rule, fitted.totals, ~self._apart)
         foreseen, tested = self._limits(
             lambda values, among, positive: (
                 cuts.sums(values, among)
@@ -221,7 +246,7 @@ class _Judge:
                 else values.sum(axis=1)[:, None] - cuts.sums(values, among)
             )
         )
-        cost = cuts.assess(objective, (), fitted.dataset.rows, ~self._apart)[1]
+        cost = cuts.assess(objective, (), on_some.dataset.rows, ~self._apart)[1]
         room = self._room(foreseen)
         safest = np.flatnonzero(room >= room.max() - 1e-12)
         first = int(safest[cost[safest].argmax()])
@@ -232,24 +257,26 @@ class _Judge:
         if not len(passed):
             return None
         best = int(passed[np.lexsort((cost[passed], excess[passed]))[0]])
-        return self._promising(rule.with_cut(cuts.rounded(best)))
+        return self._promising(fitted.with_cut(cuts.rounded(best)))
 
-    def best_of(self, ladder: list[Rule]) -> tuple[Rule | None, int]:
+    def best_of(self, ladder: list[Fitted]) -> tuple[Fitted | None, int]:
         if not ladder:
             return None, 0
-        rules = [self._on_all_rows(rule) for rule in ladder]
-        decisions = np.array([rule.decisions for rule in rules])
+        rules = [self._on_all_rows(fitted) for fitted in ladder]
+        decisions = np.array([fitted.decisions for fitted in rules])
         foreseen, tested = self._limits(
             lambda values, rows, k: np.einsum("ti,ci->tc", values, decisions[:, rows] == k)
         )
         passed = self._passed(np.arange(int(self._room(foreseen).argmax()), len(rules)), tested)
         for place in sorted(passed.tolist(), key=lambda place: rules[place].cost):
-            if rule := self._promising(rules[place]):
-                return rule, place
+            if fitted := self._promising(rules[place]):
+                return fitted, place
         return None, 0
 
-    def _on_all_rows(self, rule: Rule) -> Rule:
-        return replace(rule, spec=self._spec, dataset=with_features_of(rule.dataset.encoding, self._dataset))
+    def _on_all_rows(self, fitted: Fitted) -> Fitted:
+        return replace(
+            fitted, spec=self._spec, dataset=self._dataset, x=self._dataset.matrix(fitted.rule.inputs.terms)
+        )
 
     def _limits(self, sums: Sums) -> tuple[Floats, Floats]:
         """Promise by choice: the limit that the fitted rows lead one to expect, and that of the rows set apart."""
@@ -284,13 +311,13 @@ class _Judge:
             )
         return order[np.logical_and.accumulate(holds.all(axis=0))]
 
-    def _promising(self, rule: Rule) -> Rule | None:
+    def _promising(self, fitted: Fitted) -> Fitted | None:
         apart, promised = self._apart, {}
         for bound in self._promises:
-            check = check_bound(bound, self._dataset.rows.take(apart), rule.decisions[apart])
+            check = check_bound(bound, self._dataset.rows.take(apart), fitted.decisions[apart])
             remark = f"{check.remark} on the rows set apart, which passes the test".strip()
             promised[bound.text] = replace(check, remark=remark)
-        rule = replace(rule, promised=promised)
-        if broken := [check.requirement for check in rule.checks if not check.holds]:
-            self.shortfall = f"no rule that could be promised also met {' and '.join(broken)}"
-        return None if broken else rule
+        fitted = replace(fitted, promised=promised)
+        if broken := [check.requirement for check in fitted.checks if not check.holds]:
+            self.shortfall = f"every rule that passed the confidence test broke {' or '.join(broken)}"
+        return None if broken else fitted

@@ -32,8 +32,8 @@ def explain_shortfall(posed: Posed, scheduler: Scheduler, proven: bool, context:
             if relaxed.names == posed.names:
                 scheduler.ledger.offer(trial.ledger.best, trial.ledger.found_by or "search")
             if isinstance(dropped, MetricBound) and dropped.groups is None:
-                rule = finish(relaxed, trial.ledger.best)
-                nearest.append((dropped, check_bound(dropped, rule.dataset.rows, rule.decisions)))
+                fitted = finish(relaxed, trial.ledger.best)
+                nearest.append((dropped, check_bound(dropped, fitted.dataset.rows, fitted.decisions)))
         elif others and (trial.ledger.settled or not proven):  # a proven conflict is narrowed only by proofs
             kept, proven = others, proven and trial.ledger.settled
     return _conflict(kept, proven) + (_best_of(nearest, len(kept) > 1) or _nearest_attempt(posed, scheduler))
@@ -45,7 +45,7 @@ def _try_without(
     """Try to meet the others, and to come as near as can be to the dropped one if that is a metric."""
     aims = isinstance(dropped, MetricBound) and dropped.groups is None  # several groups are no single aim
     kept = tuple(r for r in posed.spec.requirements if r in others or (aims and r is dropped))
-    spec = replace(posed.spec, requirements=kept, regularize=0.0, predicts_risk=False)
+    spec = replace(posed.spec, requirements=kept, loss="count", penalty=None, predicts_risk=False)
     relaxed = posed if spec == posed.spec else pose_spec(spec, posed.dataset)
     if aims:  # its limit becomes the loss
         aim = next(limit for limit in relaxed.problem.limits if limit.requirement is dropped)

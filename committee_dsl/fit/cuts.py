@@ -1,40 +1,24 @@
 """Where a rule's cut can go, and which place is best under an objective and requirements."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import roundest
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.logic.circuit import Constant, Logic
 from committee_dsl.logic.scores import leaf_numbers, leaves_of, tally_of
 from committee_dsl.problem.calibration import smoothed_log_odds
-from committee_dsl.problem.cutoffs import roundest
 from committee_dsl.problem.limits import Pricing
-from committee_dsl.rule.model import Member
-from committee_dsl.rule.scoring import JUST_ABOVE, Risk, Scoring
+from committee_dsl.rule.rule import Rule
+from committee_dsl.rule.scoring import JUST_ABOVE, Scoring
 from committee_dsl.spec import Objective
 from committee_dsl.spec.requirements import MetricBound
 
 LEAF_PRIOR = 4  # rows at the overall rate, added to each leaf
 _TIE = 1e-9  # a total of exactly 0 is a no, whichever way its member counts
-
-
-@dataclass(frozen=True)
-class ScoredRule:
-    members: tuple[Member, ...]
-    logic: Logic
-    scoring: Scoring
-    risk: Risk | None = None
-
-    def with_cut(self, cut: float) -> "ScoredRule":
-        """Every row keeps its risk. Only a margin is measured from the cut, and so shifts with it."""
-        scoring, logic, biases = self.scoring.moved(self.logic, [member.bias for member in self.members], cut)
-        members = tuple(replace(member, bias=bias) for member, bias in zip(self.members, biases, strict=True))
-        shift = cut if scoring.kind == "margin" else 0
-        risk = self.risk and replace(self.risk, intercept=self.risk.intercept + self.risk.slope * shift)
-        return ScoredRule(members, logic, scoring, risk)
 
 
 def scoring_of(
@@ -46,7 +30,7 @@ def scoring_of(
     common_scale: bool,
     whole: bool,
 ) -> Scoring:
-    """How a rule ranks rows. `votes_only` are the members whose totals have no size: conditions and fixed ones."""
+    """How a rule ranks rows. Of the members `votes_only`, such as conditions, it uses only the yes or no."""
     if len(votes_only) < logic.members:
         spreads = [1.0 if common_scale or whole else float(f"{np.std(total):.3g}") for total in totals]
         return Scoring(
@@ -57,35 +41,43 @@ def scoring_of(
     numbers, weights = leaf_numbers(logic, totals > 0), rows.class_weights
     sizes = np.array([np.bincount(numbers, own, len(leaves_of(logic))) for own in weights])
     prior, strength = weights[1].sum() / weights.sum(), LEAF_PRIOR * weights.sum() / len(rows)
-    leaves = np.array([smoothed_log_odds(own, prior, strength) for own in sizes.T]).round(3)
-    return Scoring("leaf", leaves=tuple(leaves.tolist()))
+    leaves = np.array([smoothed_log_odds(own, prior, strength) for own in sizes.T]).round(3).tolist()
+    return Scoring("leaf", cut_between_leaves(leaves, logic), leaves=tuple(leaves))
+
+
+def scoring_by_form(rule: Rule, totals: Floats, rows: LabelledRows) -> Scoring:
+    """For a rule that no fit has said more about."""
+    votes_only = [k for k, score in enumerate(rule.sums) if score.votes_only]
+    whole = all(score.is_whole for score in rule.sums) and np.allclose(totals, totals.round(), 0, 1e-6)
+    is_one = len(rule.sums) - len(votes_only) == 1
+    return scoring_of(rule.logic, totals, rows, votes_only, common_scale=is_one, whole=whole)
+
+
+def cut_between_leaves(leaves: Sequence[float], logic: Logic) -> float:
+    """Midway between the highest leaf of a no and the lowest of a yes."""
+    sides = [
+        [leaf for leaf, (_, gate) in zip(leaves, leaves_of(logic), strict=True) if gate == Constant(side)]
+        for side in (False, True)
+    ]
+    return round((max([min(leaves) - 1, *sides[0]]) + min([max(leaves) + 1, *sides[1]])) / 2, 3)
 
 
 def agreeing_with_leaves(scoring: Scoring, logic: Logic) -> Scoring:
     """For leaves whose classes stay: a score on the wrong side of the cut is moved to it."""
     if scoring.kind != "leaf":
         return scoring
-    leaves, is_yes = (
-        np.array(scoring.leaves),
-        np.array([gate == Constant(True) for _, gate in leaves_of(logic)]),
-    )
-    cut = round(
-        float(
-            leaves.max(where=~is_yes, initial=leaves.min() - 1)
-            + leaves.min(where=is_yes, initial=leaves.max() + 1)
-        )
-        / 2,
-        3,
-    )
-    leaves = np.where(is_yes, leaves.clip(min=cut + JUST_ABOVE), leaves.clip(max=cut))
-    return replace(scoring, cut=cut, leaves=tuple(leaves.tolist()))
+    pairs = zip(scoring.leaves, leaves_of(logic), strict=True)
+    above, below = scoring.cut + JUST_ABOVE, scoring.cut
+    leaves = (max(leaf, above) if gate == Constant(True) else min(leaf, below) for leaf, (_, gate) in pairs)
+    return replace(scoring, leaves=tuple(leaves))
 
 
 class Cuts:
     """Every cut that divides these rows differently, from the lowest up. `totals` is members by rows."""
 
-    def __init__(self, rule: ScoredRule, totals: Floats, among: Bools | None = None) -> None:
+    def __init__(self, rule: Rule, totals: Floats, among: Bools | None = None) -> None:
         """Only the rows `among` decide where the cuts are, but the first and the last lie outside all rows."""
+        assert rule.scoring is not None
         self._scoring = scoring = rule.scoring
         self.scores = scoring.unforced(rule.logic, totals - _TIE * scoring.whole)
         is_finite = np.isfinite(self.scores)

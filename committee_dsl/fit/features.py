@@ -1,5 +1,6 @@
 """Which features each member may use, in which form, and what the spec requires of their weights."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,24 +8,64 @@ import numpy as np
 from committee_dsl.common.arrays import Bools, Ints
 from committee_dsl.common.words import quoted
 from committee_dsl.encoding.dataset import Dataset
-from committee_dsl.fit.classes import is_step
+from committee_dsl.fit.classes import Gap, Placeholder
+from committee_dsl.logic.circuit import Logic
 from committee_dsl.problem.domains import Domain, Fixed, OneCondition, WholeNumbers
 from committee_dsl.problem.restrictions import Budget, Restrictions, Signs
-from committee_dsl.rule.typical import is_condition
-from committee_dsl.spec import Spec
+from committee_dsl.rule.card import Card
+from committee_dsl.rule.rule import Rule
+from committee_dsl.rule.score import Score
+from committee_dsl.spec import MemberSpec, Spec
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
 from committee_dsl.spec.requirements import FeatureBudget, Monotone, SignRule, WholeWeights
+from committee_dsl.spec.schema import Mention
+from committee_dsl.terms.term import Term
 
 
-def restrictions_of(spec: Spec, dataset: Dataset, counts_rows: bool) -> Restrictions:
+def written_scores(dataset: Dataset) -> dict[str, Score]:
+    """The fixed members, by name."""
+    return {
+        own.name.text: Score(own.name.text, dict(own.terms), own.cuts, own.relation, own.base, own.in_braces)
+        for own in dataset.written
+    }
+
+
+def with_votes(dataset: Dataset) -> tuple[Dataset, dict[str, Term]]:
+    """To the stages, a fixed member is one 0/1 feature. For each of them, that feature."""
+    features: dict[str, Term] = {}
+    for name, score in written_scores(dataset).items():
+        if not score.written:
+            [features[name]] = score.terms
+            continue
+        features[name] = Placeholder(
+            name, tuple({column: 0 for term in score.terms for column in term.columns})
+        )
+        if features[name] not in dataset.places:
+            totals = Rule((score,), Logic(1, 0, ()), dataset.encoding.for_terms(score.terms)).totals(
+                dataset.matrix([*score.terms])
+            )
+            dataset.check_finite(totals)
+            dataset = dataset.with_private([features[name]], (totals > 0).astype(float))
+    return dataset, features
+
+
+def trends_of(score: Score, dataset: Dataset, column: Mention) -> dict[Term, float | None]:
+    """The terms that move with a column: for each, its push toward a yes as that rises, or None if unknown."""
+    terms = Card.of(score, dataset.encoding).as_fitted(dataset.encoding)[0] if score.written else score.terms
+    moves = zip(terms.items(), dataset.directions(column, terms), strict=True)
+    return {term: way and way * score.sign * points for (term, points), way in moves if way != 0}
+
+
+def restrictions_of(
+    spec: Spec, dataset: Dataset, votes: Mapping[str, Term], counts_rows: bool
+) -> Restrictions:
     """On the dataset's own features, whatever the form that they will take."""
-    features = dataset.encoding.features
-    private = {feature.name: index for index, feature in enumerate(features) if feature.fixes_member}
-    fixed = {k: private[member.name] for k, member in enumerate(spec.members) if member.fixed}
+    features, written = dataset.encoding.terms, written_scores(dataset)
+    fixed = {k: dataset.places[votes[member.name]] for k, member in enumerate(spec.members) if member.fixed}
     up = _open_features(spec, dataset, fixed)
     down = up.copy()
     down[list(fixed)] = False
-    steps = np.array([is_step(feature) for feature in features], dtype=bool)
+    steps = np.array([isinstance(feature, Gap) for feature in features], dtype=bool)
     up[:, steps], down[:, steps] = False, True
     rising, falling = np.ones((2, len(features)), dtype=bool)
     budgets: list[Budget] = []
@@ -34,12 +75,18 @@ def restrictions_of(spec: Spec, dataset: Dataset, counts_rows: bool) -> Restrict
             case SignRule(members=members, feature=feature, sign=sign):
                 (down if sign > 0 else up)[np.ix_(members, dataset.ordered_features_of(feature))] = False
             case Monotone(column=column, sign=sign):
-                directions = dataset.directions(column)
+                directions = dataset.directions(column, features)
+                for name, score in written.items():
+                    ways = {int(np.sign(push or 0)) for push in trends_of(score, dataset, column).values()}
+                    is_known = len(ways) < 2 and 0 not in ways
+                    directions[dataset.places[votes[name]]] = sum(ways) if is_known else None
                 rising &= np.array([direction in (0, sign) for direction in directions], dtype=bool)
                 falling &= np.array([direction in (0, -sign) for direction in directions], dtype=bool)
             case FeatureBudget(members=members, limit=limit, unit=unit):
                 spenders: list[tuple[int, ...]] = [(k,) for k in members] or [tuple(range(len(spec.members)))]
-                budgets += [Budget(among, limit, unit == "terms") for among in spenders]
+                for among in spenders:
+                    hidden = hidden_terms([spec.members[k] for k in among], dataset) * (unit == "terms")
+                    budgets.append(Budget(among, max(limit - hidden, 0), unit == "terms"))
             case WholeWeights(low=low, high=high):
                 weights = WholeNumbers(low, high)
     columns = {
@@ -74,6 +121,12 @@ def restrictions_of(spec: Spec, dataset: Dataset, counts_rows: bool) -> Restrict
     )
 
 
+def hidden_terms(members: Sequence[MemberSpec], dataset: Dataset) -> int:
+    """How many more terms these members have than the stages count, to which a fixed member is one."""
+    written = written_scores(dataset)
+    return sum(written[member.name].size - 1 for member in members if member.fixed)
+
+
 def _tests_one(member: int, budgets: list[Budget], sources: Bools) -> bool:
     """Whether a budget leaves the member one feature at most, which makes it a condition."""
     one_each = (sources.sum(axis=0) <= 1).all()
@@ -82,8 +135,8 @@ def _tests_one(member: int, budgets: list[Budget], sources: Bools) -> bool:
 
 def forms_of(spec: Spec, dataset: Dataset, restrictions: Restrictions) -> tuple[Bools, Bools, Bools]:
     """Members by features: which enter as they are, which by rank, for a condition, and which through cut-offs."""
-    features, allowed = dataset.encoding.features, restrictions.allowed
-    numeric = np.array([not is_condition(feature.formula) for feature in features], dtype=bool)
+    features, allowed = dataset.encoding.terms, restrictions.allowed
+    numeric = np.array([not feature.is_condition for feature in features], dtype=bool)
     cut, slope = np.zeros_like(numeric), np.ones_like(numeric)
     for rule in sorted(spec.schema.cutoffs, key=lambda rule: bool(rule.columns)):
         named = np.full_like(numeric, not rule.columns)
@@ -110,7 +163,7 @@ def in_forms(restrictions: Restrictions, features: Ints, allowed: Bools, cutoffs
 
 
 def _open_features(spec: Spec, dataset: Dataset, fixed: dict[int, int]) -> Bools:
-    features = dataset.encoding.features
+    features = dataset.encoding.terms
     allowed = np.zeros((len(spec.members), len(features)), dtype=bool)
     for k, member in enumerate(spec.members):
         closed = () if member.is_condition else dataset.conditions_only
@@ -121,16 +174,16 @@ def _open_features(spec: Spec, dataset: Dataset, fixed: dict[int, int]) -> Bools
                 k, [index for mention in member.uses for index in dataset.features_of(mention, closed)]
             ] = True
         else:
-            allowed[k] = [not (feature.fixes_member or feature.name in closed) for feature in features]
+            allowed[k] = [not (feature in dataset.private or feature in closed) for feature in features]
     return allowed
 
 
 def _redundant_indicators(dataset: Dataset, unrestricted: Bools) -> Bools:
     """The indicators of a text column sum to 1, so the bias can stand for the commonest. Rules read better so."""
     groups: dict[str, list[int]] = {}
-    for index, feature in sorted(enumerate(dataset.encoding.features), key=lambda pair: pair[1].name):
-        if feature.indicator:
-            groups.setdefault(feature.group, []).append(index)
+    for index, feature in sorted(enumerate(dataset.encoding.terms), key=lambda pair: pair[1].name):
+        if feature.is_category:
+            groups.setdefault(feature.source.name, []).append(index)
     redundant = np.zeros_like(unrestricted)
     for group in groups.values():
         indicators = dataset.x[:, group]

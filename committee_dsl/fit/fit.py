@@ -6,13 +6,14 @@ from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.context import FitContext, Progress
 from committee_dsl.engines.options import Options
 from committee_dsl.fit.confidence import fit_with_confidence
-from committee_dsl.fit.objectives import FitOutcome, fit_decisions
+from committee_dsl.fit.objectives import FitOutcome, run_objectives, with_rule
 from committee_dsl.fit.posing import pose_spec
 from committee_dsl.fit.reporting import result_of
 from committee_dsl.fit.result import FitResult
 from committee_dsl.fit.risk import fit_risk
+from committee_dsl.fit.smallest import fit_smallest
+from committee_dsl.fit.written import count_written
 from committee_dsl.mip.backend import Backend
-from committee_dsl.problem.losses import LogLoss
 from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 
@@ -29,6 +30,8 @@ def fit(
     progress: Callable[[Progress], None] | None = None,
 ) -> FitResult:
     with FitContext(options, backend, progress) as context:
+        if spec.is_written:
+            return result_of(spec, dataset, count_written(spec, dataset), context)
         clock, least = context.clock, FINISHING_SECONDS_PER_CELL * dataset.x.size * len(spec.members)
         clock.keep_back(0.05 + least)
 
@@ -36,9 +39,9 @@ def fit(
             began, posed = clock.elapsed, pose_spec(spec, dataset)
             if not clock.repeatable:
                 clock.keep_back(0.05 + max(least, FINISHING_PER_POSING * (clock.elapsed - began)))
-            return (fit_risk if isinstance(posed.problem.loss, LogLoss) else fit_decisions)(
-                posed, context, start
-            )
+            if posed.spec.loss != "log":
+                return with_rule(run_objectives(posed, context, start), context)
+            return (fit_smallest if spec.objective.size else fit_risk)(posed, context, start)
 
         if any(bound.confidence for bound in spec.bounds):
             return result_of(spec, dataset, fit_with_confidence(spec, dataset, fit_rows, context), context)

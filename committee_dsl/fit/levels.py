@@ -1,45 +1,17 @@
-"""For several classes: the probability of each, and where the cuts of one ordered score go."""
+"""Where the cuts of one ordered score go."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from committee_dsl.common.arrays import Floats, Ints
+from committee_dsl.common.words import roundest
 from committee_dsl.encoding.labelled import LabelledRows
-from committee_dsl.fit.cuts import LEAF_PRIOR
-from committee_dsl.logic.circuit import Logic
-from committee_dsl.logic.scores import leaf_numbers, leaves_of
-from committee_dsl.problem.cutoffs import roundest
 from committee_dsl.problem.limits import Pricing
-from committee_dsl.rule.scoring import ClassRisk
 from committee_dsl.spec import Objective
 from committee_dsl.spec.requirements import MetricBound
 
 PRICE_ROUNDS = 25
-
-
-def risk_by_leaf(logic: Logic, totals: Floats, rows: LabelledRows) -> ClassRisk:
-    numbers, weights = leaf_numbers(logic, totals > 0), rows.class_weights
-    sizes = np.array([np.bincount(numbers, own, len(leaves_of(logic))) for own in weights]).T
-    sizes += LEAF_PRIOR * weights.sum(axis=1) / len(rows)
-    return ClassRisk(tuple(map(tuple, (sizes / sizes.sum(axis=1, keepdims=True)).tolist())))
-
-
-def risk_by_score(scores: Floats, slope: float, rows: LabelledRows) -> ClassRisk:
-    """With the intercepts at which the expected number of rows above each cut is the true one."""
-    weights = rows.class_weights
-    of_row, slope = weights.sum(axis=0), float(f"{slope:.6g}")
-    half = of_row.mean() / 2  # of a row for each class, so that none is impossible
-    sizes, odds = weights.sum(axis=1) + half, slope * scores
-    intercepts = []
-    for share in sizes[::-1].cumsum()[-2::-1] / sizes.sum():
-        low, high = -odds.max() - 40, -odds.min() + 40
-        while high - low > 1e-9 * max(1, abs(low)):
-            middle = (low + high) / 2
-            is_under = np.average(np.tanh((odds + middle) / 2), weights=of_row) < 2 * share - 1
-            low, high = (middle, high) if is_under else (low, middle)
-        intercepts.append(float(f"{low:.8g}"))
-    return ClassRisk(slope=slope, intercepts=tuple(intercepts))
 
 
 def best_cuts(

@@ -8,7 +8,8 @@ from committee_dsl.engines.context import FitContext
 from committee_dsl.engines.ledger import Claim
 from committee_dsl.fit.attempts import Attempt, Attempts
 from committee_dsl.fit.conflict import explain_shortfall
-from committee_dsl.fit.finishing import Rule, finish
+from committee_dsl.fit.finishing import finish
+from committee_dsl.fit.fitted import Fitted
 from committee_dsl.fit.posing import Posed, pose_spec
 from committee_dsl.fit.sizes import Sizes
 from committee_dsl.fit.thresholds import written_out
@@ -25,16 +26,12 @@ INTERRUPTED = "the fit was interrupted before it had a committee"
 @dataclass(frozen=True)
 class FitOutcome:
     attempt: Attempt | None  # None if no fit was begun
-    claim: Claim  # about the first objective
+    claim: Claim | None  # about the first objective
     shortfall: str | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    rule: Rule | None = None
+    fitted: Fitted | None = None
     centred: bool = False
-
-
-def fit_decisions(posed: Posed, context: FitContext, start: Model | None) -> FitOutcome:
-    return with_rule(run_objectives(posed, context, start), context)
 
 
 def with_rule(outcome: FitOutcome, context: FitContext) -> FitOutcome:
@@ -47,14 +44,14 @@ def with_rule(outcome: FitOutcome, context: FitContext) -> FitOutcome:
         try:
             stored, candidate = written_out(posed, ledger.best)
             candidate, centred = centre(stored.problem, candidate, context)
-            rule = finish(stored, candidate)
+            fitted = finish(stored, candidate)
         except KeyboardInterrupt:
             context.interrupted = True
-            rule, centred = finish(posed, ledger.best), False
-    if not rule.holds:
-        broken = " and ".join(check.requirement for check in rule.checks if not check.holds)
+            fitted, centred = finish(posed, ledger.best), False
+    if not fitted.holds:
+        broken = " and ".join(check.requirement for check in fitted.checks if not check.holds)
         return replace(outcome, shortfall=f"{broken} did not survive rounding in the data's units")
-    return replace(outcome, rule=rule, centred=centred)
+    return replace(outcome, fitted=fitted, centred=centred)
 
 
 def run_objectives(posed: Posed, context: FitContext, start: Model | None) -> FitOutcome:

@@ -10,24 +10,27 @@ import numpy as np
 from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.common.words import exact
 from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import DataError
-from committee_dsl.fit.classes import (
-    classes_by_cut,
-    costs_by_cut,
-    is_one_score,
-    logic_for,
-    rows_by_cut,
-    with_steps,
+from committee_dsl.fit.checks import size_in
+from committee_dsl.fit.classes import classes_by_cut, costs_by_cut, gaps, is_one_score, logic_for, rows_by_cut
+from committee_dsl.fit.features import (
+    forms_of,
+    hidden_terms,
+    in_forms,
+    restrictions_of,
+    with_votes,
+    written_scores,
 )
-from committee_dsl.fit.features import forms_of, in_forms, restrictions_of
 from committee_dsl.problem.cutoffs import NO_CUTOFFS, Cutoffs, candidate_thresholds
 from committee_dsl.problem.limits import Pricing
 from committee_dsl.problem.losses import Count, Hinge, LogLoss
 from committee_dsl.problem.problem import Loss, Problem
-from committee_dsl.problem.restrictions import Restrictions
+from committee_dsl.problem.restrictions import Budget, Restrictions
 from committee_dsl.problem.rows import distinct_rows, robust_scaling
 from committee_dsl.spec import Spec
-from committee_dsl.spec.requirements import FeatureBudget, WholeWeights
+from committee_dsl.spec.requirements import FeatureBudget
+from committee_dsl.terms.term import Term
 
 # For `predict risk`; see docs/benchmarks.md. Without a budget, only its price keeps a card short.
 RIDGE, TERM_PRICE, TERM_PRICE_PER_LOG_ROW = 4.0, 0.3, 0.25
@@ -41,7 +44,7 @@ class Posed:
     spec: Spec
     dataset: Dataset
     problem: Problem
-    features: Ints  # which of the dataset's features each of the problem's is made from
+    terms: tuple[Term, ...]  # what each of the problem's features is made from
     # The features that hold ranks, with the values that these stand for.
     ranked: Mapping[int, Floats] = field(default_factory=dict)
     conditions: tuple[int, ...] = ()  # once they are written out, the members that were one condition each
@@ -49,20 +52,38 @@ class Posed:
     @cached_property
     def names(self) -> list[str]:
         """Of the problem's features."""
-        names = [self.dataset.encoding.features[index].name for index in self.features]
+        names = [term.name for term in self.terms]
         stored = [f"rank({name})" if j in self.ranked else name for j, name in enumerate(names)]
         first = self.problem.x.shape[1]
         cuts = zip(names[first:], self.problem.cutoffs.thresholds, strict=True)
         return stored[:first] + [f"{name}>={exact(threshold)}" for name, threshold in cuts]
 
+    def size_of_fixed(self, unit: str) -> int:
+        return size_in(unit, list(written_scores(self.dataset).values()))
+
+    def within(self, size: int) -> "Posed":
+        """With a budget on the terms or the columns that the spec minimises."""
+        restrictions, of_terms = self.problem.restrictions, self.spec.objective.size == "terms"
+        limit = size - of_terms * hidden_terms(self.spec.members, self.dataset)
+        budgets = (*restrictions.budgets, Budget(tuple(range(self.problem.members)), limit, of_terms))
+        return replace(
+            self, problem=replace(self.problem, restrictions=replace(restrictions, budgets=budgets))
+        )
+
 
 def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
     """The problem has its features in order of name, so that the order of a table's columns changes nothing."""
-    logic, loss = logic_for(spec, dataset.rows), loss_of(spec, dataset)
-    dataset = with_steps(dataset) if is_one_score(spec, dataset.rows) else dataset
-    restrictions = restrictions_of(spec, dataset, loss.counts_rows)
+    spec = for_classes(spec, dataset.rows)
+    logic, loss = logic_for(spec, dataset.rows), loss_of(spec, dataset.rows)
+    dataset, votes = with_votes(dataset)
+    if (
+        is_one_score(spec, dataset.rows)
+        and (steps := gaps(len(dataset.rows.classes) - 1))[0] not in dataset.places
+    ):
+        dataset = dataset.with_private(steps, np.zeros((len(steps), len(dataset.x))))
+    restrictions = restrictions_of(spec, dataset, votes, loss.counts_rows)
     as_they_are, by_rank, by_cutoffs = forms_of(spec, dataset, restrictions)
-    names = [feature.name for feature in dataset.encoding.features]
+    names = [term.name for term in dataset.encoding.terms]
     plain, ranks = (
         np.array(sorted(np.flatnonzero(form.any(axis=0)), key=names.__getitem__), dtype=int)
         for form in (as_they_are | by_cutoffs, by_rank)
@@ -109,7 +130,7 @@ def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
             cutoffs,
         )
         _check_spread(problem, [names[index] for index in features])
-    return Posed(spec, dataset, problem, features, ranked)
+    return Posed(spec, dataset, problem, tuple(dataset.encoding.terms[at] for at in features), ranked)
 
 
 def _widest_gap(x: Floats, restrictions: Restrictions) -> float:
@@ -138,20 +159,23 @@ def _scaling(x: Floats, restrictions: Restrictions) -> tuple[Floats, Floats]:
     return np.where(whole, centre.round(), centre), np.where(whole, 1, scale)
 
 
-def loss_of(spec: Spec, dataset: Dataset) -> Loss:
-    if spec.predicts_risk and len(dataset.rows.classes) > 2 and not is_one_score(spec, dataset.rows):
-        if spec.regularize and any(isinstance(each, WholeWeights) for each in spec.requirements):
-            raise DataError("with several classes, `regularize` does not go with whole weights; remove one")
-    elif spec.predicts_risk:
-        budgets = [r.members for r in spec.requirements if isinstance(r, FeatureBudget) and r.unit == "terms"]
-        is_budgeted = all(
-            member.fixed or any(k in among or not among for among in budgets)
-            for k, member in enumerate(spec.members)
-        )
-        price = TERM_PRICE if is_budgeted else TERM_PRICE_PER_LOG_ROW * log(len(dataset.y))
-        row_weight = 1.0 if dataset.weights is None else float(dataset.weights[dataset.weights > 0].mean())
-        return LogLoss(spec.regularize or RIDGE, price, row_weight)
-    return Hinge(spec.regularize) if spec.regularize else Count()
+def for_classes(spec: Spec, rows: LabelledRows) -> Spec:
+    """Several classes with no one score have no likelihood, so they are fitted as without `predict risk`."""
+    if spec.loss == "log" and len(rows.classes) > 2 and not is_one_score(spec, rows):
+        return replace(spec, loss="hinge" if spec.penalty else "count")
+    return spec
+
+
+def loss_of(spec: Spec, rows: LabelledRows) -> Loss:
+    if spec.loss != "log":
+        return Hinge(spec.penalty or 0.0) if spec.loss == "hinge" else Count()
+    budgets = [r.members for r in spec.requirements if isinstance(r, FeatureBudget) and r.unit == "terms"]
+    is_budgeted = spec.objective.size_first or all(
+        member.fixed or any(k in among or not among for among in budgets)
+        for k, member in enumerate(spec.members)
+    )
+    price = TERM_PRICE if is_budgeted else TERM_PRICE_PER_LOG_ROW * log(len(rows))
+    return LogLoss(RIDGE if spec.penalty is None else spec.penalty, price, rows.row_weight)
 
 
 def _check_spread(problem: Problem, names: list[str]) -> None:

@@ -8,38 +8,39 @@ import numpy as np
 from committee_dsl.common.words import column_name, counted, listed, quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.context import FitContext
-from committee_dsl.figures.judging import cost_unit
+from committee_dsl.figures.judging import cost_unit, rows_metrics
 from committee_dsl.figures.metrics import Metrics
-from committee_dsl.figures.risk_figures import TrainingRisk, training_risk
 from committee_dsl.figures.training import Status, Training
 from committee_dsl.fit.attempts import Attempt
 from committee_dsl.fit.checks import size_in
-from committee_dsl.fit.finishing import Rule, committee_of
+from committee_dsl.fit.fitted import Fitted
 from committee_dsl.fit.objectives import FitOutcome
-from committee_dsl.fit.posing import Posed, loss_of
+from committee_dsl.fit.posing import Posed, for_classes, loss_of
 from committee_dsl.fit.result import FitResult, Stopped
+from committee_dsl.fit.risk_maps import training_risk
 from committee_dsl.problem.limits import MOST_PAIRED_GROUPS
-from committee_dsl.rule.model import rule_size
 from committee_dsl.spec import Spec
 from committee_dsl.tables.names import NameIndex
 
+_AS_WRITTEN = "check its cut, and the units of its columns"
 NEARLY_CONSTANT = 0.1  # of the smaller class's size
 FEWEST_ROWS_PER_WEIGHT = 30  # from `python -m benchmarks.flattery`
 
 
 def training_of(
-    spec: Spec, dataset: Dataset, rule: Rule | None, seed: int, outcome: FitOutcome | None = None
+    spec: Spec, dataset: Dataset, fitted: Fitted | None, seed: int, outcome: FitOutcome | None = None
 ) -> Training:
     """Without `outcome` nothing is claimed."""
+    spec = for_classes(spec, dataset.rows)
     objective, attempt = spec.objective, outcome.attempt if outcome else None
     warnings = [*(warning.message for warning in spec.warnings), *dataset.warnings]
-    loss = _first_objective(rule) if rule else None
+    loss = _first_objective(fitted) if fitted else None
     step = 1 if objective.size_first or attempt is None else attempt.posed.problem.loss_step
     claim = outcome.claim if outcome else None
     if claim and loss is not None and claim.bound > loss + step / 2:
         warnings.append(f"the bound from {claim.by} is dropped: the saved rule does better than it allows")
         claim = None if objective.size or attempt is None else attempt.ledger.counted
-    status: Status = "feasible" if rule else "infeasible" if claim and claim.bound == inf else "unknown"
+    status: Status = "feasible" if fitted else "infeasible" if claim and claim.bound == inf else "unknown"
     bound = _tidy(claim.bound) if claim and claim.bound < inf else None
     if claim and loss is not None and claim.bound >= loss - (0 if spec.predicts_risk else step / 2):
         status, bound = "optimal", loss
@@ -47,23 +48,30 @@ def training_of(
     notes = [*dataset.notes, *(outcome.notes if outcome else ())]
     if attempt:
         notes += [*_cutoff_notes(attempt.posed), *attempt.ledger.notes]
-    if rule:
-        notes += _requirement_notes(rule)
-        warnings += [*_nearly_constant(rule), *_too_many_weights(rule)]
+    if fitted:
+        notes += _requirement_notes(fitted)
+        warnings += [*_nearly_constant(fitted), *_too_many_weights(fitted)]
     return Training(
         status=status,
         loss_unit=objective.size
         if objective.size and objective.size_first
-        else loss_of(spec, dataset).unit(counts),
+        else counts
+        if spec.is_written and spec.loss == "hinge"
+        else loss_of(spec, dataset.rows).unit(counts),
         rows=len(dataset.y),
-        errors=int(rule.metrics.errors) if rule else None,
+        errors=int(fitted.metrics.errors) if fitted else None,
         loss=loss,
         bound=bound,
         margin=claim.margin if claim else None,
-        metrics=rule.metrics if rule else None,
-        weighted_metrics=rule.weighted_metrics if rule else None,
-        requirements=rule.checks if rule else (),
-        risk=_risk(rule, counts) if rule else None,
+        metrics=fitted.metrics if fitted else None,
+        weighted_metrics=rows_metrics(dataset.rows, fitted.decisions)
+        if fitted and dataset.weights is not None
+        else None,
+        requirements=fitted.checks if fitted else (),
+        risk=training_risk(fitted.rule, fitted.totals, dataset.rows, _tidy(fitted.cost), counts)
+        if fitted
+        else None,
+        written=spec.is_written,
         seed=seed,
         notes=tuple(notes),
         warnings=tuple(dict.fromkeys((*warnings, *(outcome.warnings if outcome else ())))),
@@ -71,14 +79,16 @@ def training_of(
 
 
 def result_of(spec: Spec, dataset: Dataset, outcome: FitOutcome, context: FitContext) -> FitResult:
-    rule, attempt, name = outcome.rule, outcome.attempt, context.backend.name
-    training = training_of(spec, dataset, rule, int(context.options.seed), outcome)
+    fitted, attempt, name = outcome.fitted, outcome.attempt, context.backend.name
+    training = training_of(spec, dataset, fitted, int(context.options.seed), outcome)
     return FitResult(
         **{field.name: getattr(training, field.name) for field in fields(training)},
-        committee=committee_of(rule, training) if rule else None,
+        committee=fitted.model(training) if fitted else None,
         stopped=_stopped(training, attempt, context),
-        found_by=attempt.ledger.found_by if rule and attempt else None,
-        proved_by=outcome.claim.by if training.status in ("optimal", "infeasible") else None,
+        found_by=attempt.ledger.found_by if fitted and attempt else None,
+        proved_by=outcome.claim.by
+        if outcome.claim and training.status in ("optimal", "infeasible")
+        else None,
         centred_by=name if outcome.centred else None,
         backend=name,
         seconds=context.clock.elapsed,
@@ -90,22 +100,11 @@ def result_of(spec: Spec, dataset: Dataset, outcome: FitOutcome, context: FitCon
     )
 
 
-def _risk(rule: Rule, unit: str) -> TrainingRisk | None:
-    scored = rule.scored
-    if scored.risk:
-        risks = scored.risk.of(rule.scores)
-    elif rule.class_risk:
-        risks = rule.class_risk.of(scored.logic, rule.totals)
-    else:
-        return None
-    return training_risk(rule.dataset.rows, risks, scored.scoring, scored.risk, _tidy(rule.cost), unit)
-
-
-def _first_objective(rule: Rule) -> float:
-    objective = rule.spec.objective
+def _first_objective(fitted: Fitted) -> float:
+    objective = fitted.spec.objective
     if not objective.size_first:
-        return _tidy(rule.loss)
-    return size_in(objective.size or "", rule.dataset, rule.asked_members)
+        return _tidy(fitted.loss)
+    return size_in(objective.size or "", fitted.rule.sums)
 
 
 def _tidy(number: float) -> float:
@@ -133,23 +132,24 @@ def _cutoff_notes(posed: Posed) -> list[str]:
     return [f"The cut-offs were chosen among {offered}, and any bound is over these."]
 
 
-def _requirement_notes(rule: Rule) -> list[str]:
-    notes, bounds = [], rule.spec.bounds
-    weighed = {name for member in rule.members for name in member.weights}
-    used = NameIndex(
-        {name for f in rule.dataset.encoding.features if f.name in weighed for name in f.columns}
-    )
+def _requirement_notes(fitted: Fitted) -> list[str]:
+    notes, bounds = [], fitted.spec.bounds
+    used = NameIndex(fitted.rule.weighed_columns)
     for column in dict.fromkeys(bound.groups for bound in bounds if bound.groups and used.find(bound.groups)):
         notes.append(
             f"The rule itself uses {quoted(column)}, which a requirement groups the rows by. "
             f"To forbid that, write `ignore {column_name(column)}`."
         )
-    if any(not bound.confidence and bound.metric != "errors" for bound in bounds):
+    if not fitted.spec.is_written and any(
+        not bound.confidence and bound.metric != "errors" for bound in bounds
+    ):
         notes.append(
             "A plain `require` holds on the training rows, and often not on new ones. "
             "To have it hold there, add `with confidence 95%`."
         )
-    if any(bound.is_gap and len(rule.dataset.rows.subsets(bound)) > MOST_PAIRED_GROUPS for bound in bounds):
+    if not fitted.spec.is_written and any(
+        bound.is_gap and len(fitted.dataset.rows.subsets(bound)) > MOST_PAIRED_GROUPS for bound in bounds
+    ):
         notes.append(
             f"With more than {MOST_PAIRED_GROUPS} groups, each is held within half of the gap of the overall rate. "
             "That is stricter than asked, so no bound is proven."
@@ -157,15 +157,17 @@ def _requirement_notes(rule: Rule) -> list[str]:
     return notes
 
 
-def _too_many_weights(rule: Rule) -> list[str]:
-    dataset = rule.dataset
-    weights = rule_size(
-        own for own, asked in zip(rule.asked_members, rule.spec.members, strict=True) if not asked.fixed
+def _too_many_weights(fitted: Fitted) -> list[str]:
+    dataset = fitted.dataset
+    weights = sum(
+        own.size + 1
+        for own, asked in zip(fitted.rule.sums, fitted.spec.members, strict=True)
+        if own.size and not asked.fixed
     )
     rows = len(dataset.y) if dataset.weights is None else np.count_nonzero(dataset.weights)
     if rows >= FEWEST_ROWS_PER_WEIGHT * weights or _is_truth_table(dataset):
         return []
-    more = "a larger " if rule.spec.regularize or rule.spec.predicts_risk else ""
+    more = "a larger " if fitted.spec.loss != "count" else ""
     return [
         f"the rule has {weights:,} weights for {rows:,} rows, so its training figures are likely to flatter it; "
         f"go by held-out ones (--cv 5), and try fewer members, fewer features or {more}`regularize`"
@@ -180,22 +182,29 @@ def _is_truth_table(dataset: Dataset) -> bool:
     return len(np.unique(dataset.x, axis=0)) >= cases
 
 
-def _nearly_constant(rule: Rule) -> list[str]:
-    if rule.scored.logic.classes > 2:
-        names, never = rule.dataset.rows.classes, np.setdiff1d(rule.dataset.y, rule.decisions)
-        advice = "try more members, `maximize auc`, or a floor on that class's recall"
+def _nearly_constant(fitted: Fitted) -> list[str]:
+    if fitted.rule.logic.classes > 2:
+        names, never = fitted.dataset.rows.classes, np.setdiff1d(fitted.dataset.y, fitted.decisions)
+        advice = (
+            _AS_WRITTEN
+            if fitted.spec.is_written
+            else "try more members, `maximize auc`, or a floor on that class's recall"
+        )
         return (
             [f"no row is called {listed([quoted(names[k]) for k in never], 'or')}; {advice}"]
             if len(never)
             else []
         )
-    counts: Metrics = rule.metrics
+    counts: Metrics = fitted.metrics
     rarer_answer = min(counts.tp + counts.fp, counts.tn + counts.fn)
     if rarer_answer >= NEARLY_CONSTANT * min(counts.tp + counts.fn, counts.tn + counts.fp):
         return []
     extent = (
         f"nearly constant: all rows but {rarer_answer:,} get" if rarer_answer else "constant: all rows get"
     )
-    return [
-        f"the rule is {extent} the same answer; for a rare class, try `maximize auc` or `require recall >= 0.8`"
-    ]
+    advice = (
+        _AS_WRITTEN
+        if fitted.spec.is_written
+        else "for a rare class, try `maximize auc` or `require recall >= 0.8`"
+    )
+    return [f"the rule is {extent} the same answer; {advice}"]

@@ -9,7 +9,8 @@ from committee_dsl.engines.ledger import Claim
 from committee_dsl.engines.schedule import Scheduler
 from committee_dsl.errors import InputError
 from committee_dsl.fit.attempts import Attempt, Attempts
-from committee_dsl.fit.finishing import Rule, finish
+from committee_dsl.fit.finishing import finish
+from committee_dsl.fit.fitted import Fitted
 from committee_dsl.fit.objectives import INTERRUPTED, NOTHING_PROVEN, FitOutcome, with_rule, without_model
 from committee_dsl.fit.posing import Posed
 from committee_dsl.logic.circuit import Choice
@@ -28,7 +29,7 @@ TALLY_ROUNDS, MOST_TALLIES = 3, 33
 STEERED = "No cut of the likeliest rule served the requirements, so they steered the fit."
 
 
-def fit_risk(posed: Posed, context: FitContext, start: Model | None) -> FitOutcome:
+def fit_risk(posed: Posed, context: FitContext, start: Model | None, *, may_steer: bool = True) -> FitOutcome:
     problem, clock = posed.problem, context.clock
     attempts = Attempts(posed.spec, context, start)
     if conditions := problem.restrictions.conditions:
@@ -41,40 +42,41 @@ def fit_risk(posed: Posed, context: FitContext, start: Model | None) -> FitOutco
             attempt, best = fit(posed, attempts)
     else:
         attempt = attempts.open(replace(posed, problem=replace(problem, limits=())))
-        attempt.scheduler.advance(clock.after_share(SHARE_BEFORE_STEERING if problem.limits else 1))
+        attempt.scheduler.advance(
+            clock.after_share(SHARE_BEFORE_STEERING if problem.limits and may_steer else 1)
+        )
         best = attempt.ledger.best
     if attempt.ledger.claim.bound == np.inf:
         return without_model(attempt, attempt.ledger.claim, context, attempt.ledger.warnings)
     if best is None:
         shortfall = INTERRUPTED if context.interrupted else "no committee was found in the time"
         return FitOutcome(attempt, NOTHING_PROVEN, shortfall)
-    rule = finish(posed, best)
-    if not _is_well_placed(rule):
-        return _steered(
-            FitOutcome(attempt, NOTHING_PROVEN, rule=rule if rule.holds else None), posed, best, attempts
-        )
+    fitted = finish(posed, best)
+    if not _is_well_placed(fitted):
+        unsteered = FitOutcome(attempt, NOTHING_PROVEN, fitted=fitted if fitted.holds else None)
+        return _steered(unsteered, posed, best, attempts) if may_steer else unsteered
     if not isinstance(attempt.posed.problem.loss, LogLoss):
-        return FitOutcome(attempt, Claim(problem.loss.least(problem), 0.0, "counting"), rule=rule)
+        return FitOutcome(attempt, Claim(problem.loss.least(problem), 0.0, "counting"), fitted=fitted)
     attempt.scheduler.advance(np.inf)
     if (
         (later := attempt.ledger.best)
         and later is not best
         and _is_well_placed(better := finish(posed, later))
     ):
-        rule = better
-    return FitOutcome(attempt, attempt.ledger.claim, warnings=attempt.ledger.warnings, rule=rule)
+        fitted = better
+    return FitOutcome(attempt, attempt.ledger.claim, warnings=attempt.ledger.warnings, fitted=fitted)
 
 
-def _is_well_placed(rule: Rule) -> bool:
+def _is_well_placed(fitted: Fitted) -> bool:
     """Whether it meets the requirements, and those on groups cost it nothing."""
-    on_all_rows = [bound for bound in rule.spec.bounds if bound.is_on_all_rows]
-    return rule.holds and (
-        len(on_all_rows) == len(rule.spec.bounds) or rule.cost <= rule.with_best_cut(on_all_rows).cost
+    on_all_rows = [bound for bound in fitted.spec.bounds if bound.is_on_all_rows]
+    return fitted.holds and (
+        len(on_all_rows) == len(fitted.spec.bounds) or fitted.cost <= fitted.with_best_cut(on_all_rows).cost
     )
 
 
 def _steered(unsteered: FitOutcome, posed: Posed, start: Candidate, attempts: Attempts) -> FitOutcome:
-    """The hinge loss keeps the members on one scale and the rows in order. Whole numbers have only the count."""
+    """The hinge loss keeps the members on one scale and the rows in order. Whole weights use the error count."""
     problem, context, loss = posed.problem, attempts.context, posed.problem.loss
     assert isinstance(loss, LogLoss)
     counts = problem.restrictions.integral.any() or context.options.only_solver
@@ -84,7 +86,7 @@ def _steered(unsteered: FitOutcome, posed: Posed, start: Candidate, attempts: At
     if attempt.ledger.feasible:
         attempt.scheduler.advance(np.inf)
     steered = with_rule(FitOutcome(attempt, NOTHING_PROVEN, notes=[STEERED]), context)
-    if unsteered.rule and (steered.rule is None or unsteered.rule.cost <= steered.rule.cost):
+    if unsteered.fitted and (steered.fitted is None or unsteered.fitted.cost <= steered.fitted.cost):
         return unsteered
     if attempt.ledger.feasible:
         return steered

@@ -23,7 +23,8 @@ def lower_with_size(posed: Posed) -> tuple[Lowered, Decoder]:
     spec, problem = posed.spec, posed.problem
     if not problem.loss.counts_rows:
         raise InputError(
-            f"one program cannot both regularize and minimize {spec.objective.size}; leave one out"
+            f"one program cannot both {'predict risk' if spec.loss == 'log' else 'regularize'} "
+            f"and minimize {spec.objective.size}; leave one out"
         )
     if spec.smaller and problem.logic.classes > 2:
         raise InputError(

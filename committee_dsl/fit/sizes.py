@@ -6,6 +6,7 @@ from math import inf
 
 from committee_dsl.engines.ledger import Claim
 from committee_dsl.fit.attempts import Attempt, Attempts
+from committee_dsl.fit.features import hidden_terms
 from committee_dsl.fit.posing import Posed, pose_spec
 from committee_dsl.problem.costs import Costs, Limit
 from committee_dsl.problem.problem import Problem
@@ -26,7 +27,10 @@ class Sizes:
         self._specs = {len(each.members): each for each in (*spec.smaller, spec)}
         self._budget = Budget(tuple(range(problem.members)), 0, spec.objective.size == "terms")
         most_spent = problem.restrictions.spent(self._budget, problem.restrictions.allowed)
-        self._sizes = list(self._specs if self._of_members else range(most_spent + 1))
+        self._hidden = self._budget.of_terms * hidden_terms(spec.members, largest.posed.dataset)
+        self._sizes = list(
+            self._specs if self._of_members else range(self._hidden, self._hidden + most_spent + 1)
+        )
         self._attempts = {self._sizes[-1]: largest}
 
     @property
@@ -87,11 +91,12 @@ class Sizes:
         return self._attempts[size]
 
     def _posed_at(self, size: int) -> Posed:
-        posed = pose_spec(self._specs[size], self._largest.dataset) if self._of_members else self._largest
+        posed = (
+            pose_spec(self._specs[size], self._largest.dataset)
+            if self._of_members
+            else self._largest.within(size)
+        )
         problem = posed.problem
-        if not self._of_members:
-            budgets = (*problem.restrictions.budgets, replace(self._budget, limit=size))
-            problem = replace(problem, restrictions=replace(problem.restrictions, budgets=budgets))
         if self._most < inf:
             problem = replace(problem, limits=(*problem.limits, _loss_limit(problem, self._most)))
         return replace(posed, problem=problem)
@@ -102,7 +107,7 @@ class Sizes:
         return (
             problem.members
             if self._of_members
-            else problem.restrictions.spent(self._budget, best.planes[:, :-1] != 0)
+            else self._hidden + problem.restrictions.spent(self._budget, best.planes[:, :-1] != 0)
         )
 
     def _has_reached(self, size: int) -> bool:

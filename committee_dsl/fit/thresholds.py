@@ -1,26 +1,21 @@
-"""Writes out the conditions that a committee has chosen, as features with round thresholds, and reads them back."""
+"""Writes out the conditions that a committee has chosen, as terms with round thresholds, and reads them back."""
 
-import re
 from dataclasses import replace
 from math import floor
 
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
-from committee_dsl.common.words import exact
-from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.common.words import roundest
+from committee_dsl.fit.fitted import place_of
 from committee_dsl.fit.posing import Posed
-from committee_dsl.problem.cutoffs import NO_CUTOFFS, roundest
+from committee_dsl.problem.cutoffs import NO_CUTOFFS
 from committee_dsl.problem.domains import Domain, Fixed, WholeNumbers
 from committee_dsl.problem.problem import Candidate
 from committee_dsl.problem.restrictions import Signs
 from committee_dsl.problem.rows import robust_scaling
-from committee_dsl.rule.typical import is_condition
-from committee_dsl.terms.encoding import Encoding, Feature
-from committee_dsl.terms.formulas import Number, Operation
-
-# One of the dataset's features, and if it is compared, how and with what.
-Term = tuple[int, str, float]
+from committee_dsl.terms.evaluation import value_given
+from committee_dsl.terms.term import Step, Term
 
 
 def written_out(posed: Posed, candidate: Candidate) -> tuple[Posed, Candidate]:
@@ -38,17 +33,15 @@ def written_out(posed: Posed, candidate: Candidate) -> tuple[Posed, Candidate]:
                 terms.setdefault(term, (j, np.zeros(problem.members)))[1][member] += weight
         if member in problem.restrictions.conditions:
             domains[member] = WholeNumbers(-1, 1) if posed.spec.members[member].is_condition else Domain()
-    terms = dict(sorted(terms.items()))
+    terms = {term: terms[term] for term in sorted(terms, key=lambda term: place_of(term, posed.dataset))}
     origins = np.array([origin for origin, _ in terms.values()], dtype=int)
     weights = np.array([own for _, own in terms.values()]).reshape(-1, problem.members).T
-    dataset, features = _with_terms(posed.dataset, list(terms))
+    is_test = np.array([term not in posed.dataset.places for term in terms], dtype=bool)
     x = np.zeros((len(problem.x), len(terms)))
-    for at, ((_, relation, threshold), origin) in enumerate(zip(terms, origins, strict=True)):
-        values = _values(posed, origin)
-        x[:, at] = (values >= threshold) == (relation == ">=") if relation else values
+    for at, (term, origin) in enumerate(zip(terms, origins, strict=True)):
+        x[:, at] = value_given(term, _values(posed, origin)) if is_test[at] else _values(posed, origin)
     centre, scale = robust_scaling(x)
     whole = (weights[[domain.integral for domain in domains]] != 0).any(axis=0)
-    is_test = np.array([bool(relation) for _, relation, _ in terms], dtype=bool)
     for member in problem.restrictions.fixed:
         domains[member] = Fixed(int(weights[member].argmax()))
     # Every weight keeps its sign from here on, and an unused one stays zero.
@@ -69,9 +62,10 @@ def written_out(posed: Posed, candidate: Candidate) -> tuple[Posed, Candidate]:
         cutoffs=NO_CUTOFFS,
     )
     planes = stored.standardised(np.column_stack([weights, planes[:, -1]]))
-    return Posed(
-        posed.spec, dataset, stored, np.array(features, dtype=int), {}, tuple(problem.restrictions.conditions)
-    ), Candidate(planes, candidate.choices)
+    held = tuple(problem.restrictions.conditions)
+    return Posed(posed.spec, posed.dataset, stored, tuple(terms), {}, held), Candidate(
+        planes, candidate.choices
+    )
 
 
 def _values(posed: Posed, feature: int) -> Floats:
@@ -83,81 +77,49 @@ def _values(posed: Posed, feature: int) -> Floats:
 
 def _term(posed: Posed, member: int, feature: int, weight: float, bias: float) -> tuple[Term, float, float]:
     """The term for one weight, with the weight and the bias that it takes."""
-    problem, source = posed.problem, int(posed.features[feature])
+    problem, source = posed.problem, posed.terms[feature]
     if feature in posed.ranked:
         values, rises = posed.ranked[feature], weight > 0
         first = floor(-bias) + 1 if rises else int(np.ceil(bias))  # the first rank above the threshold
         if not 0 < first < len(values):
-            return (source, "", 0.0), 0, float((first <= 0) == rises)
+            return source, 0, float((first <= 0) == rises)
         if not posed.spec.members[member].is_condition:
-            return (source, "", 0.0), weight, -weight * (values[first - 1] / 2 + values[first] / 2)
-        if is_condition(posed.dataset.encoding.features[source].formula):
-            return (source, "", 0.0), weight, float(not rises)
-        return (source, ">=" if rises else "<", roundest(values[first - 1], values[first])), 1, 0
+            return source, weight, -weight * (values[first - 1] / 2 + values[first] / 2)
+        if source.is_condition:
+            return source, weight, float(not rises)
+        return Step(source.source, roundest(values[first - 1], values[first]), bool(rises)), 1, 0
     if feature < problem.x.shape[1]:
-        return (source, "", 0.0), weight, bias
+        return source, weight, bias
     column, value = _values(posed, feature), problem.cutoffs.thresholds[feature - problem.x.shape[1]]
     threshold = roundest(column[column < value].max(), value)
     low, high = problem.restrictions.domains[member].ends(np.inf)
     if low <= weight <= high:
-        return (source, ">=", threshold), weight, bias
-    return (source, "<", threshold), -weight, bias + weight
-
-
-def _with_terms(dataset: Dataset, terms: list[Term]) -> tuple[Dataset, list[int]]:
-    """The dataset with each comparison as a feature beside its source, and where each term is in it."""
-    listed = sorted(
-        {*((source, "", 0.0) for source in range(dataset.x.shape[1])), *terms},
-        key=lambda t: (t[0], bool(t[1]), t[2]),
-    )
-    features, x = [], dataset.x[:, [source for source, _, _ in listed]]
-    for at, (source, relation, threshold) in enumerate(listed):
-        feature = dataset.encoding.features[source]
-        if relation:
-            formula = Operation(">=" if relation == ">=" else "<", (feature.formula, Number(threshold)))
-            feature = Feature(f"{feature.name}{relation}{exact(threshold)}", feature.group, formula)
-            x[:, at] = (x[:, at] >= threshold) == (relation == ">=")
-        features.append(feature)
-    encoding = replace(dataset.encoding, features=tuple(features))
-    return replace(dataset, x=x, encoding=encoding), [listed.index(term) for term in terms]
+        return Step(source.source, threshold), weight, bias
+    return Step(source.source, threshold, rises=False), -weight, bias + weight
 
 
 def read_back(
-    posed: Posed, member: int, name: str, weight: float, bias: float
+    posed: Posed, member: int, term: Term, weight: float, bias: float
 ) -> tuple[int, float, float] | None:
     """The problem's feature for a saved weight, with the weight and the bias that it takes. None if there is none.
 
     A card's threshold that is not on offer moves to the nearest that is.
     """
-    problem, names = posed.problem, [feature.name for feature in posed.dataset.encoding.features]
-    test = None if name in names else re.fullmatch(r"(.+?)(>=|<)(-?[\d.]+(?:e[-+]\d+)?)", name)
-    source = test[1] if test else name
-    is_source = np.array([names[index] == source for index in posed.features], dtype=bool)
-    forms = np.flatnonzero(is_source & problem.free[member, :-1])
-    if test and test[2] == "<":
+    # By name, since another table may pool other categories under it.
+    problem, names = posed.problem, np.array([own.name for own in posed.terms], dtype=object)
+    test = term if isinstance(term, Step) and term.name not in names else None
+    forms = np.flatnonzero((names == (test.of.name if test else term.name)) & problem.free[member, :-1])
+    if test and not test.rises:
         weight, bias = -weight, bias + weight
     for feature in map(int, forms):
         if feature in posed.ranked:
             values = posed.ranked[feature]
-            votes = weight * (values >= float(test[3]) if test else values) + bias > 0
+            votes = weight * (values >= test.threshold if test else values) + bias > 0
             return (feature, 1, 1 - (~votes).sum()) if votes[-1] else (feature, -1, votes.sum())
         if not test and feature < problem.x.shape[1]:
             return feature, weight, bias
     cuts = np.array([feature for feature in forms if feature >= problem.x.shape[1]], dtype=int)
     if not (test and len(cuts)):
         return None
-    place = int(np.searchsorted(problem.cutoffs.thresholds[cuts - problem.x.shape[1]], float(test[3])))
+    place = int(np.searchsorted(problem.cutoffs.thresholds[cuts - problem.x.shape[1]], test.threshold))
     return int(cuts[min(place, len(cuts) - 1)]), weight, bias
-
-
-def with_features_of(fitted: Encoding, other: Dataset) -> Dataset:
-    """Rows under the training encoding, with the conditions that a fit has added to it."""
-    place = {feature.formula: at for at, feature in enumerate(other.encoding.features)}
-    terms = [
-        (place[formula.operands[0]], formula.operator, formula.operands[1].value)
-        for feature in fitted.features
-        if feature not in other.encoding.features
-        and isinstance(formula := feature.formula, Operation)
-        and isinstance(formula.operands[1], Number)
-    ]
-    return _with_terms(other, list(terms))[0]

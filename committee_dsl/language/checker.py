@@ -4,24 +4,35 @@ from dataclasses import replace
 
 from committee_dsl.common.words import listed, shortened
 from committee_dsl.language import limits
-from committee_dsl.language.columns import check_schema, mentions, with_descriptions
-from committee_dsl.language.derived import check_derived
+from committee_dsl.language.columns import check_schema, with_descriptions
+from committee_dsl.language.derived import Formulas, check_formulas
 from committee_dsl.language.expressions import compile_logic, expand
 from committee_dsl.language.findings import Findings, only
-from committee_dsl.language.objective import (
-    check_objective,
-    check_predict,
-    check_regularize,
-    warn_of_trivial_optimum,
-)
+from committee_dsl.language.objective import check_objective, check_regularize, warn_of_trivial_optimum
 from committee_dsl.language.requirements import check_requirements
+from committee_dsl.language.risk import check_risk_map, risks_by_leaf
 from committee_dsl.language.scope import Scope
 from committee_dsl.language.source import Source
-from committee_dsl.language.syntax import Bound, Decision, Document, Goals, Members, Voter
+from committee_dsl.language.syntax import (
+    Bound,
+    Call,
+    Decision,
+    Document,
+    Expression,
+    Goals,
+    Members,
+    Name,
+    Predict,
+    String,
+    Voter,
+    mentions,
+    walk,
+)
+from committee_dsl.language.written import check_cuts
 from committee_dsl.logic.circuit import Logic, Vote
 from committee_dsl.logic.diagram import MAX_CHOICES, Diagram, TooIntricateError
 from committee_dsl.logic.named import learned
-from committee_dsl.spec import Objective, Spec, with_usable
+from committee_dsl.spec import Objective, Spec
 from committee_dsl.spec.diagnostics import Diagnostic, Span, SpecError
 from committee_dsl.spec.requirements import ONE_CLASS_METRICS
 from committee_dsl.spec.schema import Mention
@@ -29,35 +40,48 @@ from committee_dsl.spec.schema import Mention
 
 def check(document: Document, source: Source, findings: Findings) -> Spec:
     goals = only(document.all(Goals), "an objective", findings)
-    derived, of_rows = check_derived(document, findings)
-    objective = check_objective(goals, of_rows, findings)
-    schema = check_schema(document, derived, _first_to_favour_a_class(document, objective), findings)
+    formulas = check_formulas(document, findings)
+    objective = check_objective(goals, formulas.of_rows, findings)
+    schema = check_schema(document, formulas, _first_to_favour_a_class(document, objective), findings)
     qualifiers = [each for bound in document.all(Bound) for each in bound.qualifiers]
     groups = mentions(
         q.value for q in qualifiers if q.word.text in ("for", "between") and isinstance(q.value, Mention)
     )
-    schema = replace(schema, group_columns=groups, row_formulas=tuple(of_rows.values()))
-    predicts_risk = check_predict(document, objective, findings)
-    regularize = check_regularize(document, findings)
+    predict = only(document.all(Predict), "`predict`", findings)
+    penalty = check_regularize(document, findings)
     scope = Scope(document, findings)
     schema = with_descriptions(schema, document, [member.name for member in scope.members], findings)
-    requirements = check_requirements(document, scope, of_rows, findings)
+    requirements = check_requirements(document, scope, formulas.of_rows, findings)
     decision = only(document.all(Decision), "a logic", findings)
     if document.complete:
         _check_nothing_is_absent(document, scope, source, findings)
         _check_range_is_minimized(document, objective, findings)
-    if goals and objective and not findings.has_errors:
+        check_cuts(document, schema, scope, findings)
+    is_fitted = not all(member.fixed for member in scope.members)
+    if goals and objective and is_fitted and not findings.has_errors:
         warn_of_trivial_optimum(goals, objective, requirements, findings)
-
     other_warnings = findings.warnings
-    logic, leaves = _check_logic(decision, scope, findings)
+    logic, leaves = _check_logic(decision, scope, findings, risks_by_leaf(predict, scope, findings))
     assert objective is not None  # or there was an error
-    learns = decision is not None and scope.is_learned(decision.expression)
-    schema = replace(with_usable(schema, scope.members), classes=_classes(document, leaves))
-    spec = Spec(source.text, schema, tuple(scope.members), logic, objective, requirements, learns, regularize)
 
-    spec = replace(spec, predicts_risk=predicts_risk)
-    smaller = [_at_size(spec, document, decision, size) for size in scope.sizes[:-1]]
+    usable = None
+    if all(member.uses or member.fixed for member in scope.members):
+        usable = tuple(dict.fromkeys(name for member in scope.members for name in member.uses))
+    spec = Spec(
+        source.text,
+        replace(schema, group_columns=groups, usable=usable, classes=_classes(document, leaves)),
+        tuple(scope.members),
+        logic,
+        objective,
+        requirements,
+        learns_logic=decision is not None and scope.is_learned(decision.expression),
+        loss="log" if predict else "hinge" if penalty else "count",
+        penalty=penalty,
+        predicts_risk=predict is not None,
+    )
+    if predict and predict.maps:
+        spec = replace(spec, risk_map=check_risk_map(predict, spec, scope, findings))
+    smaller = [_at_size(spec, document, decision, size, formulas) for size in scope.sizes[:-1]]
     # A warning about the logic holds only if every size earns it.
     warnings = tuple(
         warning
@@ -68,16 +92,19 @@ def check(document: Document, source: Source, findings: Findings) -> Spec:
 
 
 def _check_logic(
-    decision: Decision | None, scope: Scope, findings: Findings
+    decision: Decision | None, scope: Scope, findings: Findings, risks: Expression | None = None
 ) -> tuple[Logic, tuple[Mention, ...]]:
     """With the classes that it names. It is the last check, so it raises any errors that have been found."""
     logic: Logic | None = None
     classes: tuple[Mention, ...] = ()
-    if decision is None:
-        logic = Logic(1, 0, (Vote(0),))  # a single member needs no `logic`
+    if decision is None:  # a single member needs no `logic`
+        logic = Logic(1, 0, (Vote(0),))
+        if risks is not None:
+            logic = compile_logic(Call(Name("any", risks.span), ()), scope, findings, risks)[0]
     elif not scope.is_learned(decision.expression):
         scope.check_names(decision.expression)
-        logic, classes = compile_logic(expand(decision, scope, findings), scope, findings)
+        expression = expand(decision.expression, decision.span, scope, findings)
+        logic, classes = compile_logic(expression, scope, findings, risks)
     elif len(scope.members) <= limits.MAX_LEARNED_MEMBERS:
         logic = learned(len(scope.members))
     else:
@@ -88,7 +115,7 @@ def _check_logic(
     if logic is None or findings.has_errors:
         findings.fail()
     if decision:
-        analyse(logic, decision.span, scope, findings)
+        analyse(logic, decision.span, scope, findings, has_risks=risks is not None)
     return logic, classes
 
 
@@ -96,14 +123,18 @@ def _classes(document: Document, leaves: tuple[Mention, ...]) -> tuple[Mention, 
     """Every class that the spec names, those of the logic's leaves first."""
     mistakes = [each for goals in document.all(Goals) for goal in goals.goals for each in goal.mistakes]
     named = [name for mistake in mistakes for name in (mistake.actual, mistake.called)]
+    nodes = [node for each in document.all(Predict) for stated in each.maps for node in walk(stated)]
+    named += [node for node in nodes if isinstance(node, String)]
     return mentions([*leaves, *named, *(bound.of_class for bound in document.all(Bound) if bound.of_class)])
 
 
-def _at_size(spec: Spec, document: Document, decision: Decision | None, size: int) -> Spec:
+def _at_size(
+    spec: Spec, document: Document, decision: Decision | None, size: int, formulas: Formulas
+) -> Spec:
     """The spec with `size` members in its ranged group."""
     findings = Findings()
     scope = Scope(document, findings, size)
-    requirements = check_requirements(document, scope, check_derived(document, findings)[1], findings)
+    requirements = check_requirements(document, scope, formulas.of_rows, findings)
     try:
         logic = _check_logic(decision, scope, findings)[0]
     except SpecError as error:
@@ -137,9 +168,6 @@ def _check_nothing_is_absent(document: Document, scope: Scope, source: Source, f
     declarations = document.all(Members)
     if not declarations:
         findings.error(source.whole, "this spec has no members; add a line such as `members 1`")
-    elif all(declaration.condition for declaration in declarations):
-        message = "every member is fixed, so there is nothing to fit; add a line such as `member fitted`"
-        findings.error(declarations[-1].span, message)
     elif len(scope.members) > 1 and not document.all(Decision):
         message = f"{len(scope.members)} members need a logic; add a line such as `logic majority`"
         findings.error(declarations[-1].span, message)
@@ -159,7 +187,7 @@ def _check_range_is_minimized(document: Document, objective: Objective | None, f
         findings.error(document.all(Goals)[0].span, message)
 
 
-def analyse(logic: Logic, span: Span, scope: Scope, findings: Findings) -> None:
+def analyse(logic: Logic, span: Span, scope: Scope, findings: Findings, *, has_risks: bool) -> None:
     """Warn of a logic that cannot be what was meant, and refuse one whose diagram the fit could not build."""
     if logic.choices > MAX_CHOICES:
         message = f"this leaves {logic.choices} classes for the fit to choose, and the limit is {MAX_CHOICES}"
@@ -169,6 +197,8 @@ def analyse(logic: Logic, span: Span, scope: Scope, findings: Findings) -> None:
     except TooIntricateError:
         findings.refuse(span, limits.TOO_INTRICATE)
 
+    if has_risks:  # a member that never changes the class may still change the risk
+        return
     if diagram.constant is not None:
         answer = str(diagram.constant).lower() if logic.classes == 2 else "the same"
         message = f"this logic is {answer} whatever the votes"

@@ -1,13 +1,13 @@
 """Checks the statements about the table, as far as that can be done without the table."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import get_args
 
-from committee_dsl.common.words import did_you_mean, listed, quoted, shortened, suggestion
-from committee_dsl.language.findings import Findings, only
+from committee_dsl.common.words import did_you_mean, exact, listed, quoted, shortened, suggestion
+from committee_dsl.language.derived import Formulas
+from committee_dsl.language.findings import Findings, finite, only
 from committee_dsl.language.syntax import (
     Columns,
     Cutoffs,
@@ -21,28 +21,28 @@ from committee_dsl.language.syntax import (
     Target,
     Trend,
     WeightSign,
+    mentions,
 )
 from committee_dsl.spec.diagnostics import Span
 from committee_dsl.spec.schema import (
     CutoffRule,
-    Derived,
     Description,
     Mention,
-    MissingPolicy,
     MissingRule,
     MissingValues,
-    Relation,
     Schema,
     TargetComparison,
 )
+from committee_dsl.terms.formulas import Relation
+from committee_dsl.terms.term import MissingPolicy
 
 _POLICIES: dict[str, MissingPolicy] = {policy: policy for policy in get_args(MissingPolicy)}
-_POLICIES["indicator"] = "median"
+_POLICIES["indicator"] = _POLICIES["fill"] = "median"
 _RELATIONS: dict[str, Relation] = {relation: relation for relation in get_args(Relation)}
 
 
 def check_schema(
-    document: Document, derived: tuple[Derived, ...], needs_named_positive: Span | None, findings: Findings
+    document: Document, formulas: Formulas, needs_named_positive: Span | None, findings: Findings
 ) -> Schema:
     target = only(document.all(Target), "a target", findings)
     row_weights = only(document.all(RowWeights), "the rows their weights", findings)
@@ -66,7 +66,9 @@ def check_schema(
             for statement in document.all(MissingSpellings)
         ),
         missing_rules=_check_missing_rules(document.all(MissingTreatment), findings),
-        derived=derived,
+        derived=formulas.derived,
+        written=formulas.written,
+        row_formulas=tuple(formulas.of_rows.values()),
         row_weights=mentions([row_weights.column])[0] if row_weights else None,
         used=mentions(_used(document)),
         cutoffs=_check_cutoffs(document, findings),
@@ -121,16 +123,9 @@ def _check_comparison(relation: Mention, number: Number, findings: Findings) -> 
             else "list the positive values, as in `target y in (1, 2)`"
         )
         findings.error(relation.span, f"a target is compared with <, <=, > or >=; {advice}")
-    elif not math.isfinite(value := float(number.text)):
-        findings.error(number.span, "this number is too large; keep it under 1e308")
     else:
-        return TargetComparison(_RELATIONS[relation.text], value + 0.0, number.span)
+        return TargetComparison(_RELATIONS[relation.text], finite(number, findings), number.span)
     return None
-
-
-def mentions(written: Iterable[Mention]) -> tuple[Mention, ...]:
-    """Each text once, and no longer marked as a name, a string or a number."""
-    return tuple(dict.fromkeys(Mention(item.text, item.span) for item in written))
 
 
 def _used(document: Document) -> Iterator[Mention]:
@@ -145,7 +140,7 @@ def _used(document: Document) -> Iterator[Mention]:
 def _check_roles(schema: Schema, findings: Findings) -> None:
     ignored = {column: column.span.line for column in schema.ignored}
     # An ignored column may still feed a derived feature, and be named for that feature's sake.
-    feeding = dict.fromkeys(column for derived in schema.derived for column in derived.columns)
+    feeding = dict.fromkeys(schema.sources)
     used = (column for column in schema.used if column not in feeding)
     for column in (*(derived.name for derived in schema.derived), *feeding):
         if column == schema.target:
@@ -169,7 +164,7 @@ def _check_roles(schema: Schema, findings: Findings) -> None:
 
 def _check_missing_rules(statements: list[MissingTreatment], findings: Findings) -> tuple[MissingRule, ...]:
     rules = []
-    first: dict[Mention | None, tuple[str, int]] = {}
+    stated: dict[Mention | None, dict[str, int]] = {}
     for statement in statements:
         word, rule = statement.policy, statement.policy.text.casefold()
         policy = _POLICIES.get(rule)
@@ -178,19 +173,30 @@ def _check_missing_rules(statements: list[MissingTreatment], findings: Findings)
             advice = did_you_mean(word.text, known) or f"after `missing` comes {listed(known, 'or')}"
             findings.error(word.span, f"unknown rule {quoted(word.text)} for missing cells; {advice}")
             continue
-        rules.append(MissingRule(policy, mentions(statement.columns), rule == "indicator"))
+        if rule == "fill" and statement.fill is None:
+            findings.error(word.span, "say what fills the cell, as in `missing fill 35 in age`")
+        fill = finite(statement.fill, findings) if statement.fill else None
+        rules.append(MissingRule(policy, mentions(statement.columns), rule == "indicator", fill))
+        said = rule if fill is None else f"fill {exact(fill)}"
         for column in rules[-1].columns or [None]:
-            earlier, line = first.setdefault(column, (rule, statement.span.line))
-            if earlier != rule:
-                subject, span = (quoted(column.text), column.span) if column else ("every column", word.span)
-                findings.error(span, f"line {line} already says `missing {earlier}` for {subject}; keep one")
+            for earlier, line in stated.setdefault(column, {}).items():
+                if earlier != said and {earlier.partition(" ")[0], rule} != {"fill", "indicator"}:
+                    subject, span = (
+                        (quoted(column.text), column.span) if column else ("every column", word.span)
+                    )
+                    findings.error(
+                        span, f"line {line} already says `missing {earlier}` for {subject}; keep one"
+                    )
+                    break
+            else:
+                stated[column].setdefault(said, statement.span.line)
     return tuple(rules)
 
 
 def _check_cutoffs(document: Document, findings: Findings) -> tuple[CutoffRule, ...]:
     rules, modes = [], ("learned", "optional")
     first: dict[Mention | None, tuple[str, int]] = {}
-    has_weights = any(not (group.are_conditions or group.condition) for group in document.all(Members))
+    has_weights = any(not (group.are_conditions or group.written) for group in document.all(Members))
     for statement in document.all(Cutoffs):
         word, mode = statement.mode, statement.mode.text.casefold()
         if mode not in modes:
@@ -198,9 +204,9 @@ def _check_cutoffs(document: Document, findings: Findings) -> tuple[CutoffRule, 
             findings.error(word.span, f"unknown kind {quoted(word.text)} of cut-offs; {advice}")
             continue
         if document.complete and document.all(Members) and not has_weights:
-            findings.warn(
-                statement.span, "conditions always choose their cut-offs, so this line does nothing"
-            )
+            has_conditions = any(group.are_conditions for group in document.all(Members))
+            why = "conditions always choose their cut-offs" if has_conditions else "every member is written"
+            findings.warn(statement.span, f"{why}, so this line does nothing")
         rules.append(CutoffRule(mode == "optional", mentions(statement.columns)))
         for column in rules[-1].columns or [None]:
             earlier, line = first.setdefault(column, (mode, statement.span.line))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from committee_dsl.common.words import counted, listed, quoted, shortened
 from committee_dsl.language import limits
@@ -10,7 +11,6 @@ from committee_dsl.language.findings import Findings
 from committee_dsl.language.scope import TABLE, Scope, as_call
 from committee_dsl.language.syntax import (
     Call,
-    Decision,
     Expression,
     Name,
     Number,
@@ -77,7 +77,7 @@ class _Measured:
     depth: int = 0
 
 
-def expand(decision: Decision, scope: Scope, findings: Findings) -> Expression:
+def expand(expression: Expression, span: Span, scope: Scope, findings: Findings) -> Expression:
     """Replace each use of a define by its body, within limits that make the result safe to recurse on.
 
     An argument keeps its own span. A use that `Scope` has reported as wrong is left as it is.
@@ -89,7 +89,7 @@ def expand(decision: Decision, scope: Scope, findings: Findings) -> Expression:
         visits += 1
         # Arguments that a define drops add nothing to the result, but they do take time.
         if visits > 10 * limits.MAX_NODES:
-            findings.refuse(decision.span, limits.TOO_LARGE)
+            findings.refuse(span, limits.TOO_LARGE)
         if level > limits.MAX_DEPTH:
             findings.refuse(node.span, limits.TOO_DEEP)
         if isinstance(node, Number | String):
@@ -108,21 +108,26 @@ def expand(decision: Decision, scope: Scope, findings: Findings) -> Expression:
         nodes = 1 + sum(o.nodes for o in operands) + (len(node.patterns) if isinstance(node, Call) else 0)
         depth = max((o.depth + 1 for o in operands), default=0)
         if nodes > limits.MAX_NODES:
-            findings.refuse(decision.span, limits.TOO_LARGE)
+            findings.refuse(span, limits.TOO_LARGE)
         if depth > limits.MAX_DEPTH:
-            findings.refuse(decision.span, limits.TOO_DEEP)
+            findings.refuse(span, limits.TOO_DEEP)
         return _Measured(replace(node, operands=tuple(o.expression for o in operands)), nodes, depth)
 
-    return visit(decision.expression, {}, 0).expression
+    return visit(expression, {}, 0).expression
 
 
 def compile_logic(
-    expression: Expression, scope: Scope, findings: Findings
+    expression: Expression, scope: Scope, findings: Findings, risks: Expression | None = None
 ) -> tuple[Logic | None, tuple[Mention, ...]]:
-    """The logic and the classes that its leaves stand for. None after a mistake, which is among the findings."""
+    """The logic and the classes that its leaves stand for. None after a mistake, which is among the findings.
+
+    Its outer `if`s begin with those of `risks`, so that each of its leaves has one risk.
+    """
     circuit = CircuitBuilder()
     compiler = _Compiler(circuit, scope, findings)
     output = compiler.decision(expression)
+    if output is not None and risks is not None:
+        output = compiler.divided(output, risks)
     if output is None:
         return None, ()
     logic, classes = circuit.finish(output, len(scope.members)), tuple(compiler.classes)
@@ -140,6 +145,7 @@ class _Compiler:
         # Expansion copies a `seniority` that is written once, and the copies must share their choices.
         self._named: dict[tuple[Span, tuple[int, ...]], int] = {}
         self.classes: list[Mention] = []
+        self._is_written = all(member.fixed for member in scope.members)
 
     def decision(self, node: Expression) -> int | None:
         """The whole logic, or a branch of its outer `if`s. Only here does a text in quotes mean a class."""
@@ -148,8 +154,24 @@ class _Compiler:
             then, otherwise = map(self._branch, node.operands[1:])
             if condition is None or then is None or otherwise is None:
                 return None
-            return self._circuit.select(condition, then, otherwise)
+            # Written branches that decide alike may still differ in risk.
+            return self._circuit.select(condition, then, otherwise, merges=not self._is_written)
         return self.truth(node, self.value(node))
+
+    def divided(self, decision: int, risks: Expression) -> int | None:
+        """The same decisions, under the `if`s of the risks."""
+        if not (isinstance(risks, Operation) and risks.operator == "if"):
+            return decision
+        condition = self.truth(risks.operands[0], self.value(risks.operands[0]))
+        if condition is None:
+            return None
+        then, otherwise = (
+            self.divided(self._circuit.given(decision, condition, value), branch)
+            for value, branch in zip((True, False), risks.operands[1:], strict=True)
+        )
+        if then is None or otherwise is None:
+            return None
+        return self._circuit.select(condition, then, otherwise, merges=False)
 
     def _branch(self, node: Expression) -> int | None:
         if not isinstance(node, String):
@@ -168,6 +190,11 @@ class _Compiler:
         if isinstance(node, Name) and (declared := self._scope.declarations.get(node.text)):
             gates = tuple(self._votes[position] for position in declared.positions)
             return Group(node.text, gates) if declared.is_group else gates[0]
+        if isinstance(node, Operation) and node.operator == "{}":
+            self._findings.error(
+                node.span, "the shares of classes go after `predict risk =`; name one class here"
+            )
+            return None
         values = [] if isinstance(node, Name) else list(map(self.value, node.operands))
         if isinstance(node, Operation):
             return self._operation(node, values)
@@ -209,6 +236,10 @@ class _Compiler:
             advice = 'test a column in a fixed member, as in `member clerk = job in ("a", "b")`'
             self._findings.error(node.span, f"a logic has no `{node.operator}`; {advice}")
             return None
+        if " " in node.operator:
+            pairs = zip(node.operator.split(), pairwise(node.operands), pairwise(values), strict=True)
+            sides = [self._operation(Operation(sign, ends, node.span), [*own]) for sign, ends, own in pairs]
+            return self._operation(Operation("and", node.operands[1:], node.span), sides)
         if node.operator == "/":
             self._findings.error(node.span, "a logic has no division; multiply the other side instead")
             return None

@@ -1,9 +1,11 @@
 """Collects what is wrong with a spec, so that it is all reported at once."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
-from committee_dsl.language.syntax import S
+from committee_dsl.language import limits
+from committee_dsl.language.syntax import Number, S
 from committee_dsl.spec.diagnostics import Diagnostic, Span, SpecError
 
 MAX_ERRORS = 50
@@ -52,3 +54,9 @@ def only(statements: Sequence[S], what: str, findings: Findings) -> S | None:
             extra.span, f"line {statements[0].span.line} already gives {what}; keep one of the two"
         )
     return statements[0] if statements else None
+
+
+def finite(number: Number, findings: Findings) -> float:
+    if not math.isfinite(value := float(number.text)):
+        findings.error(number.span, limits.NUMBER_TOO_LARGE)
+    return value + 0.0

@@ -12,7 +12,7 @@ from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import split_statements
 
 _INDENT = "    "
-_NO_SPACE_BEFORE = {",", ")", "[", "]", "%", ".", ".."}
+_NO_SPACE_BEFORE = {",", ")", "[", "]", "%", ".", "..", ";"}
 _NO_SPACE_AFTER = {"(", "[", ".", ".."}
 _OPERAND_ENDS = {"NAME", "NUMBER", "STRING", "TRUE", "FALSE", "RPAR", "RSQB", "RBRACE"}
 _BARE_QUOTE = re.compile(r'(?<!\\)(?:\\\\)*"')
@@ -33,7 +33,8 @@ def _statements(source: Source) -> list[list[Token]]:
     parse_document(source, findings)
     if findings.has_errors:
         findings.fail()
-    return [as_parsed(raw) for raw in split_statements(source, findings)]
+    # The line ends between terms are kept as all those inside brackets are.
+    return [[t for t in as_parsed(raw) if t.type != "NEWLINE"] for raw in split_statements(source, findings)]
 
 
 def _canonical_tokens(statements: list[list[Token]]) -> list[list[tuple[str, str]]]:
@@ -86,8 +87,11 @@ def _is_spaced(tokens: list[Token], position: int, holds_logic: bool) -> bool:
     previous, token = tokens[position - 1], tokens[position]
     if token in _NO_SPACE_BEFORE or previous in _NO_SPACE_AFTER:
         return False
-    if previous in ("+", "-") and tokens[position - 2].type not in _OPERAND_ENDS:
-        return False
+    if previous in ("+", "-"):
+        before = tokens[position - 2]
+        starts_term = before.line != previous.line and keyword(tokens[0]) == "member" and "{" in tokens[2:6]
+        if before.type not in _OPERAND_ENDS or starts_term:
+            return False
     if holds_logic and "*" in (previous, token):  # a weight reads as part of its voter: 2*chair
         return False
     return not (token == "(" and previous.type == "NAME")

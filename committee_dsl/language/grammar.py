@@ -13,7 +13,7 @@ EXAMPLES = {
     "features": '`features income, "debt ratio"`',
     "ignore": '`ignore id, "start date"`',
     "categorical": '`categorical region, "post code"`',
-    "missing": '`missing values "?" in age` or `missing drop`',
+    "missing": '`missing values "?" in age`, `missing fill 35 in age` or `missing drop`',
     "feature": "`feature dti = debt / income`",
     "weigh": "`weigh rows by exposure`",
     "member": "`member risk`, `member risk uses income, age` or `member minor = age < 18`, one to a line",
@@ -27,11 +27,12 @@ EXAMPLES = {
     "minimize": "`minimize cost(fp = 1, fn = 5)` or `minimize features`",
     "require": "`require recall >= 0.9`, `require increasing income` or `require risk.income >= 0`",
     "weights": "`weights integer -5..5`",
-    "predict": "`predict risk`",
+    "predict": "`predict risk` or `predict risk = logistic(-4.2 + 0.23 * card)`",
     "regularize": "`regularize 0.5`",
     "describe": '`describe debtinc "Debt to income"`, one to a line',
     "immutable": "`immutable age, sex`",
 }
+CARD_EXAMPLE = "`member card { 6 if age < 30; -0.5 * income; 20 } >= 18`"
 DECLARE_MEMBERS = ("member", "members", "condition", "conditions")
 BRITISH = {"maximise": "maximize", "minimise": "minimize", "regularise": "regularize"}
 

@@ -13,7 +13,7 @@ _SPACE = r"[^\S\n]+"
 _END = r"(?![\w\u0300-\u1fff])"  # \b alone would end a word at a vowel sign
 _STRING = r""""(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?|“[^”\n]*”?|‘[^’\n]*’?"""
 _PHRASES = (
-    rf"missing{_SPACE}(?:values|median|indicator|drop|error)",
+    rf"missing{_SPACE}(?:values|fill|median|indicator|drop|error)",
     rf"weigh{_SPACE}rows{_SPACE}by",
     rf"weights{_SPACE}integer",
     rf"require{_SPACE}(?:increasing|decreasing)",
@@ -51,7 +51,7 @@ class CmtLexer(RegexLexer):  # type: ignore[misc]
             (words(["and", "or", "not"], suffix=_END), Operator.Word),
             (words(["true", "false"], suffix=_END), Keyword.Constant),
             (words([*BUILT_INS, LEARNED], suffix=_END), Name.Builtin),
-            (r"(?:log|abs|min|max|clip|bins|missing|cost|features)(?=\()", Name.Builtin),
+            (r"(?:log|abs|min|max|clip|bins|missing|cost|features|logistic|margin)(?=\()", Name.Builtin),
             (r"(?:\w|[^\x00-\x7f\s“”‘’])+", Name),
             (r".", Text),
         ],

@@ -9,15 +9,14 @@ from committee_dsl.language.findings import Findings, only
 from committee_dsl.language.limits import MAX_COST, MAX_REGULARIZE, MIN_COST
 from committee_dsl.language.syntax import (
     Document,
+    Expression,
     Goal,
     Goals,
     Members,
     Number,
-    Predict,
     Regularize,
-    WeightRange,
 )
-from committee_dsl.spec import Objective
+from committee_dsl.spec import Mistake, Objective
 from committee_dsl.spec.requirements import MetricBound, Requirement
 from committee_dsl.spec.schema import Derived
 from committee_dsl.terms.formulas import Formula
@@ -77,33 +76,14 @@ def warn_of_trivial_optimum(
         findings.warn(statement.span, f"{message}; add a line such as `require {other} >= 0.8`")
 
 
-def check_predict(document: Document, objective: Objective | None, findings: Findings) -> bool:
-    """Whether the spec has `predict risk`."""
-    statement = only(document.all(Predict), "`predict`", findings)
-    if statement is None:
-        return False
-    if statement.what.text.casefold() != "risk":
-        findings.error(
-            statement.what.span, f"unknown prediction {quoted(statement.what.text)}; write `predict risk`"
-        )
-    elif objective and objective.size:
-        budget = "a fixed number" if objective.size == "members" else f"`require {objective.size} <= 10`"
-        message = f"`predict risk` fits by likelihood, so it cannot also minimize {objective.size}"
-        findings.error(statement.span, f"{message}; write {budget}, or let `cmtc compare` choose the size")
-    return True
-
-
-def check_regularize(document: Document, findings: Findings) -> float:
+def check_regularize(document: Document, findings: Findings) -> float | None:
     statement = only(document.all(Regularize), "`regularize`", findings)
     if statement is None:
-        return 0.0
+        return None
     strength = float(statement.strength.text)
     if not 0 <= strength <= MAX_REGULARIZE:
         message = f"this strength lies between 0 and {MAX_REGULARIZE:,}; try `regularize 0.5`"
         findings.error(statement.strength.span, message)
-    elif strength and (whole := document.all(WeightRange)) and not document.all(Predict):
-        message = f"`regularize` does not go with the whole weights of line {whole[0].span.line}"
-        findings.error(statement.span, f"{message}; remove one, and narrow their range for a simpler rule")
     elif strength and (conditions := [group for group in document.all(Members) if group.are_conditions]):
         message = (
             f"the conditions of line {conditions[0].span.line} have no weights for `regularize` to shrink"
@@ -125,31 +105,31 @@ def _check_goal(goal: Goal, of_rows: Mapping[int, Derived], findings: Findings) 
     if goal.direction != _DIRECTIONS[measure]:
         findings.error(goal.span, f"this asks for the worst rule; write `{_DIRECTIONS[measure]} {measure}`")
     if measure == "cost":
-        return _check_mistakes(goal, findings) if goal.mistakes else _check_costs(goal, of_rows, findings)
+        return (_check_mistakes if goal.mistakes else _check_costs)(goal, of_rows, findings)
     if goal.settings or goal.mistakes:
         first = goal.settings[0].name if goal.settings else goal.mistakes[0].actual
         findings.error(first.span, f"{measure} takes no settings; remove the brackets")
     return (_SCORES | _SIZES | {"distance": Objective("distance")})[measure]
 
 
-def _check_mistakes(goal: Goal, findings: Findings) -> Objective:
+def _check_mistakes(goal: Goal, of_rows: Mapping[int, Derived], findings: Findings) -> Objective:
     if goal.settings:
         message = 'these costs name their classes, so write this one the same way, as in `"a" as "b" = 5`'
         findings.error(goal.settings[0].name.span, message)
-    costs: dict[tuple[str, str], float] = {}
+    costs: dict[tuple[str, str], Mistake] = {}
     for mistake in goal.mistakes:
         pair = mistake.actual.text, mistake.called.text
         if pair[0] == pair[1]:
             findings.error(mistake.called.span, "a right answer costs nothing; name the class that is wrong")
         elif pair in costs:
             findings.error(mistake.actual.span, "this mistake has a cost already; remove one")
-        costs[pair] = _check_cost(mistake.cost, findings)
-    return Objective("cost", mistakes=tuple((*pair, cost) for pair, cost in costs.items()))
+        costs[pair] = Mistake(*pair, *_check_cost(mistake.cost, of_rows, findings))
+    return Objective("cost", mistakes=tuple(costs.values()))
 
 
 def _check_costs(goal: Goal, of_rows: Mapping[int, Derived], findings: Findings) -> Objective:
     costs: dict[str, float] = {}
-    formulas: dict[str, Formula] = {}
+    formulas: dict[str, Formula | None] = {}
     for setting in goal.settings:
         name = setting.name.text.casefold()
         if name not in ("fp", "fn"):
@@ -157,10 +137,8 @@ def _check_costs(goal: Goal, of_rows: Mapping[int, Derived], findings: Findings)
             findings.error(setting.name.span, f"unknown cost {quoted(setting.name.text)}; {advice}")
         elif name in costs:
             findings.error(setting.name.span, f"{name} is given twice; give fp once and fn once")
-        elif isinstance(setting.value, Number):
-            costs[name] = _check_cost(setting.value, findings)
-        elif id(setting.value) in of_rows:
-            costs[name], formulas[name] = 1, of_rows[id(setting.value)].formula
+        else:
+            costs[name], formulas[name] = _check_cost(setting.value, of_rows, findings)
     if len(goal.settings) < 2:
         findings.error(goal.measure.span, f"cost needs both fp and fn; write it like {_COST_EXAMPLE}")
     elif costs == {"fp": 0, "fn": 0}:
@@ -170,16 +148,21 @@ def _check_costs(goal: Goal, of_rows: Mapping[int, Derived], findings: Findings)
     )
 
 
-def _check_cost(number: Number, findings: Findings) -> float:
+def _check_cost(
+    number: Expression, of_rows: Mapping[int, Derived], findings: Findings
+) -> tuple[float, Formula | None]:
+    """A factor, and any formula that it multiplies."""
+    if not isinstance(number, Number):
+        return 1, of_rows[id(number)].formula if id(number) in of_rows else None
     text = number.text
     cost = float(text)
     if Decimal(text.lower().partition("e")[0]) == 0:  # not `cost`, since 1e-999 rounds to 0
-        return 0
+        return 0, None
     if text.startswith("-"):
         findings.error(number.span, "a cost cannot be negative; write what the mistake loses")
     elif not MIN_COST <= cost <= MAX_COST:
         message = f"a cost is 0 or lies between {MIN_COST:g} and {MAX_COST:g}; scale both costs alike"
         findings.error(number.span, message)
     else:
-        return cost
-    return 1
+        return cost, None
+    return 1, None

@@ -88,15 +88,16 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         self._source = source
         self._span, self._tokens = source.span(tokens[0]), tokens
 
+    def _mention(self, token: Token) -> Mention:
+        return Mention(str(token), self._source.span(token))
+
     def target(self, children: Children) -> syntax.Target:
         column, positive = children
         return syntax.Target(self._span, column, positive or ())
 
     def compared_target(self, children: Children) -> syntax.Target:
         column, relation, value = children
-        return syntax.Target(
-            self._span, column, (), (Mention(str(relation), self._source.span(relation)), value)
-        )
+        return syntax.Target(self._span, column, (), (self._mention(relation), value))
 
     def ordered_target(self, children: Children) -> syntax.Target:
         column, levels = children
@@ -117,6 +118,11 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         policy, columns = children
         return syntax.MissingTreatment(self._span, policy, columns or ())
 
+    def missing_fill(self, children: Children) -> syntax.MissingTreatment:
+        fill, columns = children
+        word = syntax.Name("fill", self._source.span(self._tokens[1]))
+        return syntax.MissingTreatment(self._span, word, columns or (), fill)
+
     def feature(self, children: Children) -> syntax.Feature:
         return syntax.Feature(self._span, *children)
 
@@ -124,8 +130,19 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         return syntax.RowWeights(self._span, *children)
 
     def fixed_member(self, children: Children) -> syntax.Members:
-        _, name, condition = children
-        return syntax.Members(self._span, name, condition=condition)
+        _, voter, written = children
+        return syntax.Members(self._span, voter.name, written=written, position=voter.position)
+
+    def written_member(self, children: Children) -> syntax.Members:
+        word, voter, terms, relation, cuts = children
+        return self.fixed_member([word, voter, syntax.Sum(terms, self._mention(relation), cuts)])
+
+    def terms(self, children: Children) -> tuple[Any, ...]:
+        return tuple(children[::2])
+
+    def term(self, children: Children) -> tuple[syntax.Expression, syntax.Expression | None]:
+        _plus, points, _if, condition = children
+        return points, condition
 
     def member(self, children: Children) -> syntax.Members:
         word, name, uses = children
@@ -160,20 +177,26 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         return syntax.Goal(self._source.span(direction), keyword(direction), measure, others, mistakes)
 
     def mistake(self, children: Children) -> syntax.Mistake:
-        return syntax.Mistake(*children)
+        actual, called, *value = children
+        return syntax.Mistake(actual, called, self._signed_value(value))
 
     def setting(self, children: Children) -> syntax.Setting:
         name, *value = children
+        return syntax.Setting(name, self._signed_value(value))
+
+    def _signed_value(self, value: Children) -> Any:
+        """An expression. A number with a sign is one number."""
         match value:
             case [syntax.Operation("-", (syntax.Number() as number,), span)]:
                 length = number.span.column + number.span.length - span.column
                 value = [syntax.Number(f"-{number.text}", replace(span, length=max(length, 1)))]
             case [_, _]:
                 value = [self.signed(value)]
-        return syntax.Setting(name, value[0])
+        return value[0]
 
     def predict(self, children: Children) -> syntax.Predict:
-        return syntax.Predict(self._span, *children)
+        what, maps, settings = children
+        return syntax.Predict(self._span, what, maps or (), settings or ())
 
     def scope(self, children: Children) -> syntax.Qualifier:
         word, value, *percent = children
@@ -209,9 +232,7 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
 
     def limit(self, children: Children) -> syntax.Threshold:
         relation, value, percent = children
-        return syntax.Threshold(
-            Mention(str(relation), self._source.span(relation)), value, percent is not None
-        )
+        return syntax.Threshold(self._mention(relation), value, percent is not None)
 
     def whole_weights(self, children: Children) -> syntax.WeightRange:
         return syntax.WeightRange(self._span, *children)
@@ -227,6 +248,17 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         rest = (self.prefix([o, x]) if o in _CHAINS else x for o, x in zip(operators, others, strict=True))
         operator = _CHAINS.get(operators[0]) or keyword(operators[0])
         return syntax.Operation(operator, (first, *rest), self._source.span(operators[0]))
+
+    def chain(self, children: Children) -> syntax.Operation:
+        return syntax.Operation(
+            " ".join(children[1::2]), tuple(children[::2]), self._source.span(children[3])
+        )
+
+    def shares(self, children: Children) -> syntax.Operation:
+        brace, pairs = children
+        return syntax.Operation(
+            "{}", tuple(part for pair in pairs for part in pair), self._source.span(brace)
+        )
 
     def among(self, children: Children) -> syntax.Operation:
         tested, negated, listed = children

@@ -8,7 +8,6 @@ from typing import Literal, get_args
 
 from committee_dsl.common.words import counted, did_you_mean, listed, quoted, shortened
 from committee_dsl.language import limits
-from committee_dsl.language.columns import mentions
 from committee_dsl.language.findings import Findings, only
 from committee_dsl.language.scope import Scope
 from committee_dsl.language.syntax import (
@@ -23,6 +22,7 @@ from committee_dsl.language.syntax import (
     WeightRange,
     WeightSign,
     exact_number,
+    mentions,
     whole_number,
 )
 from committee_dsl.spec.diagnostics import Span
@@ -193,7 +193,7 @@ class _Checker:
 
     def _budget(self, statement: Bound) -> Iterator[FeatureBudget]:
         limit, voter, unit = statement.limit, statement.voter, _UNITS[statement.measure.text.casefold()]
-        members = self._members(voter) if voter else ()
+        members = self._members(voter, may_be_fixed=True) if voter else ()
         count = None if limit.is_percent else whole_number(limit.value, _MAX_BUDGET)
         most = (count or 0) - (limit.relation.text == "<")
         if statement.of_class:
@@ -245,7 +245,7 @@ class _Checker:
         else:
             yield WholeWeights(f"weights integer {low}..{high}", low, high)
 
-    def _members(self, voter: Voter) -> tuple[int, ...]:
+    def _members(self, voter: Voter, *, may_be_fixed: bool = False) -> tuple[int, ...]:
         """None of them after a mistake, or where a ranged group is too small at this size to have the one."""
         name, declared = voter.name, self._scope.declarations.get(voter.name.text)
         if declared is None:
@@ -256,7 +256,7 @@ class _Checker:
                     or f"name one that is declared: {shortened(listed(known, 'or'))}"
                 )
                 self._findings.error(name.span, f"unknown member {quoted(name.text)}; {advice}")
-        elif self._scope.members[declared.positions[0]].fixed:
+        elif self._scope.members[declared.positions[0]].fixed and not may_be_fixed:
             message = f"{quoted(name.text)} is fixed, so it has no weights to fit; name a fitted member"
             self._findings.error(name.span, message)
         elif voter.position is None:

@@ -1,12 +1,11 @@
 """The names that a spec declares, and the check that each name in an expression is one of them."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
 from committee_dsl.common.words import counted, did_you_mean, listed, quoted, shortened
 from committee_dsl.language import limits
-from committee_dsl.language.columns import mentions
 from committee_dsl.language.findings import MAX_ERRORS, Findings
 from committee_dsl.language.grammar import RESERVED_WORDS
 from committee_dsl.language.syntax import (
@@ -17,6 +16,7 @@ from committee_dsl.language.syntax import (
     Members,
     Name,
     Number,
+    mentions,
     walk,
     whole_number,
 )
@@ -34,7 +34,7 @@ DEFAULT_GROUP, DEFAULT_CONDITIONS = "m", "c"
 class Declaration:
     """A member or a group."""
 
-    positions: range
+    positions: Sequence[int]
     is_group: bool
     span: Span
     most: int  # more than it has now, if it is a ranged group at a smaller size
@@ -160,17 +160,38 @@ class Scope:
             self._findings.error(span, "the number of members is a whole number, 1 or more; try 3")
         elif first + count > limits.MAX_MEMBERS:
             self._findings.error(span, f"a committee has {limits.MAX_MEMBERS} members at most; declare fewer")
+        elif statement.position:
+            if self._joins_group(name, statement.position):
+                self.members.append(MemberSpec(statement.full_name.text, fixed=True))
+                return
         elif self._claim(name):
             most, count = count, self._count_in_range(statement.fewest, count) if statement.fewest else count
             is_group = statement.count is not None
             self.declarations[name.text] = Declaration(range(first, first + count), is_group, name.span, most)
             names = [f"{name.text}[{k + 1}]" for k in range(count)] if is_group else [name.text]
-            fixed = statement.condition is not None
+            fixed = statement.written is not None
             self.members += (
                 MemberSpec(each, mentions(statement.uses), fixed, statement.are_conditions) for each in names
             )
             return
         self._unparsed.add(name.text)
+
+    def _joins_group(self, name: Name, position: Number) -> bool:
+        """Fixed members make a group one by one: `member m[1] = ...`, then `member m[2] = ...`."""
+        group = self.declarations.get(name.text)
+        if not (group and group.is_group and self.members[group.positions[0]].fixed):
+            if not self._claim(name):
+                return False
+            group = Declaration((), True, name.span, 0)
+        if position.text != str(group.most + 1):
+            message = (
+                f"the members of a group are written in order; write {shortened(name.text)}[{group.most + 1}]"
+            )
+            self._findings.error(position.span, message)
+            return False
+        positions = (*group.positions, len(self.members))
+        self.declarations[name.text] = replace(group, positions=positions, most=len(positions))
+        return True
 
     def _count_in_range(self, written: Number, most: int) -> int:
         fewest = whole_number(written, most)

@@ -1,6 +1,6 @@
 """A spec as it is written. Nothing here has been checked, and numbers are still text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
@@ -33,6 +33,8 @@ class Operation:
     and so does `/`, so `a / b` is `a * (/b)`.
     `if` takes three, `[]` a group and a position, and `true` and `false` none.
     `in` and `not in` take what is tested, and then the list.
+    A chain such as `3 <= x < 12` takes three, and has both signs with a space between them.
+    `{}` takes each class and then its share.
     """
 
     operator: str
@@ -100,6 +102,7 @@ class MissingSpellings(Statement):
 class MissingTreatment(Statement):
     policy: Name
     columns: tuple[Mention, ...]
+    fill: Number | None = None
 
 
 @dataclass(frozen=True)
@@ -114,13 +117,28 @@ class RowWeights(Statement):
 
 
 @dataclass(frozen=True)
+class Sum:
+    """The braces of a written member, and the comparison after them."""
+
+    terms: tuple[tuple[Expression, Expression | None], ...]  # the points, and what follows any `if`
+    relation: Mention
+    cuts: tuple[Number, ...]
+
+
+@dataclass(frozen=True)
 class Members(Statement):
     name: Name | None  # `members 3` has none
     count: Number | None = None  # `member risk` has none
     uses: tuple[Mention, ...] = ()
     fewest: Number | None = None  # the 1 of `members 1..5`
-    condition: Expression | None = None  # of a fixed member
+    written: Expression | Sum | None = None  # of a fixed member
     are_conditions: bool = False  # declared with `condition` or `conditions`
+    position: Number | None = None  # of a fixed member that is one of a group
+
+    @property
+    def full_name(self) -> Name:
+        assert self.name
+        return Name(f"{self.name.text}[{self.position.text}]", self.name.span) if self.position else self.name
 
 
 @dataclass(frozen=True)
@@ -155,7 +173,7 @@ class Mistake:
 
     actual: String
     called: String
-    cost: Number
+    cost: Expression
 
 
 @dataclass(frozen=True)
@@ -199,6 +217,8 @@ class Threshold:
 @dataclass(frozen=True)
 class Predict(Statement):
     what: Name
+    maps: tuple[Expression, ...] = ()  # after `=`
+    settings: tuple[Setting | Mistake, ...] = ()  # after `with`
 
 
 @dataclass(frozen=True)
@@ -254,6 +274,11 @@ class Document:
 
     def all(self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
+
+
+def mentions(written: Iterable[Mention]) -> tuple[Mention, ...]:
+    """Each text once, and no longer marked as a name, a string or a number."""
+    return tuple(dict.fromkeys(Mention(item.text, item.span) for item in written))
 
 
 def whole_number(number: Number, ceiling: int) -> int | None:

@@ -6,7 +6,15 @@ import unicodedata
 from lark import Token
 
 from committee_dsl.common.words import did_you_mean, listed, quoted, shortened
-from committee_dsl.language.grammar import CLOSERS, EXAMPLES, INFIX_WORDS, is_word, keyword, lark_parser
+from committee_dsl.language.grammar import (
+    CARD_EXAMPLE,
+    CLOSERS,
+    EXAMPLES,
+    INFIX_WORDS,
+    is_word,
+    keyword,
+    lark_parser,
+)
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import RawStatement, flaw_in
 from committee_dsl.spec.diagnostics import Diagnostic
@@ -65,6 +73,8 @@ def explain_flaw(raw: RawStatement, position: int, offset: int, source: Source) 
     plain = _PLAIN.get(character, unicodedata.normalize("NFKC", character))
     if rest.startswith(("//", "/*")):
         advice = "a comment starts with #"
+    elif character == "?" and raw.holds_terms:
+        advice = "write every number in a member's braces"
     elif character == "\\":
         advice = _CONTINUE
     elif character == "^" and raw.holds_expression and not raw.holds_logic:
@@ -76,7 +86,7 @@ def explain_flaw(raw: RawStatement, position: int, offset: int, source: Source) 
     elif plain != character and plain.isascii():
         advice = f"type `{plain}` in its place"
     elif raw.keyword and character.isprintable():
-        advice = f"write it like {EXAMPLES[raw.keyword]}"
+        advice = _example(raw)
     else:
         advice = "delete it"
     return Diagnostic(f"unexpected {_described(character)}; {advice}", span)
@@ -86,18 +96,24 @@ def explain_unexpected(raw: RawStatement, position: int, accepted: set[str], sou
     """For a token that the grammar does not allow. One past the last stands for the statement's end."""
     tokens = raw.tokens
     previous, token = tokens[position - 1], tokens[position] if position < len(tokens) else None
-    if raw.unclosed and (token is None or token.line != previous.line):
+    if raw.unclosed and (token is None or (token.line != previous.line and previous.type != "NEWLINE")):
         opener = raw.unclosed[-1]
         return Diagnostic(f'this "{opener}" is never closed; add a "{CLOSERS[opener]}"', source.span(opener))
 
-    example = f"write it like {EXAMPLES[raw.keyword or '']}"
-    if token is None:
+    example = _example(raw)
+    if raw.keyword == "member" and previous == "]" and position == 5:
+        example = "a group is declared with `members`, as in `members analyst[3]`"
+    if token is None or token.type == "NEWLINE":
         advice = _CONTINUE if keyword(previous) in _JOINING else example
         message = f"expected {_expected(accepted)} after {quoted(previous)}; {advice}"
         return Diagnostic(message, source.span(previous, len(previous), 1))
     advice = _advice(raw, position, accepted, source) or example
     found = shortened(token) if token.type == "STRING" else quoted(token)
     return Diagnostic(f"expected {_expected(accepted)}, not {found}; {advice}", source.span(token))
+
+
+def _example(raw: RawStatement) -> str:
+    return f"write it like {CARD_EXAMPLE if raw.holds_terms else EXAMPLES[raw.keyword or '']}"
 
 
 def _advice(raw: RawStatement, position: int, accepted: set[str], source: Source) -> str | None:
@@ -119,6 +135,8 @@ def _advice(raw: RawStatement, position: int, accepted: set[str], source: Source
         return close
     if re.search(r"[0-9],?$", before) and re.match(r",?[0-9]", rest) and "," in (previous, token):
         return "write a decimal point and no thousands separator, as in 0.5 or 1500"
+    if raw.holds_terms and "IF" in accepted and "OR" not in accepted and token.type in ("COMPARE", "IN"):
+        return "a term starts with its points, as in `1 if age < 30`"
     if raw.holds_expression and position > 2 - raw.holds_logic:
         advice = None if raw.holds_logic else _formula_advice(raw, position, accepted)
         return advice or _expression_advice(previous, token, accepted)
@@ -206,7 +224,13 @@ def _words(accepted: set[str]) -> list[str]:
 
 def _expected(accepted: set[str]) -> str:
     if "TRUE" in accepted:
-        return "an expression"
+        return "a term" if "RBRACE" in accepted else "an expression"
+    if "NEWLINE" in accepted:
+        return (
+            "an operator, `if` or the end of the term"
+            if "IF" in accepted
+            else "an operator or the end of the term"
+        )
     if "OR" in accepted:
         accepted = accepted - {"COMPARE"}
     options = [kind for name, kind in _KINDS.items() if name in accepted and name != "$END"]

@@ -21,6 +21,7 @@ from committee_dsl.language.source import Source
 
 # No node takes ten tokens, so a longer expression can be refused without reading on.
 _MAX_EXPRESSION_TOKENS = 10 * limits.MAX_NODES
+BREAKS = ("NEWLINE", "SEMICOLON")
 _ESCAPE = re.compile(r"\\(u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"} | {mark: mark for mark in "\\\"'”’"}
 _JOINERS = "\u200c\u200d"  # part of the spelling in Persian and in Indic scripts
@@ -44,8 +45,14 @@ class RawStatement:
 
     @property
     def holds_expression(self) -> bool:
-        is_fixed_member = self.keyword == "member" and self.tokens[2:3] == ["="]
-        return self.holds_logic or self.keyword == "feature" or is_fixed_member
+        is_fixed_member = self.keyword == "member" and "=" in self.tokens[2:6]
+        return (
+            self.holds_logic or self.keyword in ("feature", "predict") or is_fixed_member or self.holds_terms
+        )
+
+    @property
+    def holds_terms(self) -> bool:
+        return self.keyword == "member" and "{" in self.tokens[2:6] and "=" not in self.tokens[2:6:3]
 
     def names_columns(self, position: int) -> bool:
         """Whether the words around this position are columns and values of the table."""
@@ -67,12 +74,16 @@ class RawStatement:
 
 
 def split_statements(source: Source, findings: Findings) -> Iterator[RawStatement]:
-    """A statement ends with its line or at a semicolon, unless a bracket is open."""
+    """A line end or a semicolon ends a statement, unless a bracket is open. In a member's braces it ends a term."""
     raw = RawStatement()
     for token in lark_parser().lex(source.text):
         if token.type == "COMMENT" and _cuts_a_name(raw, token):
             advice = "put a space before it, or put the name that holds it in quotes"
             findings.warn(source.span(token, 0, 1), f"this # starts a comment; {advice}")
+        if token.type in BREAKS and raw.unclosed == ["{"] and raw.holds_terms:
+            if raw.tokens[-1].type not in (*BREAKS, "LBRACE"):
+                raw.tokens.append(token)
+            continue
         if token.type in ("COMMENT", "NEWLINE") or (token == ";" and not raw.unclosed):
             if raw.tokens and not raw.unclosed:
                 yield raw

@@ -167,6 +167,11 @@ def accepting(logic: Logic, accepted: Iterable[bool]) -> Logic:
     return replace(logic, gates=tuple(gates), classes=2)
 
 
+def for_class(logic: Logic, decision: int) -> Logic:
+    """Of several classes, the logic that is true for this one."""
+    return accepting(logic, [own == decision for own in range(logic.classes)])
+
+
 def pruned(logic: Logic) -> Logic:
     """Without the gates that the last one does not need."""
     needed = {len(logic.gates) - 1}
@@ -262,11 +267,19 @@ class CircuitBuilder:
             return self.any_of(inputs)
         return self._add(Parity(tuple(inputs)))
 
-    def select(self, condition: int, then: int, otherwise: int) -> int:
+    def select(self, condition: int, then: int, otherwise: int, *, merges: bool = True) -> int:
+        """Unless it `merges`, both branches stay even where one is never taken or they are equal."""
         match self._gates[condition]:
-            case Constant(value):
+            case Constant(value) if merges:
                 return then if value else otherwise
-        return then if then == otherwise else self._add(Select(condition, then, otherwise))
+        return then if merges and then == otherwise else self._add(Select(condition, then, otherwise))
+
+    def given(self, gate: int, condition: int, value: bool) -> int:
+        """A gate where a condition has this value, as far as its top shows."""
+        match self._gates[gate]:
+            case Select(asked, then, otherwise) if asked == condition:
+                return then if value else otherwise
+        return self.constant(value) if gate == condition else gate
 
     def finish(self, output: int, members: int) -> Logic:
         """The logic whose decision is gate `output`, without the gates that it does not need."""

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from committee_dsl.common.arrays import Floats, Ints
-from committee_dsl.mip.program import Block, Program
+from committee_dsl.mip.program import Program
+from committee_dsl.mip.sparse import Block
 
 
 @dataclass(frozen=True)

@@ -122,20 +122,23 @@ class Recount:
 def _recount(rows: ScoredRows, y: object, by: Sequence[str], source: str) -> Recount | None:
     """None for a table without labels. A column that a requirement groups by is reported by, unasked."""
     committee, decisions, table = rows.committee, rows.decisions, rows.table
-    criteria, labels = committee.judged_by, committee.labels
+    aim, labels = committee.aim, committee.labels
     if rows.actual is None:
         if by:
             raise InputError(
                 f"figures by group need labels, and {table.source} has none; add them, or drop --by"
             )
         return None
-    labelled, lacking = read_labelled_rows(criteria, labels, table, rows.actual, decisions.encoded.kept)
+    labelled, lacking = read_labelled_rows(aim, labels, table, rows.actual, decisions.encoded.kept)
     whole = assess(committee, table, y, None, None)
     groups = []
     for column in dict.fromkeys(table.index.find(name) or name for name in [*labelled.groups, *by]):
         groups += section(f"By {column}", *group_tables(assess(committee, table, y, column, None)))
-    has_costs = all(formula in (None, *labelled.values) for formula in criteria.objective.by_row)
-    cost = objective_value(criteria.objective, labelled, decisions.predicted) if has_costs else None
+    cost = (
+        objective_value(aim.objective, labelled, decisions.predicted)
+        if labelled.can_price(aim.objective)
+        else None
+    )
     cuts = None
     with suppress(InputError):  # several classes, a table of one class, or a rule with no cut
         cuts = curve_of(committee, table, y)

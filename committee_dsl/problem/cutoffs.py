@@ -1,11 +1,11 @@
 """The conditions `column >= threshold` that a card may use. They are features, but are never stored as a matrix."""
 
 from dataclasses import dataclass
-from math import floor, log10
 
 import numpy as np
 
 from committee_dsl.common.arrays import Floats, Ints
+from committee_dsl.common.words import roundest
 
 EVERY_VALUE = 32  # a column with no more distinct values is offered every threshold
 _TAIL = np.array([0.002, 0.005, 0.01, 0.02])
@@ -42,17 +42,3 @@ def candidate_thresholds(column: Floats, weights: Floats) -> Floats:
         if a < b
     }
     return values[sorted(chosen - {0, len(values)})]
-
-
-def roundest(above: float, at_most: float) -> float:
-    """The number in this range that has the fewest digits, a last 5 counting as half a digit."""
-    above, at_most = float(above), float(at_most)
-    middle, coarsest = above / 2 + at_most / 2, -floor(log10(max(abs(above), abs(at_most)))) - 1
-    for places in range(coarsest, min(coarsest + 17, 300)):
-        for step in (10, 5):
-            unit = step * 10.0 ** -(places + 1)
-            nearest = round(middle / unit)
-            for multiple in (nearest, nearest + 1):
-                if above < (number := round(multiple * unit, places + 1)) <= at_most:
-                    return number + 0.0
-    return at_most

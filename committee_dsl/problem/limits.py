@@ -36,12 +36,14 @@ class Pricing:
 
     def costs(self, objective: Objective) -> Costs:
         prices = np.array(self._rows.prices(objective))
-        weights, grid = self.class_weights.copy(), Fraction(1)
-        for side, formula in enumerate(objective.by_row):
-            if formula is not None:
-                weights[side] = self._merge(self._by_class[side] * self._rows.values[formula])
-                grid = min(grid, grid_of(self._rows.values[formula]))
-        return Costs.priced(prices, weights, self._grid * grid)
+        weights, grid = [*self.class_weights], Fraction(1)
+        for (actual, called), factors in self._rows.cost_factors(objective).items():
+            # The rows of that class are counted once more, with these factors, for this mistake alone.
+            prices = np.vstack([prices, prices[actual] * (np.arange(prices.shape[1]) == called)])
+            prices[actual, called] = Fraction(0)
+            weights.append(self._merge(self._by_class[actual] * factors))
+            grid = min(grid, grid_of(factors))
+        return Costs.priced(prices, np.array(weights), self._grid * grid)
 
     def limits(self, bounds: Sequence[MetricBound]) -> tuple[Limit, ...]:
         """The limits that together say what the bounds say."""

@@ -26,10 +26,6 @@ class Decisions:
     risk: Floats | None = None
 
     @property
-    def positive(self) -> Classes:
-        return self.predicted
-
-    @property
     def dropped(self) -> int:
         return len(self.encoded.kept) - len(self.predicted)
 

@@ -2,11 +2,12 @@
 
 import json
 import math
+import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -16,80 +17,125 @@ from committee_dsl.common.plain import plain
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.errors import InputError
 from committee_dsl.figures.training import Training
-from committee_dsl.logic.circuit import (
-    Band,
-    Constant,
-    Gate,
-    Leaf,
-    Logic,
-    Not,
-    Parity,
-    Select,
-    Vote,
-    inputs_of,
-)
 from committee_dsl.logic.scores import leaves_of, tally_of
-from committee_dsl.rule.criteria import StoredCriteria, restored_criteria, stored_criteria
-from committee_dsl.rule.model import Member, Model
-from committee_dsl.rule.scoring import ClassRisk, Risk, Scoring
+from committee_dsl.rule.gates import logic_from_json, logic_to_json
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.rule import logic_of_levels
+from committee_dsl.rule.score import Score, on_paper
+from committee_dsl.rule.scoring import Logistic, Risk, Scoring, Shares
 from committee_dsl.rule.summary import Summary
+from committee_dsl.spec import Aim
+from committee_dsl.tables.table import unused_name
+from committee_dsl.terms.column import Column
 from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.formulas import Relation
+from committee_dsl.terms.term import SavedTerm, Term
 
-T = TypeVar("T")
-
-FORMAT = 2
+FORMAT = 3
 _MAX_MEMBERS = 32
 _MAX_BYTES = 2**26
+_DEEPEST = 500  # lists within lists; far deeper than any spec's formula, and safe to recurse on
 
 
-@dataclass(frozen=True)
-class _Contents:
+class _Member(msgspec.Struct, omit_defaults=True):
+    name: str
+    weights: dict[str, float]
+    bias: float
+    # How its points are compared, where that is more than "the terms are above minus the bias".
+    relation: Relation = ">"
+    cut: float | None = None
+    base: float | None = None
+    written: bool = False
+
+
+class _Document(msgspec.Struct, omit_defaults=True, kw_only=True):
+    format: int
+    committee_dsl: str = ""
     spec: str
-    members: tuple[Member, ...]
+    members: list[_Member]
+    cuts_of: str | None = (
+        None  # the name of the one score, if the members are its cuts between ordered levels
+    )
     logic: list[dict[str, Any]]
-    labels: dict[str, Any]
-    encoding: dict[str, Any]
-    training: Training
-    typical: dict[str, float] = field(default_factory=dict)
-    descriptions: dict[str, str] = field(default_factory=dict)
-    immutable: tuple[str, ...] = ()
-    criteria: StoredCriteria | None = None
     score: Scoring | None = None
     risk: Risk | None = None
-    class_risk: ClassRisk | None = None
+    labels: Labels
+    terms: dict[str, SavedTerm]
+    columns: tuple[Column, ...]
+    typical: dict[str, float]
+    descriptions: dict[str, str] = {}
+    immutable: tuple[str, ...] = ()
+    taken: tuple[str, ...] = ()
+    aim: Aim
+    training: Training
     summary: Summary | None = None
 
 
-def to_document(committee: Model) -> dict[str, Any]:
-    training = asdict(committee.training)
-    return {
-        "format": FORMAT,
-        "committee_dsl": __version__,
-        "spec": committee.spec_text,
-        "members": plain([asdict(member) for member in committee.members]),
-        "logic": plain(logic_to_json(committee.logic)),
-        "labels": committee.labels.to_json(),  # a label of 1.0 keeps its type
-        "encoding": plain(committee.encoding.to_json()),
-        "typical": plain(committee.typical),
-        **({"descriptions": dict(committee.descriptions)} if committee.descriptions else {}),
-        **({"immutable": list(committee.immutable)} if committee.immutable else {}),
-        "training": {f.name: plain(training[f.name]) for f in fields(Training)},
-        "criteria": committee.criteria and msgspec.to_builtins(stored_criteria(committee.criteria)),
-        "score": committee.scoring and plain(asdict(committee.scoring)),
-        "risk": committee.risk and plain(asdict(committee.risk)),
-        **({"class_risk": plain(asdict(committee.class_risk))} if committee.class_risk else {}),
-        **({"summary": plain(asdict(committee.summary))} if committee.summary else {}),
-    }
-
-
-def save(committee: Model, path: StrPath) -> None:
-    text = json.dumps(to_document(committee), indent=2, ensure_ascii=False) + "\n"
+def save(model: Model, path: StrPath) -> None:
+    text = json.dumps(to_document(model), indent=2, ensure_ascii=False) + "\n"
     with replacing(path) as draft:
         draft.write_bytes(text.encode(errors="backslashreplace"))  # a lone surrogate becomes a JSON escape
 
 
 def load(path: StrPath) -> Model:
     return from_document(_read(path), path)
+
+
+def to_document(model: Model) -> dict[str, Any]:
+    terms: dict[str, Any] = {}
+    for term in model.inputs.terms:
+        # Names can clash, as where a column is called `age>=52`.
+        terms[unused_name(term.name, {*map(str.casefold, terms)}) if term.name in terms else term.name] = term
+    keys = {term: key for key, term in terms.items()}
+    members = []
+    for score in model.sums:
+        weights = {keys[term]: score.sign * points for term, points in score.terms.items()}
+        for member, cut in zip(score.members, score.cuts, strict=True):
+            stated = cut if score.written or cut != -member.bias else None
+            members.append(
+                _Member(
+                    member.name,
+                    weights,
+                    member.bias,
+                    score.relation,
+                    stated,
+                    score.base or None,
+                    score.written,
+                )
+            )
+    document = _Document(
+        format=FORMAT,
+        committee_dsl=__version__,
+        spec=model.spec_text,
+        members=members,
+        cuts_of=model.sums[0].name if model.has_levels else None,
+        logic=logic_to_json(model.logic),
+        score=model.scoring,
+        risk=model.risk,
+        labels=model.labels,
+        terms=terms,
+        columns=model.inputs.columns,
+        typical={keys[term]: value for term, value in model.typical.items()},
+        descriptions=dict(model.descriptions),
+        immutable=model.immutable,
+        taken=model.taken,
+        aim=model.aim,
+        training=model.training,
+        summary=model.summary,
+    )
+    contents: dict[str, Any] = plain(msgspec.to_builtins(document, enc_hook=_written))
+    contents["labels"]["values"] = list(model.labels.values)  # a label of 1.0 keeps its type
+    return contents
+
+
+def _written(value: object) -> object:
+    return str(value) if isinstance(value, Fraction) else plain(value)
+
+
+def _fraction(kind: type, text: object) -> Fraction:
+    if not (kind is Fraction and isinstance(text, str) and re.fullmatch(r"\d{1,80}(/[1-9]\d{0,80})?", text)):
+        raise ValueError('expected a fraction, such as "9/10"')
+    return Fraction(text)
 
 
 def from_document(document: Any, path: StrPath) -> Model:
@@ -102,11 +148,25 @@ def from_document(document: Any, path: StrPath) -> Model:
             f"reads formats up to {FORMAT}; upgrade the package"
         )
     try:
-        return _committee(msgspec.convert(document, _Contents))
+        _check_depth(document)
+        if version < FORMAT:
+            from committee_dsl.rule.upgrade import upgraded
+
+            document = upgraded(document)
+        return _model(msgspec.convert(document, _Document, dec_hook=_fraction))
     except ValueError as fault:
         raise InputError(f"{path} is a damaged model file: {fault}") from None
-    except RecursionError:
-        raise InputError(f"{path} is a damaged model file: it is nested too deeply") from None
+
+
+def _check_depth(document: object) -> None:
+    level = [document]
+    for _ in range(_DEEPEST):
+        inner = (
+            own.values() if isinstance(own, dict) else own for own in level if isinstance(own, dict | list)
+        )
+        if not (level := [item for items in inner for item in items]):
+            return
+    raise ValueError("it is nested too deeply")
 
 
 def _read(path: StrPath) -> Any:
@@ -160,128 +220,91 @@ def _check_distinct(what: str, names: list[str]) -> None:
             raise ValueError(f"the {what} {name!r} appears {count} times")
 
 
-def _committee(contents: _Contents) -> Model:
-    members, training = contents.members, contents.training
+def _model(document: _Document) -> Model:
+    members, training, labels = document.members, document.training, document.labels
     if not 1 <= len(members) <= _MAX_MEMBERS:
         raise ValueError(f"it has {len(members)} members, and a committee has 1 to {_MAX_MEMBERS}")
     _check_distinct("member", [member.name for member in members])
-    encoding = _part("encoding", Encoding.from_json, contents.encoding)
-    known = {feature.name for feature in encoding.features}
-    for member in members:
-        for name in member.weights:
-            if name not in known:
-                raise ValueError(f"member {member.name!r} weighs {name!r}, which is not one of its features")
+    _check_distinct("column", [column.name for column in document.columns])
     for metrics in (training.metrics, training.weighted_metrics):
         if metrics and not all(0 <= count < 1e300 for line in metrics.matrix for count in line):
             raise ValueError("a count in its confusion matrix is out of range")
-    labels = _part("labels", Labels.from_json, contents.labels)
-    logic = replace(logic_from_json(contents.logic, len(members)), classes=len(labels.values))
-    _check_classes(logic, contents.class_risk)
-    criteria = contents.criteria and _part("criteria", restored_criteria, contents.criteria)
-    _check_score(contents.score, contents.risk, logic)
+    labels.check()
+    Encoding(tuple(document.terms.values()), document.columns).check()
+    sums = tuple(_score(member, document.terms) for member in members)
+    logic = logic_from_json(document.logic, len(members), len(labels.values))
+    if document.cuts_of is not None:
+        sums, logic = (_levels(document.cuts_of, sums, logic.classes),), logic_of_levels(len(sums))
+    weighed = {term for score in sums for term in score.terms}
+    terms = tuple(dict.fromkeys(term for term in document.terms.values() if term in weighed))
+    needed = {name for term in terms for name in term.columns}
     model = Model(
-        members,
+        sums,
         logic,
-        labels,
-        encoding,
-        contents.spec,
-        training,
-        contents.typical,
-        descriptions=contents.descriptions,
-        immutable=contents.immutable,
-        criteria=criteria or None,
-        scoring=contents.score,
-        risk=contents.risk,
-        class_risk=contents.class_risk,
-        summary=contents.summary,
+        Encoding(terms, tuple(c for c in document.columns if c.name in needed or c.policy == "drop")),
+        document.score,
+        document.risk,
+        labels=labels,
+        spec_text=document.spec,
+        aim=document.aim,
+        training=training,
+        typical={
+            term: document.typical.get(key, 0.0) for key, term in document.terms.items() if term in weighed
+        },
+        descriptions=document.descriptions,
+        immutable=document.immutable,
+        summary=document.summary,
+        taken=document.taken,
     )
+    _check_head(model)
     if model.summary:
         model.summary.check(model.inputs.columns, len(members), logic.classes)
     return model
 
 
-def _check_classes(logic: Logic, risk: ClassRisk | None) -> None:
-    is_class: list[bool] = []
-    for gate in logic.gates:
-        inputs = [is_class[source] for source in inputs_of(gate)]
-        is_sound = inputs[1] == inputs[2] and not inputs[0] if isinstance(gate, Select) else not any(inputs)
-        if not is_sound or (isinstance(gate, Leaf) and not 0 <= gate.decision < logic.classes):
-            raise ValueError(f"gate {len(is_class)} of the logic does not fit the classes")
-        is_class.append(isinstance(gate, Leaf) or any(inputs))
-    if is_class[-1] != (logic.classes > 2):
-        raise ValueError("its logic does not end in its classes")
-    if risk:
-        shape = [len(line) for line in risk.leaves] or [len(risk.intercepts) + 1] * len(leaves_of(logic))
-        if shape != [logic.classes] * len(leaves_of(logic)):
-            raise ValueError("its risk does not fit its classes")
+def _score(member: _Member, known: dict[str, SavedTerm]) -> Score:
+    sign, terms = (1 if member.relation.startswith(">") else -1), dict[Term, float]()
+    for key, weight in member.weights.items():
+        if key not in known:
+            raise ValueError(f"member {member.name!r} weighs {key!r}, which is not one of its terms")
+        if weight or member.written:
+            terms[known[key]] = terms.get(known[key], 0.0) + sign * weight
+    score = Score(
+        member.name, terms, (member.cut or 0.0,), member.relation, member.base or 0.0, member.written
+    )
+    if member.cut is not None and score.biases == (member.bias,):
+        return score
+    # The bias decides the vote, so it stands even where it has been edited.
+    cut = float(on_paper(score.base) - sign * on_paper(member.bias)) + 0.0
+    return replace(score, cuts=(cut,), relation=">" if sign > 0 else "<", biases=(member.bias,))
 
 
-def _check_score(scoring: Scoring | None, risk: Risk | None, logic: Logic) -> None:
-    if risk and (scoring is None or risk.slope < 0):
+def _levels(name: str, sums: tuple[Score, ...], classes: int) -> Score:
+    first, biases = sums[0], tuple(own.biases[0] for own in sums)
+    if any(own.terms != first.terms for own in sums) or sorted(biases)[::-1] != [*biases]:
+        raise ValueError("the cuts of one score need the same weights, and biases that never rise")
+    if not 2 < len(sums) + 1 == classes:
+        raise ValueError("its cuts do not fit its classes")
+    if len({(own.relation, own.base) for own in sums}) > 1:  # some were edited
+        return Score(name, first.members[0].terms, tuple(0.0 - bias for bias in biases), biases=biases)
+    return replace(first, name=name, cuts=tuple(own.cuts[0] for own in sums), biases=biases)
+
+
+def _check_head(model: Model) -> None:
+    logic, scoring, risk = model.logic, model.scoring, model.risk
+    if isinstance(risk, Logistic) and (not (scoring or model.has_levels) or risk.slope < 0):
         raise ValueError("its risk needs a score, and may not fall as the score rises")
-    fits = {
-        "margin": lambda score: len(score.scales) == logic.members and min(score.scales) >= 0,
-        "tally": lambda _: tally_of(logic),
-        "leaf": lambda score: len(score.leaves) == len(leaves_of(logic)),
-    }
-    if scoring and not fits[scoring.kind](scoring):  # type: ignore[no-untyped-call]
+    if isinstance(risk, Logistic) and len(risk.intercepts) != logic.classes - 1:
+        raise ValueError("its risk does not fit its classes")
+    if isinstance(risk, Shares) and [*map(len, risk.leaves)] != [logic.classes] * len(leaves_of(logic)):
+        raise ValueError("its risk does not fit its classes")
+    if scoring is None:
+        return
+    if scoring.kind == "margin":
+        fits = len(scoring.scales) == logic.members and min(scoring.scales) >= 0
+    else:
+        fits = (
+            bool(tally_of(logic)) if scoring.kind == "tally" else len(scoring.leaves) == len(leaves_of(logic))
+        )
+    if not fits or logic.classes > 2:
         raise ValueError("its score does not fit its logic")
-
-
-def _part(name: str, read: Callable[[Any], T], value: Any) -> T:
-    try:
-        return read(value)
-    except ValueError as fault:
-        raise ValueError(f"in its {name}, {fault}") from None
-
-
-_KINDS: dict[str, type[Gate]] = {
-    kind.__name__.lower(): kind for kind in (Constant, Leaf, Vote, Not, Band, Parity, Select)
-}
-# Far above what a spec can produce; they keep a damaged file from exhausting memory or overflowing a tally.
-_MAX_WRITTEN_GATES = 2_000_000
-_MAX_TALLY = 2**31
-
-
-def logic_to_json(logic: Logic) -> list[dict[str, Any]]:
-    return [{"gate": type(gate).__name__.lower(), **asdict(gate)} for gate in logic.gates]
-
-
-def logic_from_json(entries: list[dict[str, Any]], members: int) -> Logic:
-    """Raises a `ValueError` that names the first gate at fault."""
-    if not entries:
-        raise ValueError("the logic has no gates")
-    gates: list[Gate] = []
-    written: list[int] = []  # the size of each gate's formula, in which shared gates repeat
-    for position, entry in enumerate(entries):
-        try:
-            gates.append(_gate(entry, position, members))
-        except ValueError as fault:
-            raise ValueError(f"gate {position} of the logic: {fault}") from None
-        written.append(1 + sum(written[source] for source in inputs_of(gates[-1])))
-        if written[-1] > _MAX_WRITTEN_GATES:
-            raise ValueError("the logic is larger than any spec can state")
-    if idle := set(range(len(gates) - 1)).difference(*map(inputs_of, gates)):
-        raise ValueError(f"gate {min(idle)} of the logic leads nowhere")
-    return Logic(members, 0, tuple(gates))
-
-
-def _gate(entry: dict[str, Any], position: int, members: int) -> Gate:
-    kind = entry.get("gate")
-    if not isinstance(kind, str) or kind not in _KINDS:
-        raise ValueError(f"its kind must be one of {', '.join(_KINDS)}")
-    gate = msgspec.convert(entry, _KINDS[kind])
-    if not all(0 <= source < position for source in inputs_of(gate)):
-        raise ValueError("its inputs must be earlier gates")
-    match gate:
-        case Vote(member) if not 0 <= member < members:
-            raise ValueError(f"there is no member {member}")
-        case Band(()) | Parity(()):
-            raise ValueError("it has no inputs")
-        case Band(inputs, weights) if len(weights) != len(inputs) or min(weights) <= 0:
-            raise ValueError("it needs one positive weight for each input")
-        case Band(_, _, low, high) if not 0 <= low <= high <= gate.total <= _MAX_TALLY:
-            raise ValueError("its weights or its ends are out of range")
-        case Band(_, _, 0, high) if high == gate.total:
-            raise ValueError("its ends rule out no tally")
-    return gate

@@ -1,15 +1,15 @@
 """What a model keeps of its training table: counts by band or category, and no row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from committee_dsl.common.arrays import Floats, Ints
-from committee_dsl.problem.cutoffs import roundest
+from committee_dsl.common.words import roundest
 from committee_dsl.tables.categories import MISSING, UNSEEN, Categories
-from committee_dsl.terms.cells import Cells
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.column import Cells, Column
+from committee_dsl.terms.term import Term
 
 _BANDS = 10
 _MOST_VALUES = 30
@@ -53,7 +53,7 @@ class Summary:
     biases: tuple[float, ...]  # under which the score was taken; moving the cut changes the members' own
     predictions: tuple[int, ...] = ()  # the rows of each class, where there is no one score
 
-    def check(self, columns: tuple[SourceColumn, ...], members: int, classes: int) -> None:
+    def check(self, columns: tuple[Column, ...], members: int, classes: int) -> None:
         """Raises a `ValueError` if it is not the summary of such a model."""
         for column in columns:
             if column.name not in (self.texts if column.kind == "text" else self.numbers):
@@ -84,6 +84,14 @@ def summary_of(
         biases,
         tuple(predictions.tolist()) if scores is None else (),
     )
+
+
+def typical_values(terms: Sequence[Term], x: Floats) -> dict[Term, float]:
+    """Each term's median, or how often a condition holds."""
+    return {
+        term: float(f"{values.mean():.6g}" if term.is_condition else f"{np.median(values):.15g}")
+        for term, values in zip(terms, x.T, strict=True)
+    }
 
 
 def size_of(values: Floats) -> float:

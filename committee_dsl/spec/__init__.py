@@ -1,24 +1,41 @@
 """A checked spec: what committee is wanted, with no data and no solver settings."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from importlib import import_module
+from math import log
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta
+
+from committee_dsl.common import __version__
 from committee_dsl.logic.circuit import Logic
-from committee_dsl.spec.diagnostics import Diagnostic
+from committee_dsl.spec.diagnostics import Diagnostic, Span
 from committee_dsl.spec.requirements import MetricBound, Requirement
 from committee_dsl.spec.schema import Mention, Schema
 from committee_dsl.terms.formulas import Formula
 
 ObjectiveKind = Literal["accuracy", "auc", "cost", "recall", "specificity", "distance"]
+# What the weights minimise: the objective's own total, that with a margin, or the log loss.
+LossKind = Literal["count", "hinge", "log"]
+Cost = Annotated[float, Meta(ge=0, le=1e12)]
 
 
 @dataclass(frozen=True)
 class MemberSpec:
     name: str
     uses: tuple[Mention, ...] = ()  # none means every feature
-    fixed: bool = False  # by policy: it votes yes where the derived feature of its name is 1
+    fixed: bool = False  # it is written in full, in the schema's `written`
     is_condition: bool = False  # it tests one column, which the fit chooses
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """The cost of calling one class another."""
+
+    actual: str
+    called: str
+    cost: Cost
+    by_row: Formula | None = None  # multiplies it on each row
 
 
 @dataclass(frozen=True)
@@ -26,14 +43,20 @@ class Objective:
     """A loss on the rows, and perhaps a size to keep small before it or after it."""
 
     kind: ObjectiveKind = "accuracy"
-    false_positive: float = 1
-    false_negative: float = 1
+    false_positive: Cost = 1
+    false_negative: Cost = 1
     size: Literal["members", "features", "terms"] | None = None
     size_first: bool = False
     # What multiplies those two costs on each row.
     by_row: tuple[Formula | None, Formula | None] = (None, None)
-    # The cost of calling one class another, where it is not 1.
-    mistakes: tuple[tuple[str, str, float], ...] = ()
+    mistakes: tuple[Mistake, ...] = ()  # any other costs 1
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """The costs that differ by row, as messages name them."""
+        named = dict(zip(("fp", "fn"), self.by_row, strict=True))
+        named |= {f'of "{own.actual}" as "{own.called}"': own.by_row for own in self.mistakes}
+        return {f"the cost {name}": formula for name, formula in named.items() if formula is not None}
 
     def costs(self, positives: float, negatives: float) -> tuple[float, float]:
         """The cost of one false positive and of one false negative, on classes of these sizes."""
@@ -44,13 +67,28 @@ class Objective:
 
 
 @dataclass(frozen=True)
-class Criteria:
-    """What a rule is judged by on any labelled table. The model file keeps it."""
+class Aim:
+    """What a rule was fitted for, and is judged by on any labelled table. The model file keeps it."""
 
     objective: Objective
     bounds: tuple[MetricBound, ...] = ()
+    loss: LossKind = "count"
+    penalty: float | None = None  # of `regularize`
     row_weights: str | None = None
     missing_values: tuple[tuple[str | None, str], ...] = ()  # a column, or None for all, and a spelling
+
+
+@dataclass(frozen=True)
+class RiskMap:
+    """What follows `predict risk =`: the log-odds as a line in some score, or else a risk for each leaf."""
+
+    kind: Literal["points", "margin", "tally", "leaf"]
+    span: Span = field(compare=False)
+    slope: float = 1.0
+    intercepts: tuple[float, ...] = (0.0,)
+    scales: tuple[float, ...] = ()  # of a margin, by member
+    forced: tuple[float, float] | None = None
+    leaves: tuple[float | tuple[tuple[str, float], ...], ...] = ()  # the log-odds, or each class's share
 
 
 @dataclass(frozen=True)
@@ -65,27 +103,44 @@ class Spec:
     requirements: tuple[Requirement, ...] = field(default=(), repr=False)
     # Choice `p` is then the decision on vote pattern `p`.
     learns_logic: bool = field(default=False, repr=False)
-    regularize: float = field(default=0.0, repr=False)
+    loss: LossKind = field(default="count", repr=False)
+    penalty: float | None = field(default=None, repr=False)  # of `regularize`
     # Under `members 1..5`, this spec is the one of 5, and these are the ones of 1 to 4.
     smaller: tuple["Spec", ...] = field(default=(), repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), repr=False, compare=False)
     predicts_risk: bool = field(default=False, repr=False)
+    risk_map: RiskMap | None = field(default=None, repr=False)
 
     @property
     def bounds(self) -> tuple[MetricBound, ...]:
         return tuple(each for each in self.requirements if isinstance(each, MetricBound))
 
     @property
-    def criteria(self) -> Criteria:
-        weights, objective = self.schema.row_weights, replace(self.objective, size=None, size_first=False)
-        return Criteria(objective, self.bounds, weights.text if weights else None, self.schema.spellings)
+    def is_written(self) -> bool:
+        """Whether no member and no class is left to fit."""
+        return all(member.fixed for member in self.members) and not self.logic.choices
+
+    @property
+    def aim(self) -> Aim:
+        weights = self.schema.row_weights.text if self.schema.row_weights else None
+        return Aim(self.objective, self.bounds, self.loss, self.penalty, weights, self.schema.spellings)
+
+    def with_schema(self, added: str = "", **changes: Any) -> "Spec":
+        """`added` is a statement that says the same as the changes."""
+        text = self.text.removesuffix("\n") + f"\n{added}\n" if added else self.text
+        smaller = tuple(each.with_schema(added, **changes) for each in self.smaller)
+        return replace(self, text=text, schema=replace(self.schema, **changes), smaller=smaller)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"version": __version__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A schema that version 0.1 pickled has no `usable`."""
-        vars(self).update(state, schema=with_usable(state["schema"], state["members"]))
+        """Only the text means the same in every version."""
+        if state.pop("version", None) != __version__:
+            state = vars(import_module("committee_dsl.language").parse(state["text"]))
+        vars(self).update(state)
 
 
-def with_usable(schema: Schema, members: Sequence[MemberSpec]) -> Schema:
-    if not all(member.uses or member.fixed for member in members):
-        return schema
-    return replace(schema, usable=tuple(dict.fromkeys(name for member in members for name in member.uses)))
+def log_odds(risk: float) -> float:
+    """Finite: at 40, a double no longer tells the risk from 1."""
+    return log(risk / (1 - risk)) if 0 < risk < 1 else 40.0 * (2 * risk - 1)

@@ -24,6 +24,9 @@ class Span:
     source_line: str
 
 
+NOWHERE = Span("", 1, 1, 0, "")  # for a name that a call supplies, and the spec does not write
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     message: str

@@ -1,15 +1,13 @@
 """What a spec says about its table, in terms that the language and the data reader share."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from committee_dsl.spec.diagnostics import Span
-from committee_dsl.terms.formulas import Formula
+from committee_dsl.terms.formulas import Formula, Relation
+from committee_dsl.terms.term import MissingPolicy, Quantity, Term
 
 MAX_CLASSES = 20
-
-MissingPolicy = Literal["median", "drop", "error"]
-Relation = Literal["<", "<=", ">", ">="]
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class MissingRule:
     policy: MissingPolicy
     columns: tuple[Mention, ...] = ()
     indicator: bool = False  # `missing indicator`: the median, and features that say so
+    fill: float | None = None  # `missing fill 35`: this in place of the median
 
 
 @dataclass(frozen=True)
@@ -47,13 +46,30 @@ class CutoffRule:
 
 @dataclass(frozen=True)
 class Derived:
-    """A `feature` statement, or the condition of a fixed member. Other derived features are written out in it."""
+    """A `feature` statement, or a formula about the rows. Other derived features are written out in it."""
 
     name: Mention
     formula: Formula
     columns: tuple[Mention, ...]  # where the spec names each column of the formula
     edges: tuple[float, ...] = ()  # of `bins`: one feature for each edge, 1 from that edge up
-    fixes_member: bool = False  # then `name` is the member's, and no other member may use the feature
+
+
+@dataclass(frozen=True)
+class WrittenSum:
+    """A fixed member. That of `member a = CONDITION` has the condition for its one term."""
+
+    name: Mention
+    terms: tuple[tuple[Term, float], ...]
+    columns: tuple[Mention, ...]  # where the spec names each column of the terms
+    cuts: tuple[float, ...]
+    relation: Relation = ">"
+    base: float = 0.0
+    in_braces: bool = False
+
+    def with_quantities(self, change: Callable[[Quantity], Quantity]) -> "WrittenSum":
+        return replace(
+            self, terms=tuple((term.with_quantities(change), points) for term, points in self.terms)
+        )
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,7 @@ class Schema:
     missing_values: tuple[MissingValues, ...] = ()
     missing_rules: tuple[MissingRule, ...] = ()
     derived: tuple[Derived, ...] = ()
+    written: tuple[WrittenSum, ...] = ()
     row_weights: Mention | None = None
     # Columns and features named in `uses` or in a requirement: each must be, or feed, a feature.
     used: tuple[Mention, ...] = ()
@@ -102,6 +119,12 @@ class Schema:
     descriptions: tuple[Description, ...] = ()
     describable: tuple[str, ...] = ()  # the members' names, if there are descriptions
     immutable: tuple[Mention, ...] = ()
+
+    @property
+    def sources(self) -> tuple[Mention, ...]:
+        """The columns that derived features and fixed members read."""
+        named = [*(own.columns for own in self.derived), *(own.columns for own in self.written)]
+        return tuple(column for columns in named for column in columns)
 
     @property
     def spellings(self) -> tuple[tuple[str | None, str], ...]:

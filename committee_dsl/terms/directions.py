@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsCode, IsMissing, Number, Operation
+from committee_dsl.terms.formulas import Cell, Formula, IsCategory, IsCode, IsMissing, Number, Operation
 
 Direction = int | None  # 1 never falls, -1 never rises, 0 does not depend on the column, None unknown
 
@@ -26,7 +26,7 @@ def direction(formula: Formula, rising: Formula, ranges: Mapping[str, tuple[floa
         match part:
             case Number(value):
                 return _Trend(value, value, 0)
-            case Column(name):
+            case Cell(name):
                 low, high = ranges[name]
                 found = _Trend(0 if low >= 0 else -math.inf, 0 if high <= 0 and low < 0 else math.inf, 0)
             case IsMissing() | IsCode() | IsCategory():

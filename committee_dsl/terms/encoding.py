@@ -1,61 +1,27 @@
-"""The features of a model, and how they are computed from any table."""
+"""Some terms with the columns that they read, and their values on any table."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
-import msgspec
+import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import counted, quoted, some_of
+from committee_dsl.errors import RowsError
+from committee_dsl.tables.categories import UNSEEN, Categories
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.arithmetic import column_of, columns_of, leaves
-from committee_dsl.terms.cells import Cells, FilledColumns, kept_rows, read_cells
-from committee_dsl.terms.column import SourceColumn
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsCode
-from committee_dsl.terms.stored import StoredEncoding, StoredFeature, formula_from_json, formula_to_json
+from committee_dsl.terms.column import Cells, Column, kept_rows
+from committee_dsl.terms.evaluation import Rows, Undefined, evaluate
+from committee_dsl.terms.formulas import Cell, IsCategory, IsCode, columns_of, leaves
+from committee_dsl.terms.term import Term
 
-__all__ = ["MAX_FEATURES", "Encoded", "Encoding", "Feature", "SourceColumn"]
-
-MAX_FEATURES = 2_000
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    group: str  # the column or derived feature that `uses` names
-    formula: Formula
-    indicator: bool = False  # one of a text column's indicators
-    fixes_member: bool = False  # the condition of the member that it is named after
-    # It says that a number was filled in, so it has no part in the column's order.
-    marks_missing: bool = False
-
-    @cached_property
-    def columns(self) -> tuple[str, ...]:
-        """The table's columns that it is made from."""
-        return columns_of(self.formula)
-
-    def stored(self) -> StoredFeature:
-        return StoredFeature(
-            self.name,
-            self.group,
-            formula_to_json(self.formula),
-            self.indicator,
-            self.fixes_member,
-            self.marks_missing,
-        )
-
-    @classmethod
-    def restored(cls, stored: StoredFeature) -> "Feature":
-        formula = formula_from_json(stored.formula)
-        return cls(
-            stored.name, stored.group, formula, stored.indicator, stored.fixes_member, stored.marks_missing
-        )
+# A row-major matrix is filled by tiles that fit the cache; one column at a time is several times slower.
+_TILE_ROWS, _TILE_TERMS = 2048, 32
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    x: Floats  # the kept rows by the features
+    x: Floats  # the kept rows by the terms
     kept: Bools  # over the table's rows; False where `missing drop` applies
     filled: dict[str, int]  # missing cells of the kept rows, for each column that has any
     warnings: list[str]
@@ -69,8 +35,8 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Encoding:
-    features: tuple[Feature, ...]
-    columns: tuple[SourceColumn, ...]
+    terms: tuple[Term, ...]
+    columns: tuple[Column, ...]
 
     def apply(self, table: Table, rows: Bools | None = None) -> Encoded:
         """Rows outside `rows` are dropped unread."""
@@ -80,52 +46,73 @@ class Encoding:
 
     def cells(self, table: Table) -> dict[str, Cells]:
         """Its columns as they are read, before any is filled."""
-        names = table.require([column.name for column in self.columns])
-        return {
-            column.name: read_cells(table, name, column)
-            for column, name in zip(self.columns, names, strict=True)
-        }
+        table.require([column.name for column in self.columns])  # names all that are absent at once
+        return {column.name: column.read(table) for column in self.columns}
+
+    def rows(self, table: Table) -> Rows:
+        return Rows.of(table, self.columns, self.cells(table))
 
     def encode(self, table: Table, cells: Mapping[str, Cells]) -> Encoded:
         """`apply`, for columns that are already read."""
         kept = kept_rows(table, {column.name: column.policy for column in self.columns}, cells)
-        filled = FilledColumns(table, self.columns, cells, kept)
-        x = filled.matrix([(feature.name, feature.formula) for feature in self.features])
-        return Encoded(x, kept, filled.counts(), filled.unseen_warnings())
+        places, rows = np.flatnonzero(kept), Rows.of(table, self.columns, cells)
+        rows = rows if kept.all() else rows.take(kept)
+        x = np.empty((len(places), len(self.terms)))
+        for left in range(0, len(self.terms), _TILE_TERMS):
+            block = [_values(term, rows, table, kept) for term in self.terms[left : left + _TILE_TERMS]]
+            for top in range(0, len(x), _TILE_ROWS):
+                tile = np.array([values[top : top + _TILE_ROWS] for values in block])
+                x[top : top + _TILE_ROWS, left : left + _TILE_TERMS] = tile.T
+        warnings = []
+        for name, positions in rows.cells.items():
+            if isinstance(own := cells[name], Categories) and len(unseen := places[positions == UNSEEN]):
+                values = some_of([own.values[at] for at in np.unique(own.codes[unseen])], 5)
+                warnings.append(
+                    f"{table.place(unseen[0], name)}: unseen category {values} in "
+                    f"{counted(len(unseen), 'row')}, counted as none of the known ones"
+                )
+        filled = {name: count for name in rows.columns if (count := int(rows.missing(name).sum()))}
+        return Encoded(x, kept, filled, warnings)
 
-    def restricted(self, feature_names: Iterable[str]) -> "Encoding":
-        """Only these features, in this encoding's order, and the columns that they need."""
-        wanted = set(feature_names)
-        if unknown := wanted - {feature.name for feature in self.features}:
-            raise KeyError(min(unknown))
-        features = tuple(feature for feature in self.features if feature.name in wanted)
-        needed = {name for feature in features for name in feature.columns}
-        return Encoding(features, tuple(column for column in self.columns if column.name in needed))
+    def check(self) -> None:
+        """Raises a `ValueError` if a term does not fit its column."""
+        columns = {column.name: column for column in self.columns}
+        for column in self.columns:
+            if column.kind == "number" and column.policy == "median" and column.fill is None:
+                raise ValueError(f"the key 'fill' is absent from column {column.name!r}")
+        for term, leaf in ((own, part) for own in self.terms for part in leaves(own.formula)):
+            own = columns.get(leaf.column)
+            if (
+                own is None
+                or (isinstance(leaf, Cell) and own.kind != "number")
+                or (
+                    isinstance(leaf, IsCategory)
+                    and not (leaf.values and own.positions.keys() >= {*leaf.values})
+                )
+                or (isinstance(leaf, IsCode) and leaf.code not in own.codes)
+            ):
+                raise ValueError(f"term {term.name!r} does not fit column {leaf.column!r}")
 
-    def to_json(self) -> dict[str, Any]:
-        return StoredEncoding(
-            [c.stored() for c in self.columns], [f.stored() for f in self.features]
-        ).to_json()
+    def for_terms(self, terms: Iterable[Term]) -> "Encoding":
+        """These terms, which need not be its own, with the columns that they read."""
+        terms = tuple(terms)
+        needed = {name for term in terms for name in term.columns}
+        return Encoding(terms, tuple(column for column in self.columns if column.name in needed))
 
-    @classmethod
-    def from_json(cls, value: Any) -> "Encoding":
-        """Raises a `ValueError` that says what is wrong."""
-        stored = msgspec.convert(value, StoredEncoding)
-        columns = tuple(map(SourceColumn.restored, stored.columns))
-        features = tuple(map(Feature.restored, stored.features))
-        kinds = {column.name: column.kind for column in columns}
-        if len(kinds) < len(columns) or len({feature.name for feature in features}) < len(features):
-            raise ValueError("a column or a feature is listed twice")
-        known = {(column.name, value) for column in columns for value in column.categories}
-        codes = {(column.name, code) for column in columns for code in column.codes}
-        for feature in features:
-            for leaf in leaves(feature.formula):
-                kind = kinds.get(column_of(leaf))
-                if (
-                    kind is None
-                    or (isinstance(leaf, Column) and kind != "number")
-                    or (isinstance(leaf, IsCategory) and (leaf.column, leaf.value) not in known)
-                    or (isinstance(leaf, IsCode) and (leaf.column, leaf.code) not in codes)
-                ):
-                    raise ValueError(f"feature {feature.name!r} does not fit column {column_of(leaf)!r}")
-        return cls(features, columns)
+
+def _values(term: Term, rows: Rows, table: Table, kept: Bools) -> Floats:
+    try:
+        return np.asarray(evaluate(term.formula, rows.value))
+    except Undefined as error:
+        failing = np.broadcast_to(error.rows, int(kept.sum()))
+        places, cells = np.flatnonzero(kept)[failing], []
+        for name in columns_of(error.formula):
+            written = table.written(places[0], table.index.find(name) or name)
+            cells.append(f"{name} is {'missing' if rows.missing(name)[failing.argmax()] else written}")
+        where = f" ({', '.join(cells)})" if cells else ""
+        also = f", and fails in {counted(len(places) - 1, 'more row')}" if len(places) > 1 else ""
+        message = (
+            f"{table.place(places[0])}: the feature {quoted(term.name)} {error.reason}{where}{also}; "
+            "correct the row or change the formula"
+        )
+        raise RowsError(message, places, term.name, f"{term.name} {error.fault}") from None

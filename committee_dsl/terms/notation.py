@@ -2,14 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from enum import IntEnum
+from typing import ClassVar, NamedTuple
 
-from committee_dsl.common.words import exact, visible
-from committee_dsl.rule.model import Member
-from committee_dsl.terms.arithmetic import pooled
-from committee_dsl.terms.brackets import Binding, Written
+from committee_dsl.common.words import column_name, exact, literal, visible
 from committee_dsl.terms.formulas import (
-    Column,
+    Cell,
     Formula,
     IsCategory,
     IsCode,
@@ -17,7 +15,32 @@ from committee_dsl.terms.formulas import (
     Number,
     Operation,
     Operator,
+    comparison,
 )
+from committee_dsl.terms.term import Term
+
+
+class Binding(IntEnum):
+    """How tightly an expression holds together. Those up to `COMPARISON` are conditions."""
+
+    IF = -1
+    OR = 0
+    AND = 1
+    NOT = 2
+    COMPARISON = 3
+    SUM = 4
+    PRODUCT = 5
+    SIGN = 6
+    ATOM = 7
+
+
+class Written(NamedTuple):
+    text: str
+    binding: Binding = Binding.ATOM
+
+    def at(self, binding: int) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
 
 _BINDINGS: dict[Operator, Binding] = {
     "or": Binding.OR,
@@ -64,7 +87,7 @@ class Notation(ABC):
 
     def is_code(self, column: str, code: str) -> Written:
         """For a reader. A notation that is run must look at the cell before it is filled."""
-        return self.write(Operation("==", (Column(column), Number(float(code)))))
+        return self.write(comparison(Cell(column), "==", float(code)))
 
     def literal(self, value: float) -> str:
         return exact(value)
@@ -76,23 +99,21 @@ class Notation(ABC):
     def condition(self, formula: Formula) -> Written:
         written = self.write(formula)
         is_condition = written.binding <= Binding.COMPARISON
-        return written if is_condition else self.write(Operation("!=", (formula, Number(0))))
+        return written if is_condition else self.write(comparison(formula, "!=", 0))
 
     def write(self, formula: Formula) -> Written:
         """Brackets keep the order of every operation, so that rounding is the same as in `predict`."""
         match formula:
             case Number(value):
                 return Written(self.literal(value), Binding.SIGN if value < 0 else Binding.ATOM)
-            case Column(name):
+            case Cell(name):
                 return self.column(name)
             case IsMissing(column):
                 return self.is_missing(column)
             case IsCode(column, code):
                 return self.is_code(column, code)
-            case IsCategory(column, category):
-                return self.is_among(column, [category])
-        if pool := pooled(formula):
-            return self.is_among(pool[0].column, [leaf.value for leaf in pool])
+            case IsCategory(column, categories):
+                return self.is_among(column, categories)
         operator = formula.operator
         binding = _BINDINGS.get(operator, Binding.COMPARISON)
         *left, right = map(self.condition if binding <= Binding.NOT else self.number, formula.operands)
@@ -102,14 +123,8 @@ class Notation(ABC):
         tightest = Binding.ATOM if operator == "not" else binding + 1
         return Written(template.format(*(part.at(binding) for part in left), right.at(tightest)), binding)
 
-    def terms(self, member: Member, features: Mapping[str, Written]) -> list[str]:
-        """A member's score as signed terms, in the order in which `score` adds them."""
-        sizes: list[tuple[float, str]] = []
-        for name, weight in member.weights.items():
-            if weight:
-                factor = "" if abs(weight) == 1 else self.literal(abs(weight)) + self.times
-                sizes.append((weight, factor + features[name].at(Binding.ATOM)))
-        return self.signed(sizes, member.bias)
+    def product(self, size: float, formula: Formula) -> str:
+        return ("" if size == 1 else self.literal(size) + self.times) + self.number(formula).at(Binding.ATOM)
 
     def signed(self, sizes: Sequence[tuple[float, str]], constant: float) -> list[str]:
         """Terms, each a weight and the text of its size, with their signs and then the constant."""
@@ -135,11 +150,51 @@ class ReaderNotation(Notation):
     def inline(self, formula: str) -> str:
         return formula
 
+    def terms(self, weights: Mapping[Term, float], constant: float) -> list[str]:
+        """A weighted sum as signed terms, in the order in which they are added."""
+        return self.signed([(w, self.product(abs(w), term.shown)) for term, w in weights.items()], constant)
+
+    def write(self, formula: Formula) -> Written:
+        match formula:
+            case Operation("not", (IsMissing(column),)):
+                return self.is_present(column)
+            case Operation("not", (IsCategory(column, (value,)),)):
+                return self.is_other_than(column, value)
+        return super().write(formula)
+
+    def test(self, condition: Formula) -> Written:
+        """The whole of what a member asks."""
+        written = self.condition(condition)
+        match condition:
+            case Operation(_, (_, Operation("/", (Number(above), Number(below))))):
+                about = self.about.format(self.literal(float(f"{above / below:.6g}")))
+                return written._replace(text=written.text + about)
+        return written
+
     def points(self, value: float) -> str:
         return self.inline(self.literal(value))
 
 
-def parts(formula: Formula) -> list[Formula]:
-    """A formula and all that is within it, innermost first."""
-    operands: Sequence[Formula] = formula.operands if isinstance(formula, Operation) else ()
-    return [*(part for operand in operands for part in parts(operand)), formula]
+class Words(ReaderNotation):
+    templates: ClassVar[Mapping[Operator, str]] = {"==": "{} = {}"}
+    times = "*"
+
+    def column(self, name: str) -> Written:
+        return Written(column_name(name))
+
+    def is_missing(self, column: str) -> Written:
+        return Written(f"{column_name(column)} is missing", Binding.COMPARISON)
+
+    def is_present(self, column: str) -> Written:
+        return Written(f"{column_name(column)} is not missing", Binding.COMPARISON)
+
+    def is_other_than(self, column: str, category: str) -> Written:
+        return Written(f"{column_name(column)} != {literal(category)}", Binding.COMPARISON)
+
+    def is_among(self, column: str, categories: Sequence[str]) -> Written:
+        values = ", ".join(map(literal, categories))
+        test = f"in ({values})" if len(categories) > 1 else f"= {values}"
+        return Written(f"{column_name(column)} {test}", Binding.COMPARISON)
+
+    def one_or_zero(self, condition: str) -> str:
+        return f"[{condition}]"

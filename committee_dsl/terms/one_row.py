@@ -1,10 +1,9 @@
-"""Encodes one row of plain Python values without Polars, for a caller that predicts row by row.
+"""Reads one row of plain Python values without Polars, for a caller that predicts row by row.
 
 It takes only cells that need no judgement. Any other row, and so each warning and error, goes the general way.
 """
 
 import math
-import operator
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,23 +14,13 @@ from committee_dsl.tables.categories import ValueIndex
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_NUMBER
-from committee_dsl.terms.arithmetic import leaves, pooled
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.column import Column
 from committee_dsl.terms.encoding import Encoding
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsCode, IsMissing, Number, Operator
+from committee_dsl.terms.evaluation import evaluate
+from committee_dsl.terms.formulas import Cell, IsCategory, IsMissing, Leaf
 
-# By column: a number, a known category, or None where the cell is missing. By `IsCode`: whether it holds.
-_Row = Mapping[str | IsCode, Any]
 _PLAIN = frozenset((int, float, str, bool, type(None), np.float64, np.int64))
 _DIGITS = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?")
-_FUNCTIONS: dict[Operator, Callable[..., Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
-    "negate": operator.neg, "abs": abs, "min": min, "max": max,
-    "log": lambda a: np.log(a) if a > 0 else math.nan,  # `math.log` may differ in the last bit
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-    "==": operator.eq, "!=": operator.ne,
-    "and": lambda a, b: bool(a and b), "or": lambda a, b: bool(a or b), "not": operator.not_,
-}  # fmt: skip
 
 
 class _NotPlainError(Exception):
@@ -52,29 +41,30 @@ def only_row(data: object) -> Mapping[Any, Any] | None:
 
 class RowEncoder:
     def __init__(self, encoding: Encoding) -> None:
-        self._readers = [(column.name, _reader(column)) for column in encoding.columns]
+        self._formulas = [term.formula for term in encoding.terms]
+        self._columns = {column.name: column for column in encoding.columns}
+        self._readers = {column.name: _reader(column) for column in encoding.columns}
         self._required = {column.name for column in encoding.columns if column.policy != "median"}
-        fills = {column.name: column.fill or 0.0 for column in encoding.columns}
-        self._features = [_compiled(feature.formula, fills) for feature in encoding.features]
-        columns = {column.name: column for column in encoding.columns}
-        self._codes = {
-            leaf: columns[leaf.column].codes_are_text
-            for feature in encoding.features
-            for leaf in leaves(feature.formula)
-            if isinstance(leaf, IsCode)
-        }
 
     def encode(self, row: Mapping[Any, Any]) -> tuple[list[float], dict[str, int]] | None:
-        """The features and the cells that were filled, or None if the row must go the general way."""
+        """The terms' values and the cells that were filled, or None if the row must go the general way."""
+
+        def value(leaf: Leaf) -> Any:
+            column, cell = self._columns[leaf.column], cells[leaf.column]
+            if isinstance(leaf, Cell):
+                return column.fill if cell is None else cell
+            if isinstance(leaf, IsCategory):
+                return cell in leaf.values
+            return cell is None and (
+                isinstance(leaf, IsMissing) or _is_code(row[leaf.column], leaf.code, column.codes_are_text)
+            )
+
         try:
-            cells = {name: read(row[name]) for name, read in self._readers if name in row}
+            cells = {name: read(row[name]) for name, read in self._readers.items() if name in row}
             filled = {name: 1 for name, cell in cells.items() if cell is None}
             if len(cells) < len(self._readers) or not self._required.isdisjoint(filled):
                 return None
-            values: dict[Any, Any] = cells
-            for leaf, as_text in self._codes.items():
-                values[leaf] = leaf.column in filled and _is_code(row[leaf.column], leaf.code, as_text)
-            return [feature(values) for feature in self._features], filled
+            return [float(evaluate(formula, value)) for formula in self._formulas], filled
         except (_NotPlainError, ArithmeticError):
             return None
 
@@ -87,7 +77,7 @@ def _is_code(cell: Any, code: str, as_text: bool) -> bool:
     return is_number and float(cell) == float(code)
 
 
-def _reader(column: SourceColumn) -> Callable[[Any], Any]:
+def _reader(column: Column) -> Callable[[Any], Any]:
     missing = set(map(value_key, column.spellings))
     index = ValueIndex(column.categories)
     known = {value: index.find(value) for value in column.categories if value_key(value) not in missing}
@@ -130,28 +120,3 @@ def _reader(column: SourceColumn) -> Callable[[Any], Any]:
         return None if cell is None or cell != cell else read(cell)
 
     return checked
-
-
-def _compiled(formula: Formula, fills: Mapping[str, float]) -> Callable[[_Row], float]:
-    match formula:
-        case Number(value):
-            return lambda _: float(value)
-        case Column(name):
-            return lambda row: fills[name] if row[name] is None else row[name]
-        case IsMissing(name):
-            return lambda row: float(row[name] is None)
-        case IsCode() as leaf:
-            return lambda row: float(row[leaf])
-        case IsCategory(name, category):
-            return lambda row: float(row[name] == category)
-    if pool := pooled(formula):
-        column, values = pool[0].column, {leaf.value for leaf in pool}
-        return lambda row: float(row[column] in values)
-    function, operands = _FUNCTIONS[formula.operator], [_compiled(part, fills) for part in formula.operands]
-
-    def compute(row: _Row) -> float:
-        if not math.isfinite(result := float(function(*[operand(row) for operand in operands]))):
-            raise _NotPlainError
-        return result
-
-    return compute

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from committee_dsl.rule.model import Model
-from committee_dsl.rule.scoring import ClassRisk, Risk, Scoring
-from tests.model.committees import LOANS, build, in_three_levels, summarised
+from committee_dsl.rule.scoring import Logistic, Scoring
+from tests.model.committees import LOANS, as_levels, build, summarised
 
 
 def frame(done):
@@ -20,20 +20,21 @@ def one_score():
 
 
 def test_the_printed_risk_follows_the_printed_score(cmtc):
-    replace(one_score(), scoring=Scoring("margin", scales=(1.0,)), risk=Risk(7.0, -20.0)).save("risk.json")
+    replace(one_score(), scoring=Scoring("margin", scales=(1.0,)), risk=Logistic(7.0, (-20.0,))).save(
+        "risk.json"
+    )
     incomes = 50 + np.random.default_rng(0).random(2000) * 1e-7
     pl.DataFrame({"income": [*incomes, None], "debt ratio": 0.1}).write_csv("close.csv")
     rows = frame(cmtc("predict risk.json close.csv"))
-    assert rows.row(-1)[2:] == (None, None, None)
+    assert rows.row(-1)[2:] == (None, None, None, None)
     rows = rows.drop_nulls().sort("score", maintain_order=True)
     assert rows["risk"].is_sorted()
     assert rows["risk"].to_numpy() == pytest.approx(1 / (1 + np.exp(20 - 7 * 0.4)), rel=1e-6)
 
 
 def test_several_classes_have_a_risk_each(cmtc):
-    planes, levels = [({"income": 1}, -35), ({"income": 1}, -70)], ("low", "mid", "high")
-    committee = in_three_levels(build("members 2\nlogic any\nmissing drop", LOANS, planes))
-    replace(committee, class_risk=ClassRisk(slope=0.2, intercepts=(0.0, -7.0))).save("levels.json")
+    levels, committee = ("low", "mid", "high"), build("members 1\nmissing drop", LOANS, [({"income": 1}, 0)])
+    replace(as_levels(committee, (-35, -70)), risk=Logistic(0.2, (0.0, -7.0))).save("levels.json")
     rows = frame(cmtc("predict levels.json loans.csv"))
     assert rows["prediction"].to_list()[:4] == ["low", "high", "mid", None]
     risks = rows.select(f"risk {level}" for level in levels).drop_nulls().to_numpy()

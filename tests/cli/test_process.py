@@ -54,7 +54,7 @@ def test_a_narrow_encoding_escapes_reports_and_leaves_data_in_utf8(folder):
         for line in ("show model.json", "predict model.json ru.csv", "evaluate model.json ru.csv --json")
     )
     assert rb"\u0434\u043e\u0445\u043e\u0434 > 1.75" in show
-    assert predict.decode().endswith("2,да,да\n")
+    assert predict.decode().endswith("2,да,да,2.0\n")
     assert json.loads(evaluate.decode("ascii"))["filled"] == {"доход": 1}
 
 

@@ -4,12 +4,17 @@ import csv
 import io
 from collections.abc import Iterable
 
+import msgspec
+
 from committee_dsl.encoding.dataset import Dataset, prepare
 from committee_dsl.language import parse
 from committee_dsl.tables.options import ReadOptions
 from committee_dsl.tables.read import read_table
 from committee_dsl.tables.table import Table
 from committee_dsl.tables.text_file import read_text
+from committee_dsl.terms.column import Column
+from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.term import SavedTerm
 
 LOANS = [
     ["income", "age", "balance", "region", "approved"],
@@ -50,7 +55,7 @@ def prepared(data: object, spec: str = "", **options: str) -> Dataset:
 
 
 def features(dataset: Dataset) -> dict[str, list[float]]:
-    return {feature.name: dataset.x[:, at].tolist() for at, feature in enumerate(dataset.encoding.features)}
+    return {feature.name: dataset.x[:, at].tolist() for at, feature in enumerate(dataset.encoding.terms)}
 
 
 def with_classes(**columns: list) -> dict[str, list]:
@@ -60,3 +65,17 @@ def with_classes(**columns: list) -> dict[str, list]:
 
 def column_file(cells: list[str], separator: str = ",") -> str:
     return as_csv([["x", "y"], *([cell, row % 2] for row, cell in enumerate(cells))], separator)
+
+
+def saved(encoding):
+    """After a round through JSON, as in a model file."""
+    parts = msgspec.json.encode((encoding.terms, encoding.columns))
+    return Encoding(*msgspec.json.decode(parts, type=tuple[tuple[SavedTerm, ...], tuple[Column, ...]]))
+
+
+def only(encoding, *names):
+    return encoding.for_terms(term for term in encoding.terms if term.name in names)
+
+
+def directions(dataset, mention):
+    return dataset.directions(mention, dataset.encoding.terms)

@@ -6,7 +6,7 @@ import pytest
 from committee_dsl.errors import DataError
 from committee_dsl.spec.diagnostics import Span, SpecError
 from committee_dsl.spec.schema import Mention
-from tests.data.tables import LOANS, as_csv, features, prepared, table_of, with_classes
+from tests.data.tables import LOANS, as_csv, directions, features, prepared, table_of, with_classes
 
 LOAN_FILE = as_csv(LOANS)
 DEBTS = with_classes(
@@ -21,7 +21,7 @@ def mention(text):
 def test_features_keep_the_tables_order_and_names():
     dataset = prepared(LOAN_FILE, 'feature rich = Income > 5000\nfeatures AGE, " income"')
     assert list(features(dataset)) == ["income", "age", "rich"]
-    assert dataset.encoding.features[2].columns == ("income",)
+    assert dataset.encoding.terms[2].columns == ("income",)
 
 
 def test_unknown_columns_are_all_reported():
@@ -162,7 +162,7 @@ def test_derived_features():
         "local": [1, 0, 1, 0],
         "huge": [0, 0, 0, 0],
     }
-    assert [f.name for f in dataset.encoding.features if f.fixes_member] == ["huge"]
+    assert [term.name for term in dataset.private] == ["huge"]
     assert [dataset.features_of(mention(text)) for text in ("band", "band>=400", "DTI")] == [[2, 3], [3], [1]]
     with pytest.raises(SpecError, match=r'not a feature itself.*"dti"'):
         dataset.features_of(mention("debt"))
@@ -205,12 +205,12 @@ def test_undefined_values_name_the_row(formula, message):
     ],
 )
 def test_directions(formula, column, direction):
-    assert prepared(DEBTS, f"feature f = {formula}").directions(mention(column))[-1] == direction
+    assert directions(prepared(DEBTS, f"feature f = {formula}"), mention(column))[-1] == direction
 
 
 def test_directions_of_other_things():
     dataset = prepared(DEBTS, "features debt, city\nfeature dti = debt / income\nfeature low = dti < 0.12")
-    assert dataset.directions(mention("debt")) == [1, 0, 0, 1, -1]
-    assert dataset.directions(mention("dti")) == [0, 0, 0, 1, -1]
+    assert directions(dataset, mention("debt")) == [1, 0, 0, 1, -1]
+    assert directions(dataset, mention("dti")) == [0, 0, 0, 1, -1]
     with pytest.raises(SpecError, match="no order"):
-        dataset.directions(mention("city"))
+        directions(dataset, mention("city"))

@@ -1,13 +1,9 @@
 """The encoding, replayed on rows that training never saw."""
 
-import copy
-import json
-
 import pytest
 
 from committee_dsl.errors import DataError
-from committee_dsl.terms.encoding import Encoding
-from tests.data.tables import prepared, table_of, with_classes
+from tests.data.tables import only, prepared, saved, table_of, with_classes
 
 TRAINING = with_classes(
     **{"debt ratio": [1, 2, 6, None], "city": ["a", "b", None, "a"], "code": ["01", "02"] * 2}
@@ -24,7 +20,7 @@ def test_replay_through_json():
     dataset = prepared(
         with_classes(x=[1.5, None] * 300, k=["a", "b"] * 298 + list("cdef")), "feature f = missing(x)"
     )
-    loaded = Encoding.from_json(json.loads(json.dumps(dataset.encoding.to_json(), allow_nan=False)))
+    loaded = saved(dataset.encoding)
     assert loaded == dataset.encoding
     assert loaded.apply(table_of({"x": [None, 1], "k": ["d", "z"]})).x.tolist() == [
         [0, 0, 1, 1],
@@ -41,12 +37,12 @@ def test_one_row_with_other_headers(encoding):
     "data", ["debt ratio,city\n,\nNA,\n", {"debt ratio": [None], "city": [float("nan")]}]
 )
 def test_columns_that_are_all_missing(encoding, data):
-    encoded = encoding.restricted(["debt ratio", "city=(missing)"]).apply(table_of(data))
+    encoded = only(encoding, "debt ratio", "city=(missing)").apply(table_of(data))
     assert (encoded.x.tolist(), encoded.filled) == ([[2, 1]], {"debt ratio": 1, "city": 1})
 
 
 def test_an_unseen_category_is_none_of_the_known(encoding):
-    encoded = encoding.restricted(["city=a", "city=(missing)"]).apply(table_of("city\nz\nb\n"))
+    encoded = only(encoding, "city=a", "city=(missing)").apply(table_of("city\nz\nb\n"))
     assert encoded.x.tolist() == [[0, 0], [0, 0]]
     assert encoded.warnings == [
         't.csv, row 2, column "city": unseen category "z" in 1 row, counted as none of the known ones'
@@ -64,7 +60,7 @@ def test_an_unseen_category_is_none_of_the_known(encoding):
 )
 def test_faults_at_prediction(encoding, text, message):
     with pytest.raises(DataError, match=message):
-        encoding.restricted(["f"]).apply(table_of(text))
+        only(encoding, "f").apply(table_of(text))
 
 
 def test_names_that_differ_only_in_case_stay_apart():
@@ -82,32 +78,9 @@ def test_drop_leaves_rows_out():
 
 
 def test_a_rule_without_features_needs_no_column(encoding):
-    assert encoding.restricted([]).apply(table_of("other\n1\n")).x.shape == (1, 0)
+    assert only(encoding).apply(table_of("other\n1\n")).x.shape == (1, 0)
 
 
 def test_booleans_read_alike_from_frames_and_files():
     encoding = prepared(with_classes(a=[True, False], b=[1, 0])).encoding
     assert encoding.apply(table_of("a,b\nTRUE,False\n")).x.tolist() == [[1, 0]]
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield (key,)
-        yield from ((key, *rest) for rest in places(value[key]))
-
-
-def test_damage_is_refused_or_harmless(encoding):
-    saved, table, refused = encoding.to_json(), table_of(TRAINING), 0
-    for *path, last in places(saved):
-        for wrong in (None, "x", [[]], float("nan"), 10**400):
-            damaged = holder = copy.deepcopy(saved)
-            for key in path:
-                holder = holder[key]
-            holder[last] = wrong
-            try:
-                loaded = Encoding.from_json(damaged)
-            except (ValueError, TypeError, KeyError):
-                refused += 1
-            else:
-                assert loaded.apply(table).x.shape == (4, len(encoding.features))
-    assert refused > 300

@@ -7,7 +7,7 @@ import pytest
 from committee_dsl import Committee, SpecError, solve
 from committee_dsl.language import parse
 from committee_dsl.language.formatter import format_spec
-from tests.data.tables import features, prepared, with_classes
+from tests.data.tables import directions, features, prepared, with_classes
 
 DATA = with_classes(a=[1, 5, -3, 9], b=[2, 2, 4, 4], job=["x", "f", None, "z"])
 
@@ -31,7 +31,7 @@ def test_values_and_directions(formula, values, direction):
     spec = f"member m; require increasing a; feature f = {formula}"
     dataset = prepared(DATA, spec)
     assert features(dataset)["f"] == values
-    assert dataset.directions(parse(spec).schema.used[0])[-1] == direction
+    assert directions(dataset, parse(spec).schema.used[0])[-1] == direction
 
 
 def test_the_new_words_are_still_names():

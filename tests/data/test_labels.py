@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from committee_dsl.encoding.dataset import prepare
-from committee_dsl.encoding.labels import Labels
-from committee_dsl.errors import DataError
+from committee_dsl.errors import DataError, InputError
+from committee_dsl.rule.file import from_document, to_document
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.schema import Schema
 from tests.data.tables import as_csv, prepared, table_of
+from tests.model.committees import build
 
 
 def labelled(*labels):
@@ -56,8 +57,11 @@ def test_a_guess_is_explained():
     ],
 )
 def test_values_keep_their_type_through_json(y, spec, values):
-    labels = prepared({"x": [1, 2, 3], "y": y}, spec).labels
-    loaded = Labels.from_json(json.loads(json.dumps(labels.to_json())))
+    committee = build(f"members 1; {spec}", {"x": [1, 2, 3], "y": y})
+    labels, loaded = (
+        committee.labels,
+        from_document(json.loads(json.dumps(to_document(committee))), "").labels,
+    )
     assert loaded == labels
     assert repr(loaded.values) == repr(values)
 
@@ -104,5 +108,6 @@ def test_a_fold_can_keep_the_whole_tables_classes():
 
 @pytest.mark.parametrize("damage", [{"values": [1]}, {"values": [[], 1]}, {"positives": []}, {"column": 3}])
 def test_damaged_json(damage):
-    with pytest.raises((ValueError, TypeError)):
-        Labels.from_json(prepared(labelled(0, 1)).labels.to_json() | damage)
+    document = to_document(build("members 1", table_of(labelled(0, 1))))
+    with pytest.raises(InputError, match="damaged"):
+        from_document(document | {"labels": document["labels"] | damage}, "model.json")

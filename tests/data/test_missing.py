@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from committee_dsl import SpecError, solve
-from committee_dsl.assess.statements import logarithm_statements
+from committee_dsl.assess.compare.statements import logarithm_statements
 from committee_dsl.fit.features import restrictions_of
 from committee_dsl.language import parse
-from committee_dsl.terms.encoding import Encoding
-from tests.data.tables import features, prepared, with_classes
+from tests.data.tables import features, prepared, saved, with_classes
 
 DATA = with_classes(a=[1, -7, 3, None, -8, 5], b=[1, 2, 3, 4, 5, 7], c=[None, 2, 1, 4, 3, 9])
 CODES = "missing values -7, -8, -9, -7.0\n"
@@ -26,7 +25,7 @@ def test_each_code_has_its_own_feature_and_they_are_disjoint():
         "c": [3, 2, 1, 4, 3, 9],
     }
     assert dataset.warnings == []
-    assert Encoding.from_json(dataset.encoding.to_json()) == dataset.encoding
+    assert saved(dataset.encoding) == dataset.encoding
 
 
 @pytest.mark.parametrize(
@@ -45,7 +44,7 @@ def test_each_code_has_its_own_feature_and_they_are_disjoint():
 def test_who_is_offered_them(spec, expected):
     dataset = prepared(DATA, CODES + spec)
     names = np.array(list(features(dataset)))
-    allowed = restrictions_of(parse(CODES + spec), dataset, True).allowed
+    allowed = restrictions_of(parse(CODES + spec), dataset, {}, True).allowed
     assert [[name for name in names[row] if "=" in name] for row in allowed] == expected
 
 

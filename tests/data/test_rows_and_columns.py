@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import committee_dsl as cmt
+from committee_dsl.encoding.learning import MAX_FEATURES
 from committee_dsl.errors import DataError
-from committee_dsl.terms.cells import FilledColumns
-from committee_dsl.terms.encoding import MAX_FEATURES
+from committee_dsl.terms.encoding import Encoding
 from tests.data.tables import features, prepared, with_classes
 
 NOISE = {"a": [n % 7 for n in range(60)], "b": [n % 5 for n in range(60)]}
@@ -85,7 +85,7 @@ def test_unlabelled_rows_are_not_judged(tmp_path):
 
 
 def test_too_many_features_are_refused_before_the_matrix_is_built(monkeypatch):
-    monkeypatch.delattr(FilledColumns, "matrix")
+    monkeypatch.delattr(Encoding, "encode")
     with pytest.raises(DataError, match="limit is 2,000"):
         prepared(np.arange(2)[:, None].repeat(MAX_FEATURES + 2, axis=1))
     codes = [f"v{n // 2}" for n in range(300)]

@@ -3,6 +3,7 @@
 import datetime
 import json
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -12,18 +13,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import committee_dsl as cmt
+from committee_dsl.encoding.dataset import prepare
 from committee_dsl.errors import DataError
-from committee_dsl.rule.model import Member, restated
+from committee_dsl.fit.attempts import start_from
+from committee_dsl.fit.posing import pose_spec
+from committee_dsl.rule.file import from_document
 from committee_dsl.tables.read import read_table
-from committee_dsl.terms.encoding import Encoding
-from tests.data.tables import features, prepared, table_of, with_classes
+from tests.data.tables import features, prepared, saved, table_of, with_classes
+from tests.model.committees import build
 
 WAITS = [datetime.timedelta(days=2, seconds=5.5), datetime.timedelta(hours=1), datetime.timedelta(hours=-1)]
 SECONDS = [172_805.5, 3600, -3600]
-
-
-def saved(encoding):
-    return Encoding.from_json(json.loads(json.dumps(encoding.to_json())))
 
 
 def replayed(encoding, **columns):
@@ -64,10 +65,12 @@ def test_a_spec_can_ask_for_a_booleans_indicators(spec):
 
 
 def test_a_start_with_a_booleans_indicators_scores_the_same():
-    dataset = prepared(with_classes(x=[True, False, None]))
-    member = restated(Member("m", {"x=true": 3, "x=false": 5, "x=(missing)": 7}, 1), dataset.encoding)
-    weights = [member.weights[feature.name] for feature in dataset.encoding.features]
-    assert (dataset.x @ weights + member.bias).tolist() == [4, 6, 8]
+    data = with_classes(x=[True, False, None])
+    start = build("members 1; categorical x", data, [({"x=true": 3, "x=false": 5, "x=(missing)": 7}, 1)])
+    spec = cmt.parse("members 1")
+    posed = pose_spec(spec, prepare(spec.schema, cmt.read_table(data)))
+    plane = posed.problem.in_data_units(start_from(start, posed).planes)[0]
+    assert (posed.dataset.matrix(posed.terms) @ plane[:-1] + plane[-1]).tolist() == [4, 6, 8]
 
 
 @pytest.mark.parametrize(
@@ -116,8 +119,11 @@ def test_saved_models_replay_the_categories_that_they_were_fitted_with(categorie
         "missing_values": [],
         "categories": categories,
     }
-    feature = {"name": "second", "group": "x", "formula": ["is", "x", categories[1]], "indicator": True}
-    encoded = Encoding.from_json({"columns": [column], "features": [feature]}).apply(table_of({"x": cells}))
+    feature = {"name": "x=second", "group": "x", "formula": ["is", "x", categories[1]], "indicator": True}
+    old = json.loads((Path(__file__).parents[1] / "saved/format-1/seniority.json").read_bytes())
+    old["encoding"] = {"columns": [column], "features": [feature]}
+    old["members"] = [member | {"weights": {"x=second": 1}} for member in old["members"]]
+    encoded = from_document(old, "old.json").inputs.apply(table_of({"x": cells}))
     assert (encoded.x.tolist(), encoded.warnings) == ([[0], [1]], [])
 
 

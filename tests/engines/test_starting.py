@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import committee_dsl as cmt
-from committee_dsl.assess.monitoring import with_summary
 from committee_dsl.engines import numba_shortcuts
 from committee_dsl.engines.kernels import in_place_kernel, step
 from committee_dsl.tables.numbers import read_numbers
@@ -106,4 +105,4 @@ def test_the_summary_of_a_fit_is_that_of_its_table_read_again():
     table = cmt.read_table(DATA / "pima.csv")
     committee = cmt.solve('members 1\nmissing values "0" in glucose', table, effort=0.05).committee
     assert committee.summary.numbers["glucose"].missing
-    assert committee.summary == with_summary(committee, table, committee.decide(table).scores).summary
+    assert committee.summary == committee.summarised(table, committee.decide(table).scores, {}).summary

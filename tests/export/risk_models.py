@@ -7,11 +7,8 @@ import numpy as np
 
 from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
 from committee_dsl.logic.scores import leaves_of
-from committee_dsl.rule.model import Member
-from committee_dsl.rule.scoring import ClassRisk, Risk, Scoring
-from committee_dsl.rule.typical import typical_values
-from committee_dsl.tables.read import read_table
-from tests.model.committees import applicants, build
+from committee_dsl.rule.scoring import Logistic, Scoring, Shares
+from tests.model.committees import applicants, as_levels, build
 
 ROWS = applicants(40)
 _FEATURES = """
@@ -41,16 +38,14 @@ KINDS = ["card", *_MARGINS, "fixed", "tally", "tally of noes", "leaf", "ordered"
 
 
 def _scored(spec, planes, scoring):
-    committee = build(_FEATURES + spec, ROWS, planes)
-    typical = typical_values(committee.encoding, committee.encoding.apply(read_table(ROWS)).x)
-    return replace(committee, scoring=scoring, risk=Risk(0.45, -0.8), typical=typical)
+    return replace(build(_FEATURES + spec, ROWS, planes), scoring=scoring, risk=Logistic(0.45, (-0.8,)))
 
 
-def _several(committee, gates, class_risk):
+def _several(committee, gates, risk):
     names = ("low", "it's mid", "high")
     labels = replace(committee.labels, values=names, several=names, negatives=(), positives=())
     logic = Logic(len(committee.members), 0, gates, classes=3)
-    return replace(committee, labels=labels, logic=logic, class_risk=class_risk, risk=None, scoring=None)
+    return replace(committee, labels=labels, logic=logic, risk=risk, scoring=None)
 
 
 @cache
@@ -77,16 +72,15 @@ def model(kind):
         return replace(committee, scoring=Scoring("leaf", leaves=tuple(leaves)))
     gates = (Vote(0), Vote(1), Leaf(0), Leaf(1), Leaf(2), Select(1, 4, 3), Select(0, 5, 2))
     if kind == "ordered":
-        members = (Member("m[1]", _CARD, -2), Member("m[2]", _CARD, -6))
-        committee = replace(_scored("members 2\nlogic any", _PLANES[:2], None), members=members)
-        return _several(committee, gates, ClassRisk(slope=0.6, intercepts=(-0.3, -2.7)))
-    leaves = ClassRisk(((0.1, 0.2, 0.7), (0.25, 0.5, 0.25), (0.9, 0.06, 0.04))) if kind == "classes" else None
+        one = as_levels(_scored("members 1", [(_CARD, 0)], None), (-2, -6), ("low", "it's mid", "high"))
+        return replace(one, risk=Logistic(0.6, (-0.3, -2.7)))
+    leaves = Shares(((0.1, 0.2, 0.7), (0.25, 0.5, 0.25), (0.9, 0.06, 0.04))) if kind == "classes" else None
     return _several(_scored("members 2\nlogic any", _PLANES[:2], None), gates, leaves)
 
 
 def expected(committee, data, reasons=False):
     """The columns that an export must give."""
-    wanted = ("prediction", "score", "risk", *["reason"] * reasons)
+    wanted = ("prediction", "score", "risk", "points", *["reason"] * reasons)
     columns = {
         name: cells.tolist() for name, cells in committee.explain(data).items() if name.split()[0] in wanted
     }
@@ -95,7 +89,7 @@ def expected(committee, data, reasons=False):
 
 def assert_same(found, wanted):
     for name, cells in wanted.items():
-        if name.split()[0] in ("score", "risk"):
+        if name.split()[0] in ("score", "risk", "points"):
             numbers = np.array(found[name], float), np.array(cells, float)
             np.testing.assert_allclose(*numbers, rtol=1e-12, atol=1e-14, err_msg=name)
         else:

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from committee_dsl import InputError
 from committee_dsl.cli import main
 from committee_dsl.output.export.forms import DIALECTS
-from committee_dsl.rule.scoring import Risk, Scoring, diagram_of
+from committee_dsl.rule.scoring import Logistic, Scoring, diagram_of
 from tests.export.databases import ENGINES, run
 from tests.export.risk_models import KINDS, ROWS, assert_same, expected, model
 from tests.export.test_exports import DERIVED
@@ -35,7 +35,7 @@ def assert_agrees(engine, committee, data, reasons=False):
 
 def with_risk(committee):
     return replace(
-        committee, scoring=Scoring("margin", scales=(1.0,) * len(committee.members)), risk=Risk(1, 0)
+        committee, scoring=Scoring("margin", scales=(1.0,) * len(committee.members)), risk=Logistic(1, (0,))
     )
 
 
@@ -73,9 +73,9 @@ def test_arithmetic_is_in_doubles(engine):
     assert_agrees(engine, build("members 1; feature f = a * a / (a * b)", data, [({"f": 1}, -0.4)]), data)
     data = {"a": [1, 1, 0], "b": [1, 0, 1], "y": [1, 0, 0]}
     for weights in ({"a": 0.1, "b": 0.2}, {"p": 0.1, "q": 0.2}):  # the first row is above 0 only in doubles
-        assert_agrees(
-            engine, build("members 1; feature p = a > 0; feature q = b > 0", data, [(weights, -0.3)]), data
-        )
+        committee = build("members 1; feature p = a > 0; feature q = b > 0", data, [(weights, -0.3)])
+        as_saved = replace(committee.sums[0], biases=(-0.3,))  # as a card of format 2 has it
+        assert_agrees(engine, replace(committee, sums=(as_saved,)), data)
 
 
 def test_extreme_scores_raise_no_error(engine):

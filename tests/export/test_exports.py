@@ -71,7 +71,11 @@ def in_database(connect, committee, data):
         database.execute(f'CREATE TABLE "my ""rows""" ({columns})')
         database.execute(f'INSERT INTO "my ""rows""" VALUES {marks}', [cell for row in rows for cell in row])
         cursor = database.execute(to_sql(committee, 'main.my "rows"'))
-        assert [column[0] for column in cursor.description] == [*data, "prediction"]
+        assert [column[0] for column in cursor.description] == [
+            *data,
+            *["points"] * (len(committee.sums) == 1),
+            "prediction",
+        ]
         return [row[-1] for row in cursor.fetchall()]
 
 

@@ -18,8 +18,10 @@ def test_sql(engine, kind):
 def test_python(kind):
     exec(model(kind).export("python"), module := {})
     rows = [dict(zip(ROWS, row, strict=True)) for row in zip(*ROWS.values(), strict=True)]
-    found = {name: [*map(module[name], rows)] for name in ("predict", "score", "risk") if name in module}
-    if model(kind).class_risk:
+    found = {
+        name: [*map(module[name], rows)] for name in ("predict", "score", "risk", "points") if name in module
+    }
+    if model(kind).risk and model(kind).labels.several:
         found |= {f"risk {label}": [risk[label] for risk in found["risk"]] for label in found["risk"][0]}
     assert_same(found | {"prediction": found["predict"]}, expected(model(kind), ROWS))
 
@@ -27,7 +29,7 @@ def test_python(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_latex_defines_each_estimate(kind):
     defined = re.findall(r"\\text\{((?:score|risk)[^}]*)\} &=", model(kind).export("latex"))
-    assert sorted(defined) == sorted(expected(model(kind), ROWS).keys() - {"prediction"})
+    assert sorted(defined) == sorted(expected(model(kind), ROWS).keys() - {"prediction", "points"})
 
 
 def test_latex_states_the_score_and_the_risk():

@@ -10,7 +10,6 @@ from schedula import EMPTY
 
 from committee_dsl import InputError
 from committee_dsl.output.export import workbook
-from committee_dsl.output.printed.cards import card_of
 from tests.export.risk_models import ROWS, assert_same, expected, model
 from tests.model.committees import build
 
@@ -49,7 +48,7 @@ def test_results(computed, kind):
     found = computed(committee, data)
     assert_same(found, expected(committee, data))
     if kind == "card":  # the points are those of the printed table
-        cut = card_of(committee.members[0], committee.inputs).cut
+        cut = committee.cards[0].origins[0]
         assert [total - cut for total in found["total"]] == found["score"]
 
 

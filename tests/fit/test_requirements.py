@@ -37,7 +37,7 @@ def test_a_text_column_counts_once_and_a_derived_feature_by_its_columns():
     spec = "feature monthly = amount / months\nmembers 1\nrequire features <= 2\nmaximize auc"
     result = cmt.solve(spec, DATA / "credit.csv", effort=1)
     assert len(result.committee.members[0].weights) > 2
-    assert len(result.committee.encoding.columns) == result.requirements[0].reached == 2
+    assert len(result.committee.inputs.columns) == result.requirements[0].reached == 2
 
 
 @pytest.mark.parametrize("logic", ["majority", "seniority", "learned", "m[1] and not m[2] or m[3]", "xor"])

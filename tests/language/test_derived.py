@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from committee_dsl.language import parse
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsMissing, Number, Operation
+from committee_dsl.terms.formulas import Cell, Formula, IsCategory, IsMissing, Number, Operation
 
 
 def formula_of(text: str) -> Formula:
@@ -12,7 +12,7 @@ def formula_of(text: str) -> Formula:
 
 def as_python(formula: Formula) -> str:
     match formula:
-        case Number(value) | Column(value):
+        case Number(value) | Cell(value):
             return f"({value})"
         case Operation(operator, (operand,)):
             return f"({operator.replace('negate', '-')}({as_python(operand)}))"
@@ -44,12 +44,12 @@ def test_arithmetic_binds_as_in_python() -> None:
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ('"debt ratio"', Column("debt ratio")),
-        ('"home town" == "Omsk"', IsCategory("home town", "Omsk")),
-        ('region != "f"', Operation("not", (IsCategory("region", "f"),))),
-        ('a < "b c"', Operation("<", (Column("a"), Column("b c")))),
-        ("a == -1", Operation("==", (Column("a"), Number(-1)))),
-        ("missing(a) * LOG(b)", Operation("*", (IsMissing("a"), Operation("log", (Column("b"),))))),
+        ('"debt ratio"', Cell("debt ratio")),
+        ('"home town" == "Omsk"', IsCategory("home town", ("Omsk",))),
+        ('region != "f"', Operation("not", (IsCategory("region", ("f",)),))),
+        ('a < "b c"', Operation("<", (Cell("a"), Cell("b c")))),
+        ("a == -1", Operation("==", (Cell("a"), Number(-1)))),
+        ("missing(a) * LOG(b)", Operation("*", (IsMissing("a"), Operation("log", (Cell("b"),))))),
     ],
 )
 def test_formulas(text: str, expected: Formula) -> None:
@@ -61,11 +61,10 @@ def test_features_are_written_out_wherever_they_are_declared() -> None:
         "member risky = high; member fitted; logic any\n"
         "feature high = dti > 2; feature band = bins(dti, -1, 0.5); feature dti = debt / income"
     )
-    risky, high, band, dti = spec.schema.derived
-    assert risky.formula == high.formula == Operation(">", (dti.formula, Number(2)))
+    (high, band, dti), [risky] = spec.schema.derived, spec.schema.written
+    assert risky.terms[0][0].formula == high.formula == Operation(">", (dti.formula, Number(2)))
     assert (band.formula, band.edges) == (dti.formula, (-1, 0.5))
     assert [column.text for column in risky.columns] == ["debt", "income"]
-    assert [derived.fixes_member for derived in spec.schema.derived] == [True, False, False, False]
     assert [member.fixed for member in spec.members] == [True, False]
 
 

@@ -99,7 +99,7 @@ def test_favouring_a_class_needs_it_named(line: str, needs: bool) -> None:
 
 def test_regularize_and_learned() -> None:
     spec = parse("members 2; logic learned; regularize 0.5")
-    assert (spec.regularize, spec.learns_logic) == (0.5, True)
+    assert (spec.loss, spec.penalty, spec.learns_logic) == ("hinge", 0.5, True)
     assert not parse("member learned; logic learned").learns_logic
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from committee_dsl.assess.monitoring import with_summary
 from committee_dsl.committee import Committee
 from committee_dsl.encoding.dataset import prepare
 from committee_dsl.figures.metrics import Metrics
@@ -15,11 +14,12 @@ from committee_dsl.figures.training import Training
 from committee_dsl.language import parse
 from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
 from committee_dsl.result import Result
-from committee_dsl.rule.model import Member, score
-from committee_dsl.rule.typical import typical_values
+from committee_dsl.rule.rule import Rule, logic_of_levels
+from committee_dsl.rule.score import Score
+from committee_dsl.rule.summary import typical_values
 from committee_dsl.tables.read import read_table
-from committee_dsl.terms.encoding import Feature
-from committee_dsl.terms.formulas import Number, Operation
+from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.term import Missing, Quantity, Step, Term
 
 Planes = Sequence[tuple[Mapping[str, float], float]]
 
@@ -49,23 +49,43 @@ LOGICS = [
 ]
 
 
-def build(spec_text: str, data: object, planes: Planes | None = None, seed: int = 0) -> Committee:
+def term_named(name: str, features: Mapping[str, Term]) -> Term:
+    """One of these, or one such as `age>=52` and `age=(missing)`."""
+    if name in features:
+        return features[name]
+    source, sign, edge = re.fullmatch(r"(.+?)(>=|<|=)([-\d.]+|\(missing\))", name).groups()
+    quantity = features[source].source if source in features else Quantity.of(source)
+    return Missing(source, edge) if sign == "=" else Step(quantity, float(edge), sign == ">=")
+
+
+def build(
+    spec_text: str, data: object, planes: Planes | None = None, seed: int = 0, choices=None
+) -> Committee:
     """With these weights and biases, or else with random planes through the middle of the rows."""
-    spec = parse(spec_text)
-    dataset = prepare(spec.schema, read_table(data))
-    names = [feature.name for feature in dataset.encoding.features]
+    spec, table = parse(spec_text), read_table(data)
+    dataset = prepare(spec.schema, table)
+    features = {term.name: term for term in dataset.encoding.terms}
     random = np.random.default_rng(seed)
 
     def random_plane(name: str) -> tuple[Mapping[str, float], float]:
-        if name in names:
+        if name in features:
             return {name: 1.0}, -0.5
-        weights = [float(f"{w:.3g}") for w in random.normal(size=len(names)) / dataset.x.std(axis=0)]
-        return dict(zip(names, weights, strict=True)), -round(float(np.mean(dataset.x @ weights)), 6)
+        weights = [float(f"{w:.3g}") for w in random.normal(size=len(features)) / dataset.x.std(axis=0)]
+        return dict(zip(features, weights, strict=True)), -round(float(np.mean(dataset.x @ weights)), 6)
 
     planes = planes or [random_plane(member.name) for member in spec.members]
-    members = tuple(Member(m.name, *plane) for m, plane in zip(spec.members, planes, strict=True))
-    logic = spec.logic.resolved([index % 2 == 0 for index in range(spec.logic.choices)])
-    decided = logic.decide(score(members, names, dataset.x) > 0)
+    sums = tuple(
+        Score(member.name, {term_named(name, features): w for name, w in weights.items() if w}, (0.0 - bias,))
+        for member, (weights, bias) in zip(spec.members, planes, strict=True)
+    )
+    logic = spec.logic.resolved(choices or [index % 2 == 0 for index in range(spec.logic.choices)])
+    weighed = {term: None for score in sums for term in score.terms}
+    terms = tuple(term for term in {**dict.fromkeys(features.values()), **weighed} if term in weighed)
+    needed = {name for term in terms for name in term.columns}
+    columns = tuple(c for c in dataset.encoding.columns if c.name in needed or c.policy == "drop")
+    rule = Rule(sums, logic, Encoding(terms, columns))
+    x = rule.inputs.apply(table, dataset.kept).x
+    decided = logic.decide(rule.totals(x) > 0)
     metrics = Metrics.count(dataset.y, decided)
     training = Training(
         status="feasible",
@@ -80,32 +100,32 @@ def build(spec_text: str, data: object, planes: Planes | None = None, seed: int 
         if dataset.weights is None
         else Metrics.count(dataset.y, decided, dataset.weights),
     )
-    return Committee(members, logic, dataset.labels, dataset.encoding, spec_text, training)
-
-
-def with_thresholds(spec_text: str, data: object, planes: Planes) -> Committee:
-    """`build`, for weights on conditions such as `age>=52`, with what a fit saves of its training rows."""
-    base = build(spec_text, data, [({}, 0.0)] * len(planes))
-    dataset = prepare(parse(spec_text).schema, read_table(data))
-    features = {feature.name: feature for feature in base.encoding.features}
-    for name in [name for weights, _ in planes for name in weights if name not in features]:
-        source, relation, edge = re.split("(>=|<)", name)
-        test = Operation(relation, (features[source].formula, Number(float(edge))))
-        features[name] = Feature(name, source, test)
-    encoding = replace(base.encoding, features=tuple(features.values()))
-    committee = replace(
-        base,
-        members=tuple(Member(m.name, *plane) for m, plane in zip(base.members, planes, strict=True)),
-        encoding=encoding,
-        typical=typical_values(encoding, encoding.apply(read_table(data)).x),
+    return Committee.of(
+        rule,
+        labels=dataset.labels,
+        spec_text=spec_text,
+        aim=spec.aim,
+        training=training,
+        typical=typical_values(terms, x),
         descriptions=dataset.descriptions,
         immutable=dataset.immutable,
     )
-    return summarised(committee, data)
+
+
+def with_thresholds(spec_text: str, data: object, planes: Planes) -> Committee:
+    """`build`, with what a fit saves of its training rows."""
+    return summarised(build(spec_text, data, planes), data)
 
 
 def summarised(committee: Committee, data: object) -> Committee:
-    return with_summary(committee, read_table(data), committee.decide(data).scores)
+    return committee.summarised(read_table(data), committee.decide(data).scores, {})
+
+
+def as_levels(one: Committee, biases, names=("low", "mid", "high")) -> Committee:
+    """Its first member as one score, with a cut for each bias."""
+    score = replace(one.sums[0], cuts=tuple(0.0 - bias for bias in biases), biases=())
+    labels = replace(one.labels, values=names, several=names, negatives=(), positives=(), ordered=True)
+    return replace(one, sums=(score,), logic=logic_of_levels(len(biases)), labels=labels, scoring=None)
 
 
 def in_three_levels(two: Committee) -> Committee:

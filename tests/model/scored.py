@@ -5,16 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from committee_dsl.committee import Committee
 from committee_dsl.encoding.dataset import prepare
 from committee_dsl.figures.metrics import Metrics
 from committee_dsl.figures.training import Training
 from committee_dsl.fit.cuts import agreeing_with_leaves, scoring_of
 from committee_dsl.language import parse
-from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
-from committee_dsl.rule.model import Member
-from committee_dsl.rule.scoring import ClassRisk, Risk
+from committee_dsl.rule.scoring import Logistic
 from committee_dsl.tables.read import read_table
+from tests.model.committees import as_levels
 from tests.report.forms import with_terms
 
 
@@ -58,8 +56,7 @@ def scored(kind, statements=""):
     return replace(
         committee,
         scoring=agreeing_with_leaves(scoring, committee.logic),
-        risk=Risk(1.0, -1.5 if scoring.kind == "tally" else 0.0),
-        criteria=spec.criteria,
+        risk=Logistic(1.0, (-1.5 if scoring.kind == "tally" else 0.0,)),
         training=replace(committee.training, metrics=committee.evaluate(DATA)),
     )
 
@@ -75,11 +72,9 @@ def levelled(weights, biases=(-4, -6)):
     labels = prepare(spec.schema, read_table(LEVELS)).labels
     names = ("low", "mid", "high")
     labels = replace(labels, values=names, several=names, ordered=True)
-    encoding = with_terms("members 1", [(weights, 0)], data=DATA).encoding
-    gates = (Vote(0), Vote(1), Leaf(0), Leaf(1), Leaf(2), Select(1, 4, 3), Select(0, 5, 2))
-    members = tuple(Member(f"m[{k}]", weights, bias) for k, bias in enumerate(biases, 1))
+    one = as_levels(with_terms("members 1", [(weights, 0)], data=DATA), biases)
     metrics = Metrics(((1, 0, 0), (0, 1, 0), (0, 0, 1)))
     facts = {"loss_unit": "errors", "rows": 3, "errors": 0, "loss": 0, "bound": None, "margin": None}
     training = Training(status="feasible", metrics=metrics, **facts)
-    risk = ClassRisk(slope=1.5, intercepts=(0.0, -3.0))
-    return Committee(members, Logic(2, 0, gates, 3), labels, encoding, spec.text, training, class_risk=risk)
+    risk = Logistic(1.5, (0.0, -3.0))
+    return replace(one, labels=labels, spec_text=spec.text, training=training, risk=risk)

@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -84,7 +83,7 @@ def test_evaluate_leaves_out_dropped_rows():
 
 
 def test_a_used_committee_pickles():
-    committee = replace(loan_committee(), typical={"income": 50.0})
+    committee = loan_committee()
     committee.predict(LOANS)
     copy = pickle.loads(pickle.dumps(committee))
     assert copy == committee

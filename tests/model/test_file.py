@@ -2,7 +2,9 @@ import copy
 import json
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
+import polars as pl
 import pytest
 
 from committee_dsl import Committee, InputError, __version__
@@ -11,6 +13,7 @@ from committee_dsl.output.export.python import to_python
 from committee_dsl.output.export.sql import to_sql
 from committee_dsl.output.text.console import laid_out
 from committee_dsl.output.text.reports import model_report
+from committee_dsl.rule.file import from_document
 from tests.model.committees import LOANS, LOGICS, applicants, build, loan_committee
 
 
@@ -24,7 +27,7 @@ def path(tmp_path):
 def test_a_saved_committee_loads_equal_and_saves_the_same_bytes(logic, tmp_path):
     committee = build(f"{logic}\nfeature dti = debt / income", applicants())
     training = replace(committee.training, requirements=(Check("recall >= 0.5", True, 0.75),), notes=("é",))
-    committee = replace(committee, training=training, typical={"age": 40.5})
+    committee = replace(committee, training=training)
     committee.save(tmp_path / "first.json")
     loaded = Committee.load(tmp_path / "first.json")
     loaded.save(tmp_path / "second.json")
@@ -37,7 +40,7 @@ def test_the_file_is_readable(tmp_path):
     build("members 1", data, [({"доход": 17.0, "rate": -0.1}, -0.0)]).save(tmp_path / "model.json")
     text = (tmp_path / "model.json").read_text(encoding="utf-8")
     assert '{"name":"m[1]","weights":{"доход":17,"rate":-0.1},"bias":0}' in "".join(text.split())
-    assert list(json.loads(text).items())[:2] == [("format", 2), ("committee_dsl", __version__)]
+    assert list(json.loads(text).items())[:2] == [("format", 3), ("committee_dsl", __version__)]
 
 
 def test_a_file_saved_again_with_a_byte_order_mark_loads(path):
@@ -48,22 +51,22 @@ def test_a_file_saved_again_with_a_byte_order_mark_loads(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 2', '"format": 3', "format 3.*upgrade"),
-        ('"format": 2', '"format": true', "not a model file"),
+        ('"format": 3', '"format": 4', "format 4.*upgrade"),
+        ('"format": 3', '"format": true', "not a model file"),
         ('"bias": -45', '"bias": NaN', "NaN is not a finite number"),
         ('"bias": -45', '"bias": 1e999', "1e999 is not a finite number"),
         ('"bias": -45', '"bias": ' + "9" * 5000, "not a finite number"),
         ('"bias": -45', '"bias": "-45"', r"members\[0\].bias"),
         ('"bias": -45', '"bias": 1, "bias": 2', "'bias' appears 2 times"),
         ('"bias": -45', '"bias": ' + "[" * 100_000 + "]" * 100_000, "nested too deeply"),
-        ('"income": 1', '"salary": 1', "weighs 'salary'"),
+        ('"income": 1,', '"salary": 1,', "weighs 'salary'"),
         ('"name": "owes"', '"name": "earns"', "'earns' appears 2 times"),
         ('"input": 1', '"input": 3', "gate 2 .*earlier gates"),
         ('"input": 1', '"input": -1', "earlier gates"),
         ('"member": 1', '"member": 2', "no member 2"),
         ('"gate": "not"', '"gate": "choice"', "must be one of"),
         ('"high": 2', '"high": 3', "out of range"),
-        ('"fill": 55', '"other": 55', "encoding, the key 'fill' is absent"),
+        ('"fill": 55', '"other": 55', "the key 'fill' is absent"),
         ('"matrix": [\n        [\n          3', '"matrix": [[-3', "confusion matrix is out of range"),
         ('"matrix": [', '"matrix": [[0, 0],', "confusion matrix needs a row and a column"),
     ],
@@ -128,3 +131,24 @@ def test_any_one_change_is_refused_or_leaves_a_usable_model(path, junk):
         except InputError:
             refusals += 1
     assert refusals > 50
+
+
+def test_damage_to_a_file_that_is_upgraded_is_refused_or_harmless():
+    source = Path(__file__).parents[1] / "saved/format-2/loan-card.json"
+    whole, refused = json.loads(source.read_bytes()), 0
+    rule = {key: whole[key] for key in whole.keys() - {"training", "summary"}}
+    row = pl.read_csv(source.with_suffix(".csv")).row(0, named=True)
+    for at, (*path, last) in enumerate(sorted(places(rule), key=str)):
+        damaged = holder = copy.deepcopy(rule)
+        for key in path:
+            holder = holder[key]
+        holder[last] = (None, "x", [[]])[at % 3]
+        try:
+            loaded = Committee.of(from_document(whole | damaged, "model.json"))
+        except InputError:
+            refused += 1
+        else:
+            with warnings.catch_warnings(action="ignore"):  # a category may now be unseen
+                assert loaded.predict(row)[0] in loaded.labels.values
+            assert str(loaded)
+    assert refused > 100

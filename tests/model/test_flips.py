@@ -101,7 +101,7 @@ def test_dropped_rows_and_a_model_of_format_1():
     committee = summarised(loan_committee("missing drop"), LOANS)
     assert committee.predictions(LOANS, flip=True)["flip"][3] is None
     assert committee.predictions(LOANS | {"income": [None] * 8}, flip=True)["flip"].tolist() == [None] * 8
-    with pytest.raises(InputError, match=r"format 1.*refit it"):
+    with pytest.raises(InputError, match=r"no summary.*refit it"):
         Committee.load("tests/saved/format-1/policy.json").predictions(
             "tests/saved/format-1/policy.csv", flip=True
         )

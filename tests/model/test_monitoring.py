@@ -7,7 +7,7 @@ import pytest
 
 import committee_dsl as cmt
 from committee_dsl.rule.scoring import Scoring
-from tests.model.committees import build, in_three_levels, summarised
+from tests.model.committees import as_levels, build, in_three_levels, summarised
 
 TOWNS = 1 / np.arange(1, 201) ** 1.5
 
@@ -80,13 +80,14 @@ def test_the_psi_is_the_textbook_one():
 
 
 def test_a_moved_cut_is_no_shift_of_the_score(committee, fresh):
-    moved = replace(committee, members=(replace(committee.members[0], bias=3),))
+    moved = replace(committee, sums=(committee.sums[0].with_cuts([2.5]),))
     assert moved.monitor(fresh).score == committee.monitor(fresh).score
 
 
 @pytest.mark.parametrize(("other", "watched"), [("age", "score"), ("arrears", "prediction")])
 def test_several_classes(fresh, other, watched):
     levels = in_three_levels(build("members 2\nlogic any", fresh, [({"age": 1}, -35), ({other: 1}, -60)]))
+    levels = as_levels(levels, (-35, -60)) if other == "age" else levels
     levels, fresh = summarised(levels, fresh), fresh.drop("y")
     assert not levels.monitor(fresh).alerts
     assert levels.monitor(fresh.filter(pl.col("age") < 35)).alerts[-1].column == watched

@@ -2,7 +2,6 @@
 
 import pickle
 import warnings
-from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -40,7 +39,7 @@ def outcome(committee, data):
         except DataError as error:
             return str(error)
     encoded = decisions.encoded
-    arrays = (decisions.scores, decisions.positive, encoded.x, encoded.kept)
+    arrays = (decisions.scores, decisions.predicted, encoded.x, encoded.kept)
     return [array.tolist() for array in arrays], encoded.filled, [str(each.message) for each in caught]
 
 
@@ -63,6 +62,6 @@ def test_plain_rows_need_no_table(monkeypatch):
 
 def test_a_model_that_has_predicted_still_pickles():
     committee = build(SPEC, table())
-    plain = model.Model(*(getattr(committee, field.name) for field in fields(model.Model)))
+    plain = model.Model.of(committee)
     plain.decide(rows(table())[0])
     assert pickle.loads(pickle.dumps(plain)) == plain

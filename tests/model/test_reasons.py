@@ -1,12 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from committee_dsl import parse, read_table
+from committee_dsl import parse
 from committee_dsl.explain.settling import settling_members
 from committee_dsl.logic.circuit import vote_patterns
-from committee_dsl.rule.typical import typical_values
 from tests.model.committees import LOANS, LOGICS, build, in_three_levels, loan_committee, with_thresholds
 
 
@@ -70,9 +67,8 @@ def test_a_feature_counts_by_its_distance_from_the_typical_value_and_not_from_ze
 
 def test_saved_typical_values_make_a_reason_independent_of_the_other_rows():
     committee = loan_committee("missing drop")
-    x = committee.encoding.apply(read_table(LOANS)).x
-    committee = replace(committee, typical=typical_values(committee.encoding, x))
-    assert (committee.typical["income"], committee.typical["region=south"]) == (55, 0.428571)
+    typical = {term.name: value for term, value in committee.typical.items()}
+    assert (typical["income"], typical["region=south"]) == (55, 0.428571)
     alone = committee.explain({name: cells[:1] for name, cells in LOANS.items()})
     assert (
         alone["reasons"][0]

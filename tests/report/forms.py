@@ -3,15 +3,11 @@
 import json
 import operator
 import re
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from committee_dsl.language import parse
-from committee_dsl.rule.model import Member
-from committee_dsl.terms.encoding import Feature
-from committee_dsl.terms.formulas import Column, IsMissing, Number, Operation
 from tests.model.committees import applicants, build
 
 DATA = applicants()
@@ -25,19 +21,7 @@ _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": ope
 
 def with_terms(spec, planes, choices=None, data=DATA):
     """A committee with these planes, whose terms may be such as `age>=52` and `age=(missing)`."""
-    committee = build(spec, data, [({}, 0)] * len(planes))
-    features = {feature.name: feature for feature in committee.encoding.features}
-    for name in (name for weights, _ in planes for name in weights if name not in features):
-        source, sign, edge = re.fullmatch(r"(.+?)(>=|<|=)([-\d.]+|\(missing\))", name).groups()
-        compared = features[source].formula if source in features else Column(source)
-        formula = IsMissing(source) if sign == "=" else Operation(sign, (compared, Number(float(edge))))
-        features[name] = Feature(name, source, formula)
-    return replace(
-        committee,
-        members=tuple(Member(m.name, *plane) for m, plane in zip(committee.members, planes, strict=True)),
-        encoding=replace(committee.encoding, features=tuple(features.values())),
-        logic=committee.logic if choices is None else parse(spec).logic.resolved(choices),
-    )
+    return build(spec, data, planes, choices=choices)
 
 
 def random_condition(random):

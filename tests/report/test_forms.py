@@ -199,7 +199,7 @@ def test_a_card_is_drawn_as_its_totals_and_its_steps():
     assert "missing: 4" in texts(age.figure)
     rows = decided(card(), DATA)
     [panel] = scene_of(rows).panels
-    assert ((panel.x.values > 6.5) == rows.decisions.positive).all()
+    assert ((panel.x.values > 6.5) == rows.decisions.predicted).all()
     assert (panel.cut, panel.quadrants[True, True], panel.quadrants[False, True]) == (6.5, True, False)
 
 

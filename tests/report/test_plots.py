@@ -82,7 +82,7 @@ def test_two_members_of_many_columns_make_four_quadrants():
 def test_a_tinted_quadrant_holds_only_rows_of_that_prediction(spec):
     rows = decided(build(spec, wide(300)), wide(300))
     for panel in scene_of(rows).panels:
-        sides = zip(panel.x.values > panel.cut, panel.y.values > 0, rows.decisions.positive, strict=True)
+        sides = zip(panel.x.values > panel.cut, panel.y.values > 0, rows.decisions.predicted, strict=True)
         assert all(panel.quadrants[right, top] in (None, predicted) for right, top, predicted in sides)
 
 
@@ -109,9 +109,9 @@ def test_one_column_or_one_member_is_a_strip():
     assert (by_score.get_xlabel(), by_score.get_ylabel()) == ("score of m[1]", "actual")
 
 
-def test_a_column_that_the_rule_leaves_out_is_drawn_if_the_table_has_it():
+def test_a_rule_of_one_column_is_drawn_against_the_classes():
     committee = build("members 1", wedges(), [({"a": 1}, 0)])
-    assert committee.plot(wedges()).axes[0].get_ylabel() == "b"
+    assert committee.plot(wedges()).axes[0].get_ylabel() == "actual"
     assert committee.plot({"a": [1, 2]}).axes[0].get_ylabel() == "predicted"
 
 

@@ -11,8 +11,9 @@ from committee_dsl.pictures.plots.panel import BandPanel
 from committee_dsl.pictures.plots.rows import decided
 from committee_dsl.pictures.plots.scene import scene_of
 from committee_dsl.pictures.plots.style import class_styles
-from committee_dsl.rule.model import Member
-from tests.model.committees import build, in_three_levels, with_thresholds
+from committee_dsl.rule.score import Score
+from committee_dsl.terms.term import Quantity, Slope
+from tests.model.committees import as_levels, build
 from tests.report.plots import marks, texts, tints_at, wide
 
 
@@ -77,9 +78,7 @@ def test_a_tinted_part_holds_only_rows_of_that_prediction(count):
 
 @pytest.mark.parametrize("weights", [{"a": 1.5, "b": -0.7, "c": 0.2}, {"a>=0": 2, "b>=0.5": -1, "c>=0": 1}])
 def test_an_ordered_score_is_drawn_once_with_its_cuts(weights):
-    committee = in_three_levels(
-        with_thresholds("members 2\nlogic any", wide(), [(weights, 0), (weights, -1)])
-    )
+    committee = as_levels(build("members 1", wide(), [(weights, 0)]), (0, -1))
     data = labelled(committee, wide())
     rows = decided(committee, data)
     [panel] = scene_of(rows).panels
@@ -90,8 +89,9 @@ def test_an_ordered_score_is_drawn_once_with_its_cuts(weights):
 
 
 def test_conditions_are_drawn_as_counts_by_path():
-    members = tuple(Member(f"c[{k + 1}]", {name: 1}, -0.3) for k, name in enumerate("abc"))
-    committee = replace(rule_list(4, wide()), members=members)
+    base = rule_list(4, wide())
+    sums = tuple(Score(f"c[{k + 1}]", {Slope(Quantity.of(name)): 1}, (0.3,)) for k, name in enumerate("abc"))
+    committee = replace(base, sums=sums)
     data = labelled(committee, wide())
     [chart] = scene_of(decided(committee, data)).charts
     counts = np.array([group.counts for group in chart.groups])

@@ -10,7 +10,8 @@ from committee_dsl.common.words import percent
 from committee_dsl.output.export.latex import to_latex
 from committee_dsl.output.printed.forms import printed_rule
 from committee_dsl.output.printed.words import decision_sentences
-from committee_dsl.rule.scoring import ClassRisk
+from committee_dsl.rule.scoring import Shares
+from tests.model.committees import build, in_three_levels
 from tests.model.scored import CARD, DATA, LEVELS, levelled, scored
 
 AGE, DOSE = DATA["age"], DATA["dose"]
@@ -57,13 +58,13 @@ def test_ordered_levels_print_as_one_card():
 
 
 def test_a_logic_of_classes_as_formula_and_words():
-    committee = levelled({"age": 0.1, "dose": 1})
+    planes = [({"age": 0.1, "dose": 1}, -4), ({"age": 0.1, "dose": 2}, -6)]
+    committee = in_three_levels(build("members 2; logic any", DATA, planes))
     assert committee.formula == 'if m[1] then (if m[2] then "high" else "mid") else "low"'
     assert decision_sentences(committee) == [
         'If m[1] votes yes, predict "high" when m[2] votes yes, and "mid" when not.',
         'Otherwise predict "low".',
     ]
-    leaves = ClassRisk(((0.1, 0.2, 0.7), (0.2, 0.6, 0.2), (0.8, 0.1, 0.1)))
-    members = committee.members[0], replace(committee.members[1], weights={"age": 0.1, "dose": 2})
-    text = str(replace(committee, members=members, class_risk=leaves))
+    leaves = Shares(((0.1, 0.2, 0.7), (0.2, 0.6, 0.2), (0.8, 0.1, 0.1)))
+    text = str(replace(committee, risk=leaves))
     assert 'If m[1] votes no, predict "low" ("low" 80.0%, "mid" 10.0%, "high" 10.0%).' in text

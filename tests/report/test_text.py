@@ -12,12 +12,13 @@ from rich.console import Console
 from committee_dsl.common.words import percent
 from committee_dsl.figures.metrics import Metrics
 from committee_dsl.figures.training import Check
-from committee_dsl.output.printed.words import simplest
+from committee_dsl.output.printed.conditions import condition_of
 from committee_dsl.output.text.console import laid_out
 from committee_dsl.output.text.proof import proof_sentences
 from committee_dsl.output.text.reports import result_report
-from committee_dsl.rule.model import Member
-from committee_dsl.terms.formulas import Column
+from committee_dsl.rule.score import Score
+from committee_dsl.terms.evaluation import evaluate
+from committee_dsl.terms.term import Quantity, Slope
 from tests.model.committees import LOANS, applicants, build, loan_committee, result_of
 
 REPORT = """\
@@ -148,7 +149,7 @@ def test_the_proof_claims_what_is_proven_and_no_more(figures, said, unsaid):
         ("", {"income": -3}, 200, "votes yes when income < 200 / 3 (about 66.6667)"),
         ("", {"income": 100}, -7, "votes yes when income >= 0.07"),
         ("", {"region=east": 2}, -1, 'votes yes when region = "east"'),
-        ("", {"region=east": -1}, 1, 'votes yes when not (region = "east")'),
+        ("", {"region=east": -1}, 1, 'votes yes when region != "east"'),
         ("", {"region=east": 1}, 1, "always votes yes"),
         ("", {}, 0, "always votes no"),
         ("", {"income": -1, "debt ratio": 1e-9}, 0, 'votes yes when -income + 1e-09*"debt ratio" > 0'),
@@ -182,10 +183,11 @@ def test_a_lone_condition_is_written_in_the_decision(statement, weights, bias, c
 @given(st.integers(-200, 200).filter(bool), st.integers(-5000, 5000), st.integers(-2, 2))
 @example(100, -7, 0)
 def test_a_cutoff_votes_as_its_member_does(weight, bias, step):
-    cutoff = simplest(Member("m", {"x": weight}, bias), {"x": Column("x")})
-    compare = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}[cutoff.relation]
-    x = round(cutoff.value + step * 1e-9, 9)
-    assert compare(x, cutoff.value) == (weight * x + bias > 0)
+    condition = condition_of(Score("m", {Slope(Quantity.of("x")): weight}, (-bias,)))
+    compare = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}[condition.operator]
+    value = evaluate(condition.operands[1], None)
+    x = round(value + step * 1e-9, 9)
+    assert compare(x, value) == (weight * x + bias > 0)
 
 
 def test_a_fixed_member_prints_as_its_condition():

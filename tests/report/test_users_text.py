@@ -58,7 +58,7 @@ def spec_for(text, members):
 def test_in_html(text):
     data = table_of(text) | {"kind": [text, "plain"] * 30}
     committee = build(spec_for(text, "members 1"), data)
-    committee = replace(committee, members=(replace(committee.members[0], name=text),))
+    committee = replace(committee, sums=(replace(committee.sums[0], name=text),))
     report = html_report(committee, data, title=text, by="kind")
     for html in (report, committee._repr_html_(), result_of(committee, warnings=(text,))._repr_html_()):
         page = Page(html)

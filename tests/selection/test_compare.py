@@ -11,7 +11,7 @@ import pytest
 import committee_dsl as cmt
 from committee_dsl.assess.compare import race, trials
 from committee_dsl.assess.compare.candidates import default_candidates
-from committee_dsl.assess.statements import logarithm_statements, target_statement
+from committee_dsl.assess.compare.statements import logarithm_statements, target_statement
 from committee_dsl.encoding.dataset import prepare
 
 AMPLE = {"time_limit": 1e4, "threads": 1}
@@ -44,7 +44,7 @@ def test_it_finds_the_logic_and_refits_it_on_all_rows():
     assert comparison.recommended.name.startswith("xor of 2")
     assert comparison.result.rows == 90
     assert comparison.committee.evaluate(table(crossed, 2000, 1)).accuracy > 0.9
-    assert cmt.parse(comparison.committee.spec_text).regularize == comparison.spec.regularize
+    assert cmt.parse(comparison.committee.spec_text).penalty == comparison.spec.penalty
     families = {contender.name.split(" of ")[0].split(",")[0] for contender in comparison.contenders}
     assert {"one member", "unanimity", "any", "majority", "xor", "not xor", "seniority"} <= families
     losses = [contender.loss for contender in comparison.contenders]
@@ -191,7 +191,7 @@ def test_logarithms_take_any_name_and_spare_what_the_user_has_ruled_on(name):
     frame = long_tailed().select(pl.col("a").alias(name), "b", (pl.col("b") - 1).alias("signed"), "y")
     for text, kept in (("members 1\n", {"signed"}), ("members 1\nrequire increasing b\n", {"signed", "b"})):
         lines = logarithm_statements(cmt.parse(text).schema, dataset_of(text, frame))
-        features = {feature.name for feature in dataset_of(text + lines, frame).encoding.features}
+        features = {feature.name for feature in dataset_of(text + lines, frame).encoding.terms}
         assert (len(features), features & set(frame.columns)) == (3, kept)
 
 

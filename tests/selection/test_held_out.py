@@ -50,7 +50,7 @@ def test_the_holdout_model_is_the_one_tested_and_learns_nothing_from_the_held_ro
     table = table.with_columns(a=np.where(held, table["a"] + 5, table["a"]))  # would move the median
     result = cmt.solve(ONE, table, holdout=0.25, seed=3, **QUICK)
     alone = cmt.solve(ONE, table.filter(~held), seed=3, **QUICK).committee
-    assert (result.committee.members, result.committee.encoding) == (alone.members, alone.encoding)
+    assert (result.committee.members, result.committee.inputs) == (alone.members, alone.inputs)
     assert (result.rows, result.held_out.rows) == ((~held).sum(), held.sum())
     assert result.held_out.metrics == alone.evaluate(table.filter(held))
 

@@ -15,7 +15,7 @@ MOVABLE = [kind for kind in KINDS if kind != "xor"]
 @pytest.mark.parametrize("kind", MOVABLE)
 @pytest.mark.parametrize("has_score", [True, False])
 def test_a_stricter_cut_never_flags_a_row_that_a_looser_one_passed(kind, has_score):
-    committee = scored(kind) if has_score else replace(scored(kind), scoring=None, risk=None, criteria=None)
+    committee = scored(kind) if has_score else replace(scored(kind), scoring=None, risk=None)
     moved = [
         committee.move_cut(["maximize recall", f"require positive_rate <= {share}"], DATA)
         for share in (0.3, 0.55, 0.8)

@@ -8,16 +8,17 @@ from itertools import product
 import numpy as np
 
 from committee_dsl.assess.compare.shapes import Shape, card_shapes, condition_shapes, linear_shapes
-from committee_dsl.assess.statements import lines, logarithm_statements, with_schema
+from committee_dsl.assess.compare.statements import logarithm_statements
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.errors import InputError
 from committee_dsl.fit.inputs import as_spec
 from committee_dsl.language import parse
 from committee_dsl.language.findings import Findings
 from committee_dsl.language.limits import MAX_REGULARIZE
+from committee_dsl.language.printer import lines
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import split_statements
-from committee_dsl.spec import Spec
+from committee_dsl.spec import LossKind, Spec
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.requirements import FeatureBudget, WholeWeights
 
@@ -70,7 +71,7 @@ def simplest_spec(shared: str, names_target: bool) -> Spec:
     """One member under the shared statements, which tells how the table is to be read."""
     if _keywords(shared) & {"member", "members", "condition", "conditions", "logic"}:
         raise InputError("compare chooses the members and the logic; to fix them, give it whole specs")
-    return with_schema(parse(lines(shared, "members 1"), OPTIONS_FILE), names_target=names_target)
+    return parse(lines(shared, "members 1"), OPTIONS_FILE).with_schema(names_target=names_target)
 
 
 def default_candidates(shared: str, names_target: bool, dataset: Dataset, rows: int) -> list[CandidateModel]:
@@ -123,9 +124,10 @@ class _Field:
         # These are made without parsing each anew, which would take longer than fitting it.
         for (line, strength), (logarithms, schema) in product(self._strengths().items(), readings.items()):
             groups.append([])
+            loss: LossKind = "log" if simplest.predicts_risk else "hinge" if strength else "count"
             for shape, spec in plain[:1] if is_slow and len(groups) > len(readings) else plain:
                 spec = replace(
-                    spec, text=lines(spec.text, line, logarithms), schema=schema, regularize=strength
+                    spec, text=lines(spec.text, line, logarithms), schema=schema, loss=loss, penalty=strength
                 )
                 groups[-1].append(_candidate(shape, spec, line, logarithms and "logs"))
         return groups
@@ -166,17 +168,18 @@ class _Field:
         for shape in (shape for shape in shapes if shape.members <= most):
             with suppress(SpecError):  # such as conditions under `regularize`
                 spec = parse(lines(self._shared, shape.text, *statements), OPTIONS_FILE)
-                yield shape, with_schema(spec, names_target=self.simplest.schema.names_target)
+                yield shape, spec.with_schema(names_target=self.simplest.schema.names_target)
 
-    def _strengths(self) -> dict[str, float]:
+    def _strengths(self) -> dict[str, float | None]:
         """By their statements. The hinge's is weighed against the rows, so it grows with their weights."""
         if self._whole or "regularize" in self._stated:
-            return {"": self.simplest.regularize}
+            return {"": self.simplest.penalty}
         weights = self._dataset.weights
         row_weight = 1.0 if weights is None else float(weights.mean())
         scaled = [min(float(f"{strength * row_weight:.1g}"), MAX_REGULARIZE) for strength in STRENGTHS]
         return {
             f"regularize {np.format_float_positional(strength, trim='-')}" if strength else "": strength
+            or None
             for strength in (RIDGES if self.simplest.predicts_risk and not self._labels.several else scaled)
         }
 
@@ -193,7 +196,7 @@ class _Field:
 
 
 def _candidate(shape: Shape, spec: Spec, *words: str) -> CandidateModel:
-    generalises = spec.regularize > 0 or spec.predicts_risk or spec.schema.has_conditions
+    generalises = spec.loss != "count" or spec.schema.has_conditions
     name = ", ".join(filter(None, [shape.name, *words]))
     return CandidateModel(name, shape.family, spec, generalises and not spec.objective.size)
 

@@ -61,7 +61,7 @@ class CrossValidation:
         self._splitter.check_room(2, table.source)
         self.y, self.weights, self.clusters = self._splitter.y, weights[rows], self._splitter.clusters
         chosen = np.isin(np.arange(len(table)), rows)
-        asked = replace(specs[0].criteria, bounds=bounds)
+        asked = replace(specs[0].aim, bounds=bounds)
         self.rows = read_labelled_rows(asked, first.labels, table, splitter.y, chosen)[0]
         self.folds = min(FOLDS, second, self._splitter.most_folds)
         self.reshuffles = by.time is None
@@ -123,7 +123,7 @@ class CrossValidation:
         datasets = self.whole.values()
         aspects: dict[str, set[object]] = {
             "targets": {(d.labels.column, d.labels.positives, d.labels.several) for d in datasets},
-            "objectives": {spec.criteria.objective for spec in specs},
+            "objectives": {replace(spec.objective, size=None, size_first=False) for spec in specs},
             "row weights": {spec.schema.row_weights for spec in specs},
         }
         for aspect, kinds in aspects.items():

@@ -16,17 +16,10 @@ from committee_dsl.assess.compare.executor import JobExecutor
 from committee_dsl.assess.compare.race import Race
 from committee_dsl.assess.compare.ranking import Ranking
 from committee_dsl.assess.compare.records import Record
+from committee_dsl.assess.compare.statements import indicator_statement, target_statement
 from committee_dsl.assess.compare.trials import Deadline, load_code
-from committee_dsl.assess.folds import SplitBy
+from committee_dsl.assess.folds import SplitBy, ignoring
 from committee_dsl.assess.held_out import encode_unseen, judged, warnings_of_test
-from committee_dsl.assess.statements import (
-    ignore_statement,
-    ignoring,
-    indicator_statement,
-    lines,
-    target_statement,
-    with_schema,
-)
 from committee_dsl.common.words import counted, quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.clock import LOADING, WORK_PER_EFFORT, Clock
@@ -36,6 +29,7 @@ from committee_dsl.engines.options import Options
 from committee_dsl.errors import InputError
 from committee_dsl.fit.fit import fit
 from committee_dsl.fit.result import FitResult
+from committee_dsl.language.printer import lines
 from committee_dsl.mip.registry import find_backend
 from committee_dsl.spec import Spec
 from committee_dsl.tables.table import Table
@@ -72,10 +66,8 @@ def rank(
     shared = lines(target_line, request.statements)
     first = next(iter(given.values()), None) or simplest_spec(shared, names_target)
     table, test = request.table_for(first), request.test_for(first) if request.test_for else None
-    given = {
-        name: ignoring(with_schema(s, names_target=names_target), table, by) for name, s in given.items()
-    }
-    shared = lines(shared, ignore_statement(first.schema, table, by))
+    given = {name: ignoring(s.with_schema(names_target=names_target), table, by) for name, s in given.items()}
+    shared = lines(shared, ignoring(first, table, by).text.removeprefix(lines(first.text)))
     asked = list(given.values()) or [simplest_spec(shared, names_target)]
     seconds = min(options.seconds, LONGEST)
 
@@ -133,7 +125,7 @@ def _loader(
     specs = [candidate.spec for candidate in reversed(candidates) if candidate.spec]
     kinds = {
         (
-            bool(s.regularize),
+            s.loss,
             s.predicts_risk,
             s.schema.has_conditions,
             s.objective.size,

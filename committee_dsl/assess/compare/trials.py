@@ -19,7 +19,6 @@ from committee_dsl.fit.classes import is_one_score, logic_for
 from committee_dsl.fit.fit import fit
 from committee_dsl.fit.posing import Posed, loss_of, pose_spec
 from committee_dsl.mip.registry import find_backend
-from committee_dsl.rule.model import rule_size
 from committee_dsl.spec import Spec
 from committee_dsl.spec.schema import Schema
 
@@ -163,10 +162,7 @@ def _fitted(name: str, spec: Spec, job: FoldJob, effort: float, seconds: float) 
         raise NoModelError(result.shortfall or "no committee was found")
     decisions = unseen.decisions_of(committee)
     risk = decisions.risk if job.split.by_risk else None
-    size = rule_size(committee.members)
-    if size and is_one_score(spec, unseen.training.rows):  # its members share their weights
-        size = len(committee.members[0].weights) + len(committee.members)
-    return Trial(name, job.split.number, decisions.predicted, size, risk=risk)
+    return Trial(name, job.split.number, decisions.predicted, committee.size, risk=risk)
 
 
 def _search_only(name: str, spec: Spec, job: FoldJob) -> Trial:
@@ -174,7 +170,7 @@ def _search_only(name: str, spec: Spec, job: FoldJob) -> Trial:
     training = unseen.training
     key = training, len(spec.members)
     posed = job.split.posed.get(key) or job.split.posed.setdefault(key, pose_spec(spec, training))
-    logic, loss = logic_for(spec, training.rows), loss_of(spec, training)
+    logic, loss = logic_for(spec, training.rows), loss_of(spec, training.rows)
     problem = replace(posed.problem, logic=logic, loss=loss, learns_logic=spec.learns_logic)
     population, best, total = Population(problem, job.seed), None, 0.0
     for _ in range(job.effort):
@@ -183,7 +179,11 @@ def _search_only(name: str, spec: Spec, job: FoldJob) -> Trial:
     if best is None or ((problem.limits or problem.restrictions.budgets) and problem.quality(best).excess):
         raise NoModelError("no committee was found that meets the requirements")
     planes = problem.in_data_units(best.planes)
-    votes = planes[:, :-1] @ unseen.encoded.x[:, posed.features].T + planes[:, -1:] > 0
+    votes = (
+        planes[:, :-1] @ unseen.encoded.x[:, [training.places[term] for term in posed.terms]].T
+        + planes[:, -1:]
+        > 0
+    )
     size = int(np.count_nonzero(planes[:, :-1]) + planes[:, :-1].any(axis=1).sum())
     predicted = logic.decide(votes, best.choices)
     return Trial(name, job.split.number, predicted, size, work=total / job.effort)

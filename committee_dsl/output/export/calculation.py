@@ -9,12 +9,14 @@ from committee_dsl.logic.circuit import Band, Constant, Leaf, Not, Parity, Selec
 from committee_dsl.logic.scores import tally_of
 from committee_dsl.output.export.steps import Call, Cases, Join, Step, Sum, step, text
 from committee_dsl.output.printed.outline import Outline
-from committee_dsl.output.printed.words import Condition, Words, decision_sentences, negated, simplest
+from committee_dsl.output.printed.words import decision_sentences
 from committee_dsl.rule.model import Model
-from committee_dsl.rule.scoring import Scoring, diagram_of
+from committee_dsl.rule.rule import points_name
+from committee_dsl.rule.score import on_paper
+from committee_dsl.rule.scoring import Logistic, Scoring, Shares, diagram_of
 from committee_dsl.terms.encoding import Encoding
-from committee_dsl.terms.formulas import Formula, IsMissing, Number, Operation
-from committee_dsl.terms.notation import parts
+from committee_dsl.terms.formulas import Formula, IsMissing, Number, Operation, comparison, opposite, parts
+from committee_dsl.terms.notation import Words
 
 _LEAST, _GREATEST = Number(-inf), Number(inf)
 
@@ -23,19 +25,17 @@ class Calculation:
     def __init__(self, model: Model, by_totals: bool = False) -> None:
         """A member that is one condition votes by that condition, unless `by_totals`."""
         self.model = model
-        formulas = {feature.name: feature.formula for feature in model.inputs.features}
         self.sums = [
-            Sum([(w, formulas[name]) for name, w in m.weights.items() if w], m.bias, m.name)
-            for m in model.members
+            Sum([(w, term.formula) for term, w in m.terms.items()], m.bias, m.name) for m in model.members
         ]
         self.totals = [step(total, "total") for total in self.sums]
-        self.votes: list[Formula] = []
-        for member, total in zip(model.members, self.totals, strict=True):
-            match None if by_totals else simplest(member, formulas):
-                case Condition(name, holds):
-                    self.votes.append(step(formulas[name] if holds else negated(formulas[name]), "vote"))
-                case _:
-                    self.votes.append(Operation(">", (total, Number(0))))
+        self.votes: list[Formula] = [comparison(total, ">", 0) for total in self.totals]
+        for at, member in enumerate(() if by_totals else model.members):
+            match [*member.terms.items()]:
+                case [(term, weight)] if term.is_condition and (member.bias > 0) != (
+                    weight + member.bias > 0
+                ):
+                    self.votes[at] = step(term.formula if weight > 0 else opposite(term.formula), "vote")
         self.gate = cache(self._gate)
 
     def sentences(self) -> list[str]:
@@ -50,6 +50,16 @@ class Calculation:
         """The score and the risks, under the names that `cmtc predict` gives them."""
         return ({"score": self.score} if self.score else {}) | self.risks
 
+    @cached_property
+    def points(self) -> dict[str, Formula]:
+        """The total on the card of a rule of one score, under a name that the training table had no use for."""
+        model = self.model
+        if (points := model.points) is None:
+            return {}
+        sign, name = model.sums[0].sign, points_name([*model.taken, *model.weighed_columns])
+        offset = float(on_paper(points.bias) - sign * on_paper(model.members[0].bias))
+        return {name: step(Sum([(sign, self.totals[0])], offset))}
+
     def prediction(self, labels: Sequence[Formula] = ()) -> Formula:
         labels = labels or [text(value) for value in self.model.labels.values]
 
@@ -62,10 +72,10 @@ class Calculation:
     @cached_property
     def score(self) -> Formula | None:
         model, scoring = self.model, self.model.scoring
-        if model.class_risk:
-            return None if model.class_risk.leaves else step(self.totals[0], "score")
-        if not (model.risk and scoring):
+        if not isinstance(model.risk, Logistic):
             return None
+        if scoring is None:
+            return step(self.totals[0], "score")
         if scoring.kind == "leaf":
             return step(self._by_leaf(scoring.leaves), "score")
         if scoring.kind == "tally" and (count := tally_of(model.logic)):
@@ -76,18 +86,18 @@ class Calculation:
 
     @cached_property
     def risks(self) -> dict[str, Formula]:
-        model, by_class = self.model, self.model.class_risk
-        if not by_class:
-            if not (model.risk and self.score):
-                return {}
-            return {"risk": _logistic(model.risk.slope, self.score, model.risk.intercept)}
-        if self.score:
-            at_least = [_logistic(by_class.slope, self.score, intercept) for intercept in by_class.intercepts]
-            tails: list[Formula] = [Number(1), *at_least]
-            between = [step(Operation("-", pair)) for pair in pairwise(tails)]
-            risks: list[Formula] = [*between, step(at_least[-1])]
+        model, risk = self.model, self.model.risk
+        if isinstance(risk, Shares):
+            risks = [self._by_leaf(own) for own in zip(*risk.leaves, strict=True)]
+        elif risk and self.score:
+            above: list[Formula] = [
+                _logistic(risk.slope, self.score, intercept) for intercept in risk.intercepts
+            ]
+            if len(above) == 1:
+                return {"risk": above[0]}
+            risks = [*(step(Operation("-", pair)) for pair in pairwise([Number(1), *above])), step(above[-1])]
         else:
-            risks = [self._by_leaf(own) for own in zip(*by_class.leaves, strict=True)]
+            return {}
         return {f"risk {name}": risk for name, risk in zip(model.labels.names, risks, strict=True)}
 
     def _gate(self, position: int) -> Formula:
@@ -174,12 +184,12 @@ def refusals(inputs: Encoding) -> list[tuple[Formula, str]]:
         for column in inputs.columns
         if column.policy != "median"
     }
-    for feature in inputs.features:
+    for feature in inputs.terms:
         for part in parts(feature.formula):
             if isinstance(part, Operation) and part.operator in ("log", "/"):
                 test = Operation("<=" if part.operator == "log" else "==", (part.operands[-1], Number(0)))
                 fault = "takes the log of 0 or less" if part.operator == "log" else "divides by zero"
-                found.setdefault(test, f"{feature.group} {fault}")
+                found.setdefault(test, f"{feature.source.name} {fault}")
     return list(found.items())
 
 

@@ -19,6 +19,7 @@ class Form(NamedTuple):
 
 
 FORMS = {
+    "spec": Form("spec", "to_spec"),
     "sql": Form("sql", "to_sql", ("table", "dialect", "columns", "reasons")),
     "python": Form("python", "to_python"),
     "latex": Form("latex", "to_latex"),

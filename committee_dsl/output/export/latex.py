@@ -10,14 +10,13 @@ from committee_dsl.encoding.labels import Label
 from committee_dsl.output.export.calculation import Calculation
 from committee_dsl.output.export.steps import Code, Function, Step, Sum, is_test
 from committee_dsl.output.printed import words as rule
-from committee_dsl.output.printed.cards import Card
 from committee_dsl.output.printed.forms import PointsTable, printed_rule
 from committee_dsl.output.printed.outline import Line
 from committee_dsl.output.printed.risk import PrintedRisk
+from committee_dsl.rule.card import Card
 from committee_dsl.rule.model import Model
-from committee_dsl.terms.brackets import Binding, Written
 from committee_dsl.terms.formulas import Operator
-from committee_dsl.terms.notation import ReaderNotation
+from committee_dsl.terms.notation import Binding, ReaderNotation, Written
 
 _TERMS_A_LINE = 2
 _HEADER = ("column", "band", "points")
@@ -122,7 +121,7 @@ class _LatexCode(_Latex, Code):
 def to_latex(committee: Model) -> str:
     latex = _Latex()
     printed = printed_rule(committee, latex)
-    rows = [row for m in printed.sums for row in _rows(m.name, rule.vote_terms(committee, m, latex))]
+    rows = [row for m in printed.sums for row in _rows(m.name, rule.vote_terms(m, latex))]
     rows += [f"{_text(f.name)} &= {latex.number(f.formula).text}" for f in printed.definitions]
     lines = [
         f"% A committee classifier, exported by committee_dsl {__version__}. Needs amsmath.",
@@ -131,7 +130,7 @@ def to_latex(committee: Model) -> str:
         *_aligned(rows),
         *(_risk_table(printed.risk) if printed.risk and printed.risk.rows else []),
         *map(_escaped, printed.notes),
-        *_risk(committee, {table.card.name: table.card for table in printed.tables}),
+        *_risk(committee, {table.card.score.members[0].name: table.card for table in printed.tables}),
     ]
     return "\n".join(lines) + "\n"
 
@@ -151,13 +150,14 @@ def _risk(committee: Model, cards: Mapping[str, Card]) -> list[str]:
         if not isinstance(total := step.value, Sum) or not total.member:
             terms = [latex.one_or_zero(latex.value(step).text) if is_test(step) else latex.value(step).text]
         elif total.member in cards:
-            terms = latex.signed([(1, _text("its total of points"))], -float(cards[total.member].cut))
+            sign, origin = cards[total.member].score.sign, cards[total.member].origins[0]
+            terms = latex.signed([(sign, _text("its total of points"))], -sign * origin)
         else:
             terms = latex.sum_terms(total)
         name = next((_text(name) for name, value in outputs.items() if value is step), "")
         first, *others = _runs(terms)
         rows += [f"{name or latex.reference(step).text} &= {first}", *others]
-    of = "each class" if committee.class_risk else literal(committee.labels.names[1])
+    of = "each class" if committee.labels.several else literal(committee.labels.names[1])
     return ["", _escaped(f"The risk is the probability of {of}:"), *_aligned(rows)]
 
 
@@ -208,6 +208,6 @@ def _rows(name: str, terms: bool | list[str]) -> list[str]:
     if isinstance(terms, bool):
         return [rf"{_text(f'{name} always votes')} &\; {_text('yes' if terms else 'no')}"]
     if len(terms) > 1:
-        terms = [*terms[:-2], " ".join(terms[-2:])]  # "> 0" stays with the last term
+        terms = [*terms[:-2], " ".join(terms[-2:])]  # the comparison stays with the last term
     first, *others = _runs(terms)
     return [rf"{_text(f'{name} votes yes when')} &\; {first}", *others]

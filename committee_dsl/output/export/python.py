@@ -13,9 +13,9 @@ from committee_dsl.rule.model import Model
 from committee_dsl.tables.measures import BITS, DURATION
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_NUMBER, MISSING_TEXT
-from committee_dsl.terms.brackets import Binding, Written
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.column import Column
 from committee_dsl.terms.formulas import Formula
+from committee_dsl.terms.notation import Binding, Written
 
 # These repeat how `committee_dsl.tables` matches names and values; the tests hold the two together.
 _READERS = '''
@@ -134,7 +134,9 @@ def to_python(committee: Model) -> str:
     functions = _function(calculation, "predict", label, calculation.prediction(), calculation.sentences())
     if calculation.score:
         functions += _function(calculation, "score", "The one score that ranks rows.", calculation.score)
-    if committee.class_risk:
+    for points in calculation.points.values():
+        functions += _function(calculation, "points", "The total on the card.", points)
+    if committee.labels.several and calculation.risks:
         risks = dict(zip(committee.labels.values, calculation.risks.values(), strict=True))
         functions += _function(calculation, "risk", "The probability of each label.", risks)
     elif calculation.risks:
@@ -167,7 +169,7 @@ def _keys(values: Sequence[str]) -> str:
     return f"[{', '.join(literal(value_key(value)) for value in values)}]"
 
 
-def _reader(column: SourceColumn) -> str:
+def _reader(column: Column) -> str:
     name = literal(column.name)
     call = (
         f"{'_boolean' if column.boolean else '_seconds' if column.unit else '_number'}(row, {name}"
@@ -177,7 +179,7 @@ def _reader(column: SourceColumn) -> str:
     return f"{call}{f', {_keys(column.missing_values)}' if column.missing_values else ''})"
 
 
-def _cells(columns: Sequence[SourceColumn]) -> list[str]:
+def _cells(columns: Sequence[Column]) -> list[str]:
     lines = ["cells = {", *(f"    {literal(column.name)}: {_reader(column)}," for column in columns), "}"]
     outcomes = {"drop": "return None", "error": 'raise ValueError(f"{name}: the cell is missing")'}
     for policy, outcome in outcomes.items():

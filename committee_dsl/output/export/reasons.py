@@ -1,4 +1,4 @@
-"""The columns `reason 1` and on as steps, by the rule that `model.reasons` states."""
+"""The columns `reason 1` and on as steps, by the rule that `explain/reasons.py` states."""
 
 from functools import cache, reduce
 
@@ -21,10 +21,9 @@ _NO, _YES = Number(0), Number(1)
 def reason_columns(calculation: Calculation) -> dict[str, Formula]:
     model = calculation.model
     sources, sides = reason_sources(model), _sides(calculation)
-    formulas = {feature.name: feature.formula for feature in model.inputs.features}
 
     def push(points: Points) -> Formula:
-        terms = [(weight, formulas[name]) for name, weight in points.weights.items()]
+        terms = [(weight, term.formula) for term, weight in points.weights.items()]
         above: Formula = step(Sum(terms, -points.typical))
         above = above if points.scale == 1 else Operation("/", (above, Number(points.scale)))
         return Operation("*", (above, sides[points.member]))

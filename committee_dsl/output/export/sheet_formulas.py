@@ -11,9 +11,9 @@ from committee_dsl.errors import InputError
 from committee_dsl.output.export.spellings import category_spellings, code_spellings, missing_spellings
 from committee_dsl.output.export.steps import Code, Function, Step, is_test
 from committee_dsl.tables.measures import BITS
-from committee_dsl.terms.brackets import Binding, Written
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.column import Column
 from committee_dsl.terms.formulas import Formula, Operator
+from committee_dsl.terms.notation import Binding, Written
 
 ROW = "\0"
 _LONGEST_STRING = 120  # Excel takes 255 UTF-16 units in a formula's string
@@ -40,13 +40,13 @@ class SheetCode(Code):
         "parity": "MOD({}, 2)",
     }
 
-    def __init__(self, columns: Sequence[SourceColumn]) -> None:
+    def __init__(self, columns: Sequence[Column]) -> None:
         super().__init__(columns)
         self.typed = {column.name: address(at) for at, column in enumerate(columns)}
         self.read: dict[str, str] = {}  # the cells that hold each column's `reading`
         self.addresses: dict[Step, str] = {}
 
-    def reading(self, column: SourceColumn) -> str:
+    def reading(self, column: Column) -> str:
         """Empty if the cell is missing. Otherwise a number or a category's key; and `?` for a word among numbers."""
         cell, key = self.typed[column.name], self._key(column.name)
         if column.kind == "text":

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from committee_dsl.common.words import exact
 from committee_dsl.tables.categories import ValueIndex, as_number
 from committee_dsl.tables.names import value_key
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.column import Column
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
-def category_spellings(column: SourceColumn, categories: Sequence[str]) -> list[str]:
+def category_spellings(column: Column, categories: Sequence[str]) -> list[str]:
     index, missing = ValueIndex(column.categories), set(map(value_key, column.spellings))
     wanted = set(map(index.find, categories))
     return _spellings(categories, lambda s: index.find(s) in wanted and value_key(s) not in missing)
 
 
-def missing_spellings(column: SourceColumn) -> list[str]:
+def missing_spellings(column: Column) -> list[str]:
     keys = set(map(value_key, column.spellings))
     return _spellings(column.spellings, lambda spelling: value_key(spelling) in keys)
 

@@ -45,10 +45,11 @@ def to_sql(
         outputs["prediction"] = _tabulated(calculation)
     elif len(outputs) > 1 or mentions > _MOST_MENTIONS:
         stored = sql.store(outputs.values())
+    outputs = calculation.points | outputs
     summary = [
         f"A committee classifier, exported by committee_dsl {__version__}.",
         *calculation.sentences(),
-        *(line for lines in rule.member_lines(committee) for line in lines),
+        *(line for lines in rule.member_lines(committee.sums) for line in lines),
         *rule.definition_lines(committee),
     ]
     return "".join(f"-- {line}\n" for line in summary) + sql.select(outputs, committee.inputs, source, stored)

@@ -11,10 +11,10 @@ from committee_dsl.output.export.steps import Function, Sum
 from committee_dsl.tables.categories import ValueIndex, as_number
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import value_key
-from committee_dsl.terms.brackets import Binding, Written
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.terms.column import Column
 from committee_dsl.terms.encoding import Encoding
 from committee_dsl.terms.formulas import Formula, Operator
+from committee_dsl.terms.notation import Binding, Written
 
 # A Boolean as SQLite stores it, as other databases cast it to text, and as PostgreSQL exports it.
 _BOOLEANS = {0: ("0", "false", "f"), 1: ("1", "true", "t")}
@@ -92,7 +92,7 @@ class Sql(SqlCode):
         codes = [n for n in numbers if abs(n.adjusted()) < _MOST_DIGITS and index.find(f"{n:.60f}") in wanted]
         return _among(source, spellings, codes)
 
-    def is_word(self, column: SourceColumn) -> str:
+    def is_word(self, column: Column) -> str:
         """A cell that is neither a number nor missing. SQLite would take it for 0."""
         text, known = _text(column), listing(missing_spellings(column))
         if column.boolean:
@@ -104,7 +104,7 @@ class Sql(SqlCode):
         known += ", 'true', 'false'" if _may_be_boolean(column) else ""
         return f"TRIM({text}, '{_DIGITS}+-.e') <> '' AND {text} NOT IN ({known})"
 
-    def _number(self, column: SourceColumn) -> str:
+    def _number(self, column: Column) -> str:
         text = _text(column)
         cases = f"WHEN {text} IN ({listing(missing_spellings(column))}) THEN NULL"
         if column.boolean:
@@ -124,7 +124,7 @@ class Sql(SqlCode):
         return value
 
 
-def _among(column: SourceColumn, spellings: str, codes: Sequence[Decimal]) -> Written:
+def _among(column: Column, spellings: str, codes: Sequence[Decimal]) -> Written:
     """A DECIMAL column pads each of the `codes` with zeros, as in 2.00."""
     text = _text(column)
     digits = [f"{code:f}" for code in codes if abs(code.adjusted()) < _MOST_DIGITS]
@@ -156,16 +156,16 @@ def _seconds(text: str) -> str:
     )
 
 
-def _may_be_boolean(column: SourceColumn) -> bool:
+def _may_be_boolean(column: Column) -> bool:
     return column.fill in (None, 0, 0.5, 1)
 
 
-def _cell(column: SourceColumn) -> str:
+def _cell(column: Column) -> str:
     """Qualified, because SQLite takes an unknown bare name in quotes for a string."""
     return "t." + enclosed(column.name, '"')
 
 
-def _text(column: SourceColumn) -> str:
+def _text(column: Column) -> str:
     text = f"CAST({_cell(column)} AS VARCHAR)"
     if any(" " in category for category in column.categories):  # the model takes a line break for a space
         text = f"REPLACE(REPLACE({text}, '\n', ' '), '  ', ' ')"

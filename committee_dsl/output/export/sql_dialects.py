@@ -19,10 +19,9 @@ from committee_dsl.rule.model import Model
 from committee_dsl.tables.categories import as_number
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import NameIndex, value_key
-from committee_dsl.terms.brackets import Binding, Written
-from committee_dsl.terms.column import SourceColumn
-from committee_dsl.terms.formulas import Formula, IsCategory, IsCode, Operation
-from committee_dsl.terms.notation import parts
+from committee_dsl.terms.column import Column
+from committee_dsl.terms.formulas import Formula, IsCategory, IsCode, Operation, parts
+from committee_dsl.terms.notation import Binding, Written
 
 _FOLDS = {"postgres": str.lower, "oracle": str.upper, "snowflake": str.upper}  # a name that has no quotes
 _FENCES = {
@@ -45,7 +44,7 @@ def to_dialect(committee: Model, dialect: str, table: str, columns: Mapping[str,
     outputs = {
         "prediction": calculation.prediction([*map(text, labels.names if is_mixed else labels.values)])
     }
-    outputs |= calculation.estimates()
+    outputs = calculation.points | outputs | calculation.estimates()
     if reasons:
         outputs |= reason_columns(calculation)
     source = ".".join(sql.finished(sql.name(part)) for part in table_parts(table))
@@ -54,7 +53,7 @@ def to_dialect(committee: Model, dialect: str, table: str, columns: Mapping[str,
 
 
 def _checked(committee: Model, renames: Mapping[str, str]) -> dict[str, str]:
-    known = [column.name for column in committee.encoding.columns]
+    known = [column.name for column in committee.inputs.columns]
     index, checked = NameIndex(known), {}
     for name, other in renames.items():
         if (own := index.find(name)) is None:
@@ -68,7 +67,7 @@ def _checked(committee: Model, renames: Mapping[str, str]) -> dict[str, str]:
 class _Typed(SqlCode):
     alias = " t"  # Oracle refuses AS
 
-    def __init__(self, columns: Sequence[SourceColumn], dialect: str, renames: Mapping[str, str]) -> None:
+    def __init__(self, columns: Sequence[Column], dialect: str, renames: Mapping[str, str]) -> None:
         super().__init__(columns)
         self._dialect, self._renames = dialect, renames
         self.fence = _FENCES.get(dialect, ("", ""))
@@ -174,20 +173,20 @@ class _Typed(SqlCode):
         formulas = [test, *(own.value for own in steps if is_test(own) and isinstance(own.value, Formula))]
         return any(isinstance(part, IsCategory | IsCode) for formula in formulas for part in parts(formula))
 
-    def _cell(self, column: SourceColumn) -> str:
+    def _cell(self, column: Column) -> str:
         return f"t.{self.name(self._renames.get(column.name, column.name), column.name in self._renames)}"
 
-    def _stored(self, column: SourceColumn) -> str:
+    def _stored(self, column: Column) -> str:
         """The cell as a number. Codes may be stored as digits in text."""
         cell = self._cell(column)
         return (
             f"CAST({cell} AS INT)" if _holds_bits(column) else _cast(cell) if column.kind == "text" else cell
         )
 
-    def _equal(self, column: SourceColumn, numbers: Sequence[float]) -> Written:
+    def _equal(self, column: Column, numbers: Sequence[float]) -> Written:
         return _one_of(self._stored(column), ", ".join(map(self.literal, numbers)), len(numbers))
 
-    def _spelled(self, column: SourceColumn, spellings: Sequence[str]) -> Written:
+    def _spelled(self, column: Column, spellings: Sequence[str]) -> Written:
         return _one_of(f"LOWER(TRIM({self._cell(column)}))", listing(spellings), len(spellings))
 
 
@@ -214,12 +213,12 @@ def _double(formula: Formula) -> Formula:
     return step(formula, "double")
 
 
-def _holds_bits(column: SourceColumn) -> bool:
+def _holds_bits(column: Column) -> bool:
     keys = set(map(value_key, column.categories))
     return column.boolean or (bool(keys) and keys <= {"true", "false"})
 
 
-def _holds_text(column: SourceColumn) -> bool:
+def _holds_text(column: Column) -> bool:
     """Not so for categories that are all distinct numbers, each short enough for a double."""
     if column.kind == "number" or _holds_bits(column):
         return False

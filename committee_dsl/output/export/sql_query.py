@@ -8,9 +8,9 @@ from committee_dsl.encoding.labels import Label
 from committee_dsl.errors import InputError
 from committee_dsl.output.export.calculation import refusals
 from committee_dsl.output.export.steps import Cases, Code, Function, Step, Sum, Value, is_test
-from committee_dsl.terms.brackets import Binding, Written
 from committee_dsl.terms.encoding import Encoding
 from committee_dsl.terms.formulas import Formula, Number, Operator
+from committee_dsl.terms.notation import Binding, Written
 
 _BREAK = "\0"  # a line break of the layout, as against one within a string, which must not be indented
 _LONGEST_RUN = 200  # databases refuse an expression that is 1,000 operators deep
@@ -107,7 +107,7 @@ class SqlCode(Code):
         """The rows of `source` with the `stored` steps and the outputs, which are NULL on a refused row."""
         refused = [self.finished(test) for test in dict.fromkeys(self.refusals(inputs))]
         rounds: dict[int, list[str]] = {}
-        if refused and (stored or len(outputs) > 1):
+        if refused and stored:
             flag = _cases([(test, "1") for test in refused], "0")
             rounds[0], refused = [f"{flag} AS {_PREFIX}refused"], [f"t.{_PREFIX}refused = 1"]
         depth: dict[Step, int] = {}

@@ -9,11 +9,9 @@ from typing import ClassVar, Literal
 
 from committee_dsl.common.words import exact
 from committee_dsl.encoding.labels import Label
-from committee_dsl.rule.typical import is_condition
-from committee_dsl.terms.brackets import Binding, Written
-from committee_dsl.terms.column import SourceColumn
-from committee_dsl.terms.formulas import Column, Formula, Number, Operation, Operator
-from committee_dsl.terms.notation import Notation
+from committee_dsl.terms.column import Column
+from committee_dsl.terms.formulas import Cell, Formula, Number, Operation, Operator, is_condition
+from committee_dsl.terms.notation import Binding, Notation, Written
 
 Function = Literal["logistic", "parity"]
 
@@ -62,8 +60,7 @@ class Text:
 Value = Formula | Sum | Join | Cases | Call | Among | Text
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Step(Column):
+class Step(Cell, frozen=True):
     """A working column. It is computed once and named if it is used twice, and otherwise written in place."""
 
     value: Value
@@ -73,6 +70,10 @@ class Step(Column):
 
     def __hash__(self) -> int:
         return id(self)
+
+    @property
+    def name(self) -> str:
+        return self.column
 
 
 def step(value: Value, name: str = "step") -> Step:
@@ -92,7 +93,7 @@ def is_test(value: Value) -> bool:
 class Code(Notation):
     functions: ClassVar[Mapping[Function, str]]  # templates
 
-    def __init__(self, columns: Iterable[SourceColumn]) -> None:
+    def __init__(self, columns: Iterable[Column]) -> None:
         self.columns = {column.name: column for column in columns}
         self.names: dict[Step, str] = {}  # of the steps that are stored
 
@@ -205,6 +206,3 @@ class Code(Notation):
     def sum_terms(self, total: Sum) -> list[str]:
         sizes = [(weight, self.product(abs(weight), formula)) for weight, formula in total.terms]
         return self.signed(sizes, total.constant)
-
-    def product(self, size: float, formula: Formula) -> str:
-        return ("" if size == 1 else self.literal(size) + self.times) + self.number(formula).at(Binding.ATOM)

@@ -2,10 +2,10 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import Any
 
 import xlsxwriter
@@ -19,11 +19,13 @@ from committee_dsl.output.export.calculation import Calculation, refusals
 from committee_dsl.output.export.sheet_formulas import ROW, SheetCode, address
 from committee_dsl.output.export.steps import Step, Sum, step
 from committee_dsl.output.printed import words as rule
-from committee_dsl.output.printed.cards import Card
 from committee_dsl.output.printed.forms import PrintedRule, printed_rule
+from committee_dsl.output.printed.risk import own_score
 from committee_dsl.rule.model import Model
-from committee_dsl.terms.column import SourceColumn
+from committee_dsl.rule.scoring import Logistic
+from committee_dsl.terms.column import Column
 from committee_dsl.terms.formulas import Formula
+from committee_dsl.terms.notation import Words
 
 ROWS = 100  # that come with formulas
 _FIRST_ROW = 3  # counted from 0, under a line of advice, a line of groups and the names
@@ -43,7 +45,7 @@ class _Column:
 
 def to_workbook(committee: Model) -> bytes:
     printed, content = printed_rule(committee), io.BytesIO()
-    columns = _columns(committee, [table.card for table in printed.tables])
+    columns = _columns(committee)
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         # With a fixed date, the same rule always gives the same bytes.
         book.set_properties(
@@ -55,13 +57,13 @@ def to_workbook(committee: Model) -> bytes:
     return content.getvalue()
 
 
-def _columns(committee: Model, cards: Sequence[Card]) -> list[_Column]:
+def _columns(committee: Model) -> list[_Column]:
     """Those to the right of the typed cells: the results, a note, the points, and the working."""
     inputs = committee.inputs.columns
     calculation, code = Calculation(committee), SheetCode(inputs)
-    results = {"prediction": calculation.prediction()} | calculation.estimates()
+    results = {"prediction": calculation.prediction()} | calculation.estimates() | calculation.points
     shown = [("Result", title, formula) for title, formula in results.items()]
-    shown += _points(calculation, cards)
+    shown += _points(calculation)
     steps = code.store(formula for _, _, formula in shown)
     note = address(len(inputs) + len(results))
     is_scored = address(first := len(inputs) + len(shown) + 1)
@@ -100,30 +102,30 @@ def _columns(committee: Model, cards: Sequence[Card]) -> list[_Column]:
     return columns
 
 
-def _points(calculation: Calculation, cards: Sequence[Card]) -> Iterator[tuple[str, str, Formula]]:
-    """Group, title and value, for each member as the rule's sheet states it."""
-    model, by_name = calculation.model, {card.name: card for card in cards}
-    formulas = {feature.name: feature.formula for feature in model.inputs.features}
-    listed: list[Mapping[str, float]] = []
-    for member, total, vote in zip(model.members, calculation.totals, calculation.votes, strict=True):
-        group = f"Points of {member.name}" if model.members[1:] else "Points"
-        if card := by_name.get(member.name):
-            if member.weights in listed:  # ordered levels share one card
-                continue
-            listed.append(member.weights)
+def _points(calculation: Calculation) -> Iterator[tuple[str, str, Formula]]:
+    """Group, title and value, for each sum as the rule's sheet states it."""
+    model = calculation.model
+    for card, total, vote in zip(model.cards, calculation.totals, calculation.votes, strict=False):
+        score, group = card.score, f"Points of {card.name}" if model.sums[1:] else "Points"
+        if score.is_card:
             points: list[Step] = []
             for part in card.characteristics:
-                terms = [(member.weights[name], formulas[name]) for name in part.features]
+                terms = [(weight, term.formula) for term, weight in part.terms.items()]
                 points.append(step(Sum(terms, -float(part.shift)), "points"))
                 yield group, part.source.name, points[-1]
-            yield group, "total", step(Sum([(1, own) for own in points]))
-        elif isinstance(rule.simplest(member, formulas), bool | rule.Condition):
-            yield "Votes yes", member.name, vote
+            yield group, "total", step(Sum([(1, own) for own in points], score.base))
+        elif score.votes_only:
+            yield "Votes yes", score.name, vote
         else:
-            for name, weight in member.weights.items():
-                if weight:
-                    yield group, name, step(Sum([(weight, formulas[name])]))
-            yield group, f"total, with {exact(member.bias)}" if member.bias else "total", total
+            yield from ((group, term.name, step(Sum([(w, term.formula)]))) for term, w in score.terms.items())
+            if score.written:
+                yield (
+                    group,
+                    "total",
+                    step(Sum([(w, term.formula) for term, w in score.terms.items()], score.base)),
+                )
+            else:
+                yield group, f"total, with {exact(score.biases[0])}" if score.biases[0] else "total", total
 
 
 def _fits(formula: str) -> bool:
@@ -164,7 +166,7 @@ def _score_sheet(book: Any, committee: Model, columns: Sequence[_Column]) -> Non
             sheet.write_formula(row, at, "=" + column.formula.replace(ROW, str(row + 1)), style, "")
 
 
-def _drop_down_lists(book: Any, inputs: Sequence[SourceColumn]) -> None:
+def _drop_down_lists(book: Any, inputs: Sequence[Column]) -> None:
     """From a hidden sheet. Another value may still be typed."""
     sheet = book.add_worksheet("Values")
     sheet.hide()
@@ -189,22 +191,21 @@ def _rule_sheet(book: Any, committee: Model, printed: PrintedRule) -> None:
     rows: list[tuple[Sequence[str | float], Any]] = [
         (["    " * line.depth + "• " * line.bullet + line.text], None) for line in printed.decision
     ]
-    for _, alike in groupby(printed.tables, lambda table: table.rows):  # ordered levels share one card
-        table, *_ = tables = list(alike)
-        rows += [([""], None), *(([own.heading], None) for own in tables if own.heading)]
+    for table in printed.tables:
+        rows += [([""], None), *([([table.heading], None)] if table.heading else [])]
         rows.append((["column", "band", "points"], heading))
         rows += [([column, band, float(points)], lines) for column, band, points in table.rows]
-    prose = [line for own in rule.member_lines(committee, printed.sums) for line in own]
+    prose = [line for own in rule.member_lines(printed.sums) for line in own]
     prose += [*map(rule.definition, printed.definitions), *printed.notes]
-    if committee.risk and not committee.members[1:] and printed.tables:
-        cut, scales = printed.tables[0].card.cut, committee.scoring.scales if committee.scoring else ()
-        if scales == (1,) and isinstance(committee.logic.gates[-1], Vote):
-            prose.append(f"The score is the total {'plus' if cut < 0 else 'less'} {exact(abs(float(cut)))}.")
-    if committee.risk:
-        sign = "-" if committee.risk.intercept < 0 else "+"
+    if isinstance(risk := committee.risk, Logistic) and committee.scoring:
+        if printed.tables and committee.logic.gates == (Vote(0),) and committee.scoring.scales == (1,):
+            prose.append(
+                f"The score is {own_score(committee.cards[0], 1, Words()).replace('its total', 'the total')}."
+            )
+        [intercept] = risk.intercepts
         prose.append(
             f"The risk is the probability of {literal(committee.labels.names[1])}. Its log-odds is "
-            f"{exact(committee.risk.slope)} × score {sign} {exact(abs(committee.risk.intercept))}."
+            f"{exact(risk.slope)} × score {'-' if intercept < 0 else '+'} {exact(abs(intercept))}."
         )
     rows += [([line], None) for line in ["", *prose]]
     for row, (cells, style) in enumerate(rows):

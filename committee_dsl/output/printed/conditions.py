@@ -2,65 +2,53 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 
+from committee_dsl.common.words import exact
 from committee_dsl.logic.circuit import Band, CircuitBuilder, Constant, Leaf, Logic, Not, Parity, Select, Vote
 from committee_dsl.output.printed.logic import shape_of
-from committee_dsl.output.printed.words import Condition, Cutoff, negated, shown, simplest
-from committee_dsl.rule.model import Member
-from committee_dsl.terms.encoding import Feature
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, Number, Operation
+from committee_dsl.rule.score import Score
+from committee_dsl.terms.formulas import (
+    Formula,
+    IsCategory,
+    Number,
+    Operation,
+    Operator,
+    comparison,
+    opposite,
+)
 
 
-def step_of(feature: Feature) -> tuple[Formula, float, bool] | None:
-    """For `x >= t` or `x < t`: x, t, and whether it holds from t up."""
-    match feature.formula:
-        case Operation(">=" | "<" as relation, (source, Number(threshold))):
-            return source, threshold, relation == ">="
-    return None
-
-
-def is_threshold(feature: Feature) -> bool:
-    """Whether it is a cut-off of the fit's or an edge of `bins`, which have no name of the user's."""
-    return feature.name != feature.group and step_of(feature) is not None
-
-
-def source_of(feature: Feature) -> Feature:
-    """The column or derived feature that a threshold is on. Any other feature is its own source."""
-    if is_threshold(feature) and (step := step_of(feature)):
-        name = step[0].name if isinstance(step[0], Column) else feature.group
-        return Feature(name, name, step[0])
-    return feature
-
-
-def condition_of(member: Member, features: Mapping[str, Feature]) -> Formula | bool | None:
-    """When the member votes yes, or its fixed vote. None if it weighs several features."""
-    match simplest(member, {name: features[name].formula for name in member.weights if name in features}):
-        case bool(vote):
-            return vote
-        case Condition(name, holds):
-            feature = features[name]
-            formula = shown(feature) if feature.indicator else feature.formula
-            if is_threshold(feature) and isinstance(formula, Operation):
-                formula = Operation(formula.operator, (shown(source_of(feature)), formula.operands[1]))
-            return formula if holds else opposite(formula)
-        case Cutoff(name, relation, value, ratio):
-            cut = Operation("/", tuple(map(Number, ratio))) if ratio else Number(value)
-            return Operation(relation, (shown(features[name]), cut))
-    return None
-
-
-def opposite(condition: Formula) -> Formula:
-    if isinstance(condition, Operation) and condition.operator == "not":
-        return condition.operands[0]
-    return negated(condition)
+def condition_of(score: Score) -> Formula | bool | None:
+    """When it votes yes, or its fixed vote. None if it takes a sum to say that."""
+    member = score.members[0]
+    if score.is_card or len(member.terms) != 1:
+        return None if member.terms else member.bias > 0
+    [(term, weight)] = member.terms.items()
+    if term.is_condition:
+        at_zero, at_one = member.bias > 0, weight + member.bias > 0
+        return at_one if at_zero == at_one else term.test if at_one else opposite(term.test)
+    cut = -Fraction(exact(member.bias)) / Fraction(exact(weight))
+    if score.written or abs(cut) > 1e300:
+        return None
+    value = float(cut)
+    relation: Operator = ">" if weight > 0 else "<"
+    if Fraction(exact(value)) != cut:  # no decimal is the cut-off
+        ratio = Operation("/", (Number(-member.bias if weight > 0 else member.bias), Number(abs(weight))))
+        return Operation(relation, (term.shown, ratio))
+    if (
+        weight * value + member.bias > 0
+    ):  # rounding can put the cut-off itself on the yes side: 100 * 0.07 > 7
+        relation = ">=" if weight > 0 else "<="
+    return comparison(term.shown, relation, value)
 
 
 def implies(first: Formula, second: Formula) -> bool:
     """Whether the second holds wherever the first does, as far as one column shows it."""
     match first, second:
-        case IsCategory(column, value), Operation("not", (IsCategory(other, excluded),)):
-            return column == other and value != excluded
+        case IsCategory(column, values), Operation("not", (IsCategory(other, excluded),)):
+            return column == other and {*values}.isdisjoint(excluded)
         case Operation(one, (x, Number(a))), Operation(two, (y, Number(b))) if x == y and a != b:
             return {one, two} <= ({">", ">="} if a > b else {"<", "<="})
     return first == second

@@ -1,15 +1,14 @@
 """Chooses how a rule is printed, from its structure, and describes that once for text, LaTeX and HTML."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
 from committee_dsl.common.words import literal
 from committee_dsl.logic.circuit import Logic, Not, Vote
-from committee_dsl.output.printed import logic_words
-from committee_dsl.output.printed import words as rule
-from committee_dsl.output.printed.cards import Card, card_of
-from committee_dsl.output.printed.conditions import condition_of, is_threshold, pruned, source_of
-from committee_dsl.output.printed.levels import level_sentences, score_of_levels
+from committee_dsl.output.printed import logic_words, words
+from committee_dsl.output.printed.cards import PASSING, passing, points_table
+from committee_dsl.output.printed.conditions import condition_of, pruned
 from committee_dsl.output.printed.outline import Line, Outline, is_tree, leaf_count
 from committee_dsl.output.printed.risk import (
     PrintedRisk,
@@ -18,14 +17,15 @@ from committee_dsl.output.printed.risk import (
     risk_by_score,
     risk_by_tally,
 )
-from committee_dsl.rule.model import Member, Model
-from committee_dsl.rule.typical import is_condition
-from committee_dsl.terms.encoding import Feature
-from committee_dsl.terms.formulas import Column, Formula
-from committee_dsl.terms.notation import ReaderNotation
+from committee_dsl.rule.card import Card
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.score import Score
+from committee_dsl.terms.formulas import OPPOSITES, Cell, Formula
+from committee_dsl.terms.notation import ReaderNotation, Words
+from committee_dsl.terms.term import Quantity
 
 _MOST_LEAVES = 64  # a logic with more is a table of votes, and no tree to walk
-_WORDS = rule.Words()
+_WORDS = Words()
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class PrintedRule:
 
     decision: Sequence[Line]
     outline: Outline | None  # if the decision is laid out as a list or a tree
-    sums: Sequence[Member]  # the members that are stated as formulas
+    sums: Sequence[Score]  # the members that are stated as formulas
     tables: Sequence[PointsTable]
-    definitions: Sequence[Feature]
+    definitions: Sequence[Quantity]
     notes: Sequence[str]
     risk: PrintedRisk | None = None  # it follows the tables; a tree has its risks in `decision`
 
@@ -54,28 +54,27 @@ class PrintedRule:
 
 
 def printed_rule(committee: Model, notation: ReaderNotation = _WORDS) -> PrintedRule:
-    members, features = committee.members, {f.name: f for f in committee.inputs.features}
-    names, classes = [member.name for member in members], committee.labels.names
-    forms = dict(enumerate(condition_of(member, features) for member in members))
+    names, classes = [member.name for member in committee.members], committee.labels.names
+    scores, levels = committee.sums, committee.has_levels
+    forms = dict(enumerate(map(condition_of, scores)))
     constants = {k: form for k, form in forms.items() if isinstance(form, bool)}
     conditions = {k: form for k, form in forms.items() if isinstance(form, Formula)}
-    cards = {k: card for k, member in enumerate(members) if (card := card_of(member, committee.inputs))}
-
-    def weighed(k: int) -> list[Feature]:
-        return [features[name] for name, weight in members[k].weights.items() if weight]
+    cards = {k: committee.cards[k] for k, score in enumerate(scores) if score.is_card}
 
     as_tree = is_tree(committee.logic)
     # Beside ordinary members, one that happens to weigh a single column keeps its name.
-    in_place = None not in forms.values() or any(is_threshold(weighed(k)[0]) for k in conditions)
+    in_place = None not in forms.values() or any(
+        term.makes_card for k in conditions for term in scores[k].terms
+    )
     is_outline = (as_tree or (in_place and bool(conditions))) and leaf_count(committee.logic) <= _MOST_LEAVES
     is_outline |= committee.logic.classes > 2
     logic, used = committee.logic, list(forms)
     kind = committee.scoring.kind if committee.scoring and committee.risk else None
-    levels, leaves = score_of_levels(committee), by_leaf(committee, _MOST_LEAVES)
+    leaves = by_leaf(committee, _MOST_LEAVES)
     # A condition or a leaf that never changes the decision may still change the risk, and then stays.
     if kind == "tally":
         logic = counted_logic(logic, constants)
-    elif is_outline or cards:
+    elif (is_outline or cards) and not levels:
         logic = pruned(logic, conditions, constants)
     graded = pruned(leaves.logic, conditions, constants) if leaves else logic
     if levels:
@@ -84,12 +83,12 @@ def printed_rule(committee: Model, notation: ReaderNotation = _WORDS) -> Printed
         used = sorted({gate.member for gate in graded.gates if isinstance(gate, Vote)})
     outline = Outline(logic, names, conditions, classes, notation) if is_outline or leaves else None
     inlined = [k for k in used if outline and k in conditions]
-    sums = [members[k] for k in used if k not in cards and k not in inlined]
+    sums = [scores[k] for k in used if k not in cards and k not in inlined]
     cards = {k: cards[k] for k in used if k in cards}
 
     sole = "" if leaves else _sole_card(logic, list(cards.values()), classes, notation)
     if levels:
-        decision = [Line(text) for text in level_sentences(committee, cards.get(0), notation)]
+        decision = [Line(text) for text in _level_sentences(committee, notation)]
     elif leaves:
         decision = Outline(graded, names, conditions, leaves.classes, notation, leaves.risks).lines(as_tree)
     elif sole:
@@ -103,35 +102,69 @@ def printed_rule(committee: Model, notation: ReaderNotation = _WORDS) -> Printed
             card,
             ""
             if sole or levels
-            else notation.prose(f"{card.name} votes yes when its total is {card.passing}:"),
-            card.table(notation),
+            else notation.prose(f"{card.name} votes yes when its total is {passing(card)}:"),
+            points_table(card, notation),
         )
         for card in cards.values()
     ]
 
-    parts = [part for card in cards.values() for part in card.characteristics]
-    sources = [source_of(feature) for k in inlined for feature in weighed(k)]
-    numbers = [
-        *rule.in_arithmetic(committee, sums),
-        *(f for f in weighed(0) if levels and sums),
-        *(f for f in sources if not is_condition(f.formula) or f.name not in features),
-        *(part.source for part in parts if part.edges is not None),
-    ]
-    # A card states a missing cell's points, so its fill matters only where something else reads the column.
-    readers = [f for k in used if k not in cards for f in weighed(k)]
-    readers += [part.source for part in parts if part.source.formula != Column(part.source.name)]
-    remaining = replace(committee, members=tuple(members[k] for k in used))
-    notes = rule.reading_sentences(remaining, numbers, {name for f in readers for name in f.columns})
-    if any(part.slope and part.missing for part in parts):
-        notes.append("A missing cell gets the points of its own row, and none for each unit.")
+    definitions, notes = _where(committee, sums, [scores[k] for k in inlined], list(cards.values()))
     risk = None
     if kind == "tally":
         risk = risk_by_tally(committee, logic, constants, notation)
-    elif kind == "margin" or (committee.class_risk and not committee.class_risk.leaves):
-        risk = risk_by_score(committee, cards, bool(sole or levels), notation)
-    elif (kind or committee.class_risk) and not leaves:
+    elif kind == "margin" or (levels and committee.risk):
+        risk = risk_by_score(committee, cards, notation)
+    elif committee.risk and not leaves:
         notes.append("A row's risk is that of its leaf of the logic, and the model file lists them.")
-    return PrintedRule(decision, outline, [] if levels else sums, tables, rule.named(numbers), notes, risk)
+    return PrintedRule(decision, outline, [] if levels else sums, tables, definitions, notes, risk)
+
+
+def _where(
+    committee: Model, sums: Sequence[Score], conditions: Sequence[Score], cards: Sequence[Card]
+) -> tuple[list[Quantity], list[str]]:
+    """The derived features that the printed rule names, and how to read it."""
+    parts = [part for card in cards for part in card.characteristics]
+    titles = [part.source for part in parts if part.edges is not None or part.source.in_place]
+    shown = [own for score in (*sums, *conditions) for own in words.formulas_shown(score)]
+    definitions = words.named_in(
+        [*shown, *(Cell(own.name) for title in titles for own in title.derived)], committee
+    )
+    numbers = [
+        term.formula for score in sums if not score.votes_only or committee.has_levels for term in score.terms
+    ]
+    # A card states a missing cell's points, so its fill matters only where something else reads the column.
+    readers = [term for score in (*sums, *conditions) for term in score.terms]
+    terms = {*readers, *(term for part in parts for term in part.terms)}
+    readers += [term for part in parts if not part.source.is_column for term in part.terms]
+    filled = {name for term in readers for name in term.columns if term.reads_fill(name)}
+    notes = words.reading_sentences(
+        committee, terms, [*numbers, *(own.formula for own in definitions)], filled
+    )
+    if any(part.slopes and part.missing for part in parts):
+        notes.append("A missing cell gets the points of its own row, and none for each unit.")
+    if any(part.source.in_place and not part.slopes for part in parts):
+        notes.append("A comparison with a missing cell is false.")
+    return definitions, notes
+
+
+def _level_sentences(committee: Model, notation: ReaderNotation) -> list[str]:
+    [card], lines = committee.cards, [notation.prose("Add up the points.")]
+    score, tests = card.score, card.tests
+    if not score.is_card:
+        lines = [f"The score is {notation.inline(' '.join(notation.terms(score.terms, score.base)))}."]
+        tests = tests if score.written else [(">", cut) for cut in score.cuts]
+    for name, (passed, failed) in zip(committee.labels.names, pairwise([None, *tests, None]), strict=True):
+        label = notation.prose(literal(name))
+        if failed:
+            is_count = card.is_whole and failed[0] == ">=" and float(failed[1]).is_integer()
+            end = ("<=", failed[1] - 1) if is_count else (OPPOSITES[failed[0]], failed[1])
+        ends = [*([passed] if passed else []), *([end] if failed else [])]
+        when = " and ".join(f"{PASSING[relation]} {notation.points(cut)}" for relation, cut in ends)
+        if passed and ends == [(">=", passed[1]), ("<=", passed[1])]:
+            when = notation.points(passed[1])
+        when = f"when the {'total' if score.is_card else 'score'} is {when}"
+        lines.append(f"Never predict {label}." if passed == failed else f"Predict {label} {when}.")
+    return lines
 
 
 def _sole_card(logic: Logic, cards: Sequence[Card], classes: Sequence[str], notation: ReaderNotation) -> str:
@@ -140,5 +173,5 @@ def _sole_card(logic: Logic, cards: Sequence[Card], classes: Sequence[str], nota
         return ""
     no, yes = map(literal, classes[::-1] if isinstance(logic.gates[-1], Not) else classes)
     return notation.prose(
-        f"Add up the points. Predict {yes} when the total is {cards[0].passing}; otherwise {no}."
+        f"Add up the points. Predict {yes} when the total is {passing(cards[0])}; otherwise {no}."
     )

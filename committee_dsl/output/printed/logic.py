@@ -19,7 +19,7 @@ from committee_dsl.logic.circuit import (
     vote_patterns,
 )
 from committee_dsl.logic.diagram import Diagram
-from committee_dsl.terms.brackets import Binding, Written
+from committee_dsl.terms.notation import Binding, Written
 
 
 def formula(logic: Logic, names: Sequence[str], classes: Sequence[str] = ()) -> str:
@@ -64,8 +64,10 @@ def shape_of(band: Band) -> str:
     return "exactly" if low == high else "at_most" if low == 0 else "between"
 
 
-def gate_formulas(logic: Logic, names: Sequence[str], classes: Sequence[str] = ()) -> list[Written]:
-    """Without `classes`, one of several goes by its number."""
+def gate_formulas(
+    logic: Logic, names: Sequence[str], classes: Sequence[str] = (), *, keeps_weights: bool = False
+) -> list[Written]:
+    """Without `classes`, one of several goes by its number. If it `keeps_weights`, a count has the same tally."""
     done: list[Written] = []
     for gate in logic.gates:
         match gate:
@@ -82,6 +84,8 @@ def gate_formulas(logic: Logic, names: Sequence[str], classes: Sequence[str] = (
             case Select(condition, then, otherwise):
                 head = f"if {done[condition].at(Binding.OR)} then {done[then].at(Binding.OR)}"
                 done.append(Written(f"{head} else {done[otherwise].text}", Binding.IF))
+            case Band() if keeps_weights and gate.total > len(gate.inputs):
+                done.append(_weighted_formula(gate, logic.gates, done))
             case Band():
                 done.append(
                     _table_formula(gate, logic.gates, names) or _band_formula(gate, logic.gates, done)

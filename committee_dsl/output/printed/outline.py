@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 from committee_dsl.common.words import counted, literal
 from committee_dsl.logic.circuit import Band, Constant, Gate, Leaf, Logic, Not, Parity, Select, Vote
-from committee_dsl.output.printed.conditions import opposite
 from committee_dsl.output.printed.logic import shape_of
 from committee_dsl.output.printed.logic_words import amount
-from committee_dsl.terms.brackets import Binding, Written
-from committee_dsl.terms.formulas import Formula, IsCategory, IsMissing, Number, Operation
-from committee_dsl.terms.notation import ReaderNotation
+from committee_dsl.terms.formulas import Formula, opposite
+from committee_dsl.terms.notation import Binding, ReaderNotation, Written
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,8 @@ class Outline:
         match gate := self.logic.gates[position]:
             case Vote(member) if member in self.conditions:
                 condition = self.conditions[member]
-                return self._condition(condition if holds else opposite(condition))
+                written = self.notation.test(condition if holds else opposite(condition))
+                return written._replace(text=self.notation.inline(written.text))
             case Vote(member):
                 return Written(f"{self.notation.prose(self.names[member])} votes {'yes' if holds else 'no'}")
             case Not(source):
@@ -82,18 +81,6 @@ class Outline:
         heading, items = self._counted(gate)
         text = f"{heading}: {'; '.join(item.at(Binding.OR) for item in items)}"
         return Written(text, Binding.IF) if holds else Written(f"not ({text})", Binding.NOT)
-
-    def _condition(self, condition: Formula) -> Written:
-        notation, written = self.notation, self.notation.condition(condition)
-        match condition:
-            case Operation("not", (IsCategory(column, value),)):
-                written = notation.is_other_than(column, value)
-            case Operation("not", (IsMissing(column),)):
-                written = notation.is_present(column)
-            case Operation(_, (_, Operation("/", (Number(above), Number(below))))):
-                about = notation.about.format(notation.literal(float(f"{above / below:.6g}")))
-                written = written._replace(text=written.text + about)
-        return written._replace(text=notation.inline(written.text))
 
     def _label(self, decision: int) -> str:
         return self.notation.prose(

@@ -11,11 +11,13 @@ from committee_dsl.common.arrays import Floats
 from committee_dsl.common.words import literal, percent
 from committee_dsl.logic.circuit import Band, Constant, Gate, Leaf, Logic, Not, Select, Vote
 from committee_dsl.logic.scores import leaves_of, tallies, tally_of
-from committee_dsl.output.printed.cards import Card
 from committee_dsl.output.printed.conditions import pruned
 from committee_dsl.output.printed.outline import leaf_count
-from committee_dsl.output.printed.words import weighted_sum
-from committee_dsl.rule.model import Member, Model
+from committee_dsl.rule.card import Card
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.rule import Rule
+from committee_dsl.rule.score import on_paper
+from committee_dsl.rule.scoring import Logistic, Shares
 from committee_dsl.terms.notation import ReaderNotation
 
 _MOST_WHOLE_TOTALS, _MOST_STEPS = 40, 20
@@ -40,12 +42,12 @@ class LeafRisks(NamedTuple):
 def by_leaf(committee: Model, most: int) -> LeafRisks | None:
     """None unless a row's risk is that of its leaf, and there are few enough to print."""
     logic, scoring, names = committee.logic, committee.scoring, committee.labels.names
-    if committee.risk and scoring and scoring.kind == "leaf":
+    if isinstance(committee.risk, Logistic) and scoring and scoring.kind == "leaf":
         risks = [f" (risk {percent(risk)})" for risk in committee.risk.of(np.array(scoring.leaves))]
-    elif committee.class_risk:
+    elif isinstance(committee.risk, Shares):
         risks = [
             f" ({', '.join(f'{literal(name)} {percent(risk)}' for name, risk in zip(names, leaf, strict=True))})"
-            for leaf in committee.class_risk.leaves
+            for leaf in committee.risk.leaves
         ]
     else:
         return None
@@ -86,7 +88,7 @@ def risk_by_tally(
     own, shown = tally_of(committee.logic), tally_of(printed)
     assert own is not None
     assert shown is not None
-    assert committee.risk is not None
+    assert isinstance(committee.risk, Logistic)
     band, votes = shown[0], np.array([[constants.get(k, False)] for k in range(printed.members)])
     values = printed.values(votes)
     count = sum(weight * values[source][0] for source, weight in zip(band.inputs, band.weights, strict=True))
@@ -102,44 +104,32 @@ def risk_by_tally(
     return PrintedRisk((), (header, "risk"), rows)
 
 
-def risk_by_score(
-    committee: Model, cards: Mapping[int, Card], is_one: bool, notation: ReaderNotation
-) -> PrintedRisk:
-    """`is_one` says that the decision is stated by one card's total, or by one score with ordered levels."""
-    if ordered := committee.class_risk:
-        card = cards.get(0)
-        origin, name = (float(card.cut), "total") if card else (-committee.members[0].bias, "score")
-        slope, intercepts = ordered.slope, [own - ordered.slope * origin for own in ordered.intercepts]
-        labels = [notation.prose(literal(label)) for label in committee.labels.names]
-        sentences = [
-            f"The risk of {label}{' or above' * (label != labels[-1])} is {_logistic(slope, name, own, notation)}."
-            for label, own in zip(labels[1:], intercepts, strict=True)
-        ]
-        if card is None:
-            return PrintedRisk(sentences)
-        totals = _totals(card, slope, intercepts)
-        risks = ordered.of(committee.logic, totals[None] - origin)
-        return PrintedRisk(sentences, ("total", *labels), _rows(totals, risks, notation))
-    risk, scoring = committee.risk, committee.scoring
-    assert risk is not None
+def in_points(rule: Rule) -> Logistic | None:
+    """The risk as a function of one card's total, if that card alone gives it."""
+    risk, scoring, card = rule.risk, rule.scoring, rule.cards[0]
+    if not isinstance(risk, Logistic):
+        return None
+    slope = risk.slope * card.score.sign
+    if scoring:
+        gates = rule.logic.gates
+        is_alone = len(rule.sums) == 1 and all(isinstance(gate, Vote | Not) for gate in gates)
+        if not (is_alone and scoring.kind == "margin" and scoring.scales[0]):
+            return None
+        slope *= (-1 if isinstance(gates[-1], Not) else 1) / scoring.scales[0]
+    return Logistic(slope, tuple(own - slope * card.origins[0] for own in risk.intercepts))
+
+
+def risk_by_score(committee: Model, cards: Mapping[int, Card], notation: ReaderNotation) -> PrintedRisk:
+    risk, scoring, [first, *_] = committee.risk, committee.scoring, committee.cards
+    assert isinstance(risk, Logistic)
+    if (by_points := in_points(committee)) and (cards or first.score.written or not scoring):
+        return _by_points(committee, by_points, notation)
     assert scoring is not None
-    if (
-        is_one
-        and scoring.scales[k := min(cards)]
-        and sum(map(bool, scoring.scales)) == 1
-        and not scoring.forced
-    ):
-        slope = risk.slope / scoring.scales[k] * (-1 if isinstance(committee.logic.gates[-1], Not) else 1)
-        intercept = risk.intercept - slope * float(cards[k].cut)
-        totals = _totals(cards[k], slope, [intercept])
-        risks = replace(risk, slope=slope, intercept=intercept).of(totals[None])
-        formula = f"The risk is {_logistic(slope, 'total', intercept, notation)}:"
-        return PrintedRisk([formula], ("total", "risk"), _rows(totals, risks, notation))
     sized = {k: scale for k, scale in enumerate(scoring.scales) if scale}
     is_alone = committee.logic.gates == (Vote(0),)
     sentences = [
         f"The score{'' if is_alone else f' of {notation.prose(committee.members[k].name)}'} is "
-        f"{_own_score(committee, committee.members[k], cards.get(k), scale, notation)}."
+        f"{own_score(committee.cards[k], scale, notation)}."
         for k, scale in sized.items()
     ]
     if not is_alone:
@@ -148,19 +138,40 @@ def risk_by_score(
         low, high = map(notation.points, scoring.forced or (-1.0, 1.0))
         sentences.append(f"Where the other members decide alone, it is {high} for a yes and {low} for a no.")
     return PrintedRisk(
-        [*sentences, f"The risk is {_logistic(risk.slope, 'score', risk.intercept, notation)}."]
+        [*sentences, f"The risk is {_logistic(risk.slope, 'score', risk.intercepts[0], notation)}."]
     )
 
 
-def _own_score(
-    committee: Model, member: Member, card: Card | None, scale: float, notation: ReaderNotation
-) -> str:
-    if card:
-        text = f"its total {'plus' if card.cut < 0 else 'less'} {notation.points(abs(float(card.cut)))}"
-    elif sum(map(bool, member.weights.values())) > 1:
+def _by_points(committee: Model, risk: Logistic, notation: ReaderNotation) -> PrintedRisk:
+    [card], labels = committee.cards, [notation.prose(literal(label)) for label in committee.labels.names]
+    score, sentences = card.score, []
+    name = "total" if score.is_card or not committee.has_levels else "score"
+    if not (score.is_card or committee.has_levels):
+        sentences.append(
+            f"The total is {notation.inline(' '.join(notation.terms(score.terms, score.base)))}."
+        )
+    if not score.is_card and card.shift:  # it is printed as its sum, which is not shifted
+        risk = Logistic(risk.slope, tuple(own - risk.slope * float(card.shift) for own in risk.intercepts))
+    for label, intercept in zip(labels[1:], risk.intercepts, strict=True):
+        whose = f" of {label}{' or above' * (label != labels[-1])}" * committee.has_levels
+        end = ":" if score.is_card and not committee.has_levels else "."
+        sentences.append(f"The risk{whose} is {_logistic(risk.slope, name, intercept, notation)}{end}")
+    if not score.is_card:
+        return PrintedRisk(sentences)
+    totals, header = _totals(card, risk.slope, risk.intercepts), labels if committee.has_levels else ["risk"]
+    return PrintedRisk(sentences, ("total", *header), _rows(totals, np.atleast_2d(risk.of(totals)), notation))
+
+
+def own_score(card: Card, scale: float, notation: ReaderNotation) -> str:
+    score, [origin] = card.score, card.origins
+    if score.is_card:
+        text = f"its total {'plus' if origin < 0 else 'less'} {notation.points(abs(origin))}"
+        text = text if score.sign > 0 else f"{notation.points(origin)} less its total"
+    elif len(score.terms) > 1 and not score.written:
         text = "the sum that it compares with 0"
-    else:  # printed as a cut-off, which hides its weight
-        text = weighted_sum(committee, member, notation)
+    else:  # printed as a cut-off, which hides its weight, or with a cut of its own
+        constant = score.sign * float(on_paper(score.base) - score.origins[0])
+        text = notation.inline(" ".join(notation.terms(score.members[0].terms, constant)))
     return text if scale == 1 else f"{text}, divided by {notation.points(scale)}"
 
 
@@ -184,12 +195,12 @@ def _logistic(slope: float, name: str, intercept: float, notation: ReaderNotatio
 def _totals(card: Card, slope: float, intercepts: Sequence[float]) -> Floats:
     """Every total of a short card of whole points; otherwise round ones, over the range where the risk moves."""
     points = [[float(row.points) for row in (*part.bands, *part.missing)] for part in card.characteristics]
-    low, high = sum(map(min, points)), sum(map(max, points))
+    low, high = (card.score.base + sum(map(end, points)) for end in (min, max))
     if card.is_whole and high - low <= _MOST_WHOLE_TOTALS:
         return np.arange(low, high + 1)
     if slope:
         ends = [(side * _WIDEST_LOG_ODDS - own) / slope for own in intercepts for side in (-1, 1)]
-        if any(part.slope for part in card.characteristics):
+        if any(part.slopes for part in card.characteristics):
             low, high = min(ends), max(ends)
         elif min(ends) < high and max(ends) > low:
             low, high = max(low, min(ends)), min(high, max(ends))

@@ -7,7 +7,6 @@ from committee_dsl.common.words import counted, listed, missing_sentences, sente
 from committee_dsl.output.text.document import Section, Table, remarks, section, table
 from committee_dsl.output.text.held_out import held_out_report
 from committee_dsl.output.text.reports import rule_report
-from committee_dsl.rule.model import rule_size
 
 _RANKED_BY = {"auc": "balanced accuracy", "cost": "the cost for a row", "distance": "the distance for a row"}
 _NOT_RATES = ("cost", "distance", "log loss")
@@ -122,7 +121,7 @@ def _refit(comparison: Ranking) -> list[Section]:
         return []
     if result.committee is None:
         return section("No model", sentence(f"on all rows, {result.shortfall or 'no committee was found'}"))
-    size = rule_size(result.committee.members)
+    size = result.committee.size
     lines = [
         f"Refitted on all {counted(result.rows, 'row')}, where it makes {counted(result.errors or 0, 'error')}.",
         *missing_sentences(result.filled, result.dropped),

@@ -10,8 +10,6 @@ from rich.text import Text
 
 from committee_dsl.common.words import visible
 from committee_dsl.output.text.document import Section
-from committee_dsl.output.text.document import section as section
-from committee_dsl.output.text.document import table as table
 
 _UNWRAPPED = 100_000  # columns; a file or a memo wraps its own lines
 

@@ -1,43 +1,17 @@
-"""What `cmtc tradeoff` prints, as text and as JSON."""
+"""What `cmtc tradeoff` prints."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
 from math import floor
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from committee_dsl.assess.tradeoff import Curve
-from committee_dsl.common.files import StrPath
-from committee_dsl.common.plain import plain
 from committee_dsl.common.words import counted, exact, literal, percent, rounded
 from committee_dsl.logic.circuit import Vote
-from committee_dsl.output.printed.cards import card_of
-from committee_dsl.output.text.console import laid_out, section, table
-from committee_dsl.output.text.document import Section
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from committee_dsl.output.text.document import Section, section, table
 
 _MOST_ROWS = 30
 _SHARES = (0, 0.01, 0.02, *(step / 20 for step in range(1, 21)))
-
-
-@dataclass(frozen=True)
-class Tradeoff(Curve):
-    def to_json(self) -> dict[str, Any]:
-        """The report that `cmtc tradeoff --json` prints."""
-        report = {name: getattr(self, name) for name in ("rows", "weighted", "cost_unit", "can_move")}
-        return report | {"score": self.rule.scoring.kind, "cuts": plain([asdict(p) for p in self.points])}
-
-    def plot(self, path: StrPath | None = None) -> "Figure":
-        """Draw the rates and the cost against the share of rows that is flagged, and save it to `path`."""
-        from committee_dsl.pictures.plots.cut_curve import tradeoff_figure
-
-        return tradeoff_figure(self, path)
-
-    def __str__(self) -> str:
-        return laid_out(tradeoff_report(self))
 
 
 def tradeoff_report(curve: Curve) -> list[Section]:
@@ -48,7 +22,10 @@ def tradeoff_report(curve: Curve) -> list[Section]:
         points = [point for point in points if point in kept or point.current]
     heading, written = _cut_column(curve)
     # "At least" names the first whole total that is flagged, so the risk beside it is that total's.
-    risk, is_whole = curve.rule.risk, heading.endswith("at least") and curve.rule.scoring.scales in ((), (1,))
+    risk, is_whole = (
+        curve.risk,
+        heading.endswith(("at least", "at most")) and curve.scoring.scales in ((), (1,)),
+    )
     scores = np.array([floor(point.cut) + 1 if is_whole else point.cut for point in points])
     rows = [
         [
@@ -71,19 +48,20 @@ def tradeoff_report(curve: Curve) -> list[Section]:
     ]
     if not curve.can_move:
         lines.append("No other cut of this rule can be saved, since a member's yes can count either way.")
-    grid = table(["", heading, *(["risk"] if curve.rule.risk else []), *rates], rows)
+    grid = table(["", heading, *(["risk"] if curve.model.risk else []), *rates], rows)
     return section(f"Cuts on {counted(curve.rows, 'row')}", grid, "", *lines)
 
 
 def _cut_column(curve: Curve) -> tuple[str, Callable[[float], str]]:
     """A cut in the terms of the printed rule, where that has a total or a tally."""
-    rule = curve.rule
-    if rule.scoring.kind == "tally":
+    model, scoring = curve.model, curve.scoring
+    if scoring.kind == "tally":
         return "tally at least", lambda cut: str(floor(cut) + 1)
-    card = card_of(rule.members[0], curve.model.inputs) if rule.logic.gates == (Vote(0),) else None
-    if card is None or rule.scoring.kind != "margin":
+    if model.logic.gates != (Vote(0),) or scoring.kind != "margin" or not model.sums[0].is_card:
         return "score above", exact
-    origin, scale = float(card.cut), rule.scoring.scales[0]
+    card, sign = model.cards[0], model.sums[0].sign
+    origin, scale = card.origins[0], scoring.scales[0]
     if card.is_whole:
-        return "total at least", lambda cut: str(floor(origin + scale * cut) + 1)
-    return "total above", lambda cut: f"{origin + scale * cut:.10g}"
+        heading = f"total at {'least' if sign > 0 else 'most'}"
+        return heading, lambda cut: str(sign * (floor(sign * origin + scale * cut) + 1))
+    return f"total {'above' if sign > 0 else 'under'}", lambda cut: f"{origin + sign * scale * cut:.10g}"

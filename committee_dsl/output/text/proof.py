@@ -54,6 +54,11 @@ def proof_sentences(training: Training) -> list[str]:
 def _claims(training: Training) -> list[str]:
     loss, bound, unit = training.loss, training.bound, training.loss_unit
     rivals = "no committee of this spec" + (" that meets the requirements" if training.requirements else "")
+    if training.written and not training.cut_moved_on:
+        figures = "" if loss is None else f" It has {amount(loss, unit)} on these rows."
+        return [
+            f"The spec states the whole rule, so its figures were only counted.{figures} No optimum is claimed."
+        ]
     if training.status == "infeasible":
         return ["Proven impossible: no committee of this spec meets the requirements.", *_margin(training)]
     if loss is None:
@@ -101,4 +106,7 @@ def stage_sentences(result: FitResult) -> list[str]:
     took = f"{result.seconds:.{2 if result.seconds < 1 else 1}f} s" + (
         f" ({', '.join(times)})" if times else ""
     )
-    return [*([sentence(listed(done))] if done else []), _ENDINGS[result.stopped].format(took)]
+    return [
+        *([sentence(listed(done))] if done else []),
+        _ENDINGS["proven" if result.written else result.stopped].format(took),
+    ]

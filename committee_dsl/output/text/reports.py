@@ -43,7 +43,7 @@ def rule_report(committee: Model) -> list[Section]:
         for line in printed.decision
     ]
     if printed.sums:
-        body += ["", *(line for lines in rule.member_lines(committee, printed.sums) for line in lines)]
+        body += ["", *(line for lines in rule.member_lines(printed.sums) for line in lines)]
     for card in printed.tables:
         body += ["", card.heading] if card.heading else [""]
         body.append(table(["column", "band", "points"], card.rows, left=2))
@@ -63,7 +63,7 @@ def training_figures(training: Training, labels: Labels) -> list[Section]:
     if risk := training.risk:
         cost = proof.amount(risk.objective_value, risk.objective_unit)
         at_cut = f"The predictions have {cost}."
-        if risk.cut is not None:
+        if risk.risk_at_cut is not None:
             at_cut = f"The cut flags the rows with a risk above {percent(risk.risk_at_cut)}, and has {cost}."
         sections += risk_report(f"Risk on {rows}", risk, labels, at_cut)
     return sections

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from committee_dsl.common.words import column_name, counted, exact, listed, literal, missing_sentences
+from committee_dsl.common.words import column_name, counted, listed, literal, missing_sentences
+from committee_dsl.language.printer import objective_text
 from committee_dsl.logic.circuit import Leaf
 from committee_dsl.output.printed.logic import formula, truth_table
 from committee_dsl.output.text.document import Section, remarks, section, table
-from committee_dsl.spec import Objective, Spec
-from committee_dsl.terms.formulas import Formula
+from committee_dsl.spec import Spec
 
 if TYPE_CHECKING:
     from committee_dsl.common.arrays import Bools, Ints
@@ -31,6 +31,7 @@ def spec_report(spec: Spec, file: str) -> list[Section]:
         *([f"levels: {levels}"] if levels else []),
         f"logic: {'one score, with a cut between each pair of levels' if is_one_score else logic}",
         *(["predicts: risk"] * spec.predicts_risk),
+        *(["nothing is left to fit, so `solve` only counts"] * spec.is_written),
         f"objective: {objective_text(spec.objective)}",
         *(f"requires: {requirement.text}" for requirement in spec.requirements),
     ]
@@ -46,30 +47,6 @@ def spec_report(spec: Spec, file: str) -> list[Section]:
         )
         sections += section("Truth table", table([*names, "class"], rows, left=len(names) + 1))
     return sections
-
-
-def objective_text(objective: Objective) -> str:
-    fp, fn = (
-        exact(cost) if by_row is None else _written(by_row)
-        for cost, by_row in zip(
-            (objective.false_positive, objective.false_negative), objective.by_row, strict=True
-        )
-    )
-    costs = ", ".join(f"{literal(a)} as {literal(b)} = {exact(cost)}" for a, b, cost in objective.mistakes)
-    minimized = {
-        "cost": f"minimize cost({costs or f'fp = {fp}, fn = {fn}'})",
-        "distance": "minimize distance",
-    }
-    goals = [minimized.get(objective.kind, f"maximize {objective.kind}")]
-    if objective.size:
-        goals.insert(0 if objective.size_first else 1, f"minimize {objective.size}")
-    return " then ".join(goals)
-
-
-def _written(cost: Formula) -> str:
-    from committee_dsl.output.printed.words import Words  # it needs the tables, which a spec alone does not
-
-    return Words().number(cost).text
 
 
 def dataset_report(dataset: "Dataset", source: str) -> list[Section]:

@@ -15,13 +15,10 @@ from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import InputError, NoModelError
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.figures.judging import cost_unit, objective_value
-from committee_dsl.language import parse
-from committee_dsl.output.printed.levels import score_of_levels
 from committee_dsl.output.text.document import Section, section, table
 from committee_dsl.output.text.figures import INTERVAL, RATE_NAMES, RISK_NAMES, decimal, figure, shown_rates
 from committee_dsl.pictures.plots.rows import ScoredRows
-from committee_dsl.rule.model import rule_size
-from committee_dsl.spec.diagnostics import Span
+from committee_dsl.spec.diagnostics import NOWHERE
 from committee_dsl.spec.schema import Mention
 from committee_dsl.tables.read import with_labels
 
@@ -69,14 +66,12 @@ def _features(rows: ScoredRows, y: object) -> tuple[Floats, list[str] | None]:
     """All that the spec offers a fit on this table, since the model keeps only the features that its rule uses."""
     labels, table, encoded = rows.committee.labels, rows.table, rows.decisions.encoded
     with suppress(InputError):  # a column that the rule leaves out may be absent or unreadable
-        schema = parse(rows.committee.spec_text, "the model's spec").schema
+        schema = rows.committee.spec.schema
         if not table.index.find(labels.column):
             table = with_labels(table, y, labels.column)
-        dataset = prepare(
-            replace(schema, target=Mention(labels.column, Span("", 1, 1, 0, ""))), table, labels
-        )
+        dataset = prepare(replace(schema, target=Mention(labels.column, NOWHERE)), table, labels)
         offered = {
-            at: own for at, own in enumerate(dataset.encoding.features) if own.group not in dataset.idle
+            at: own for at, own in enumerate(dataset.encoding.terms) if own.source.name not in dataset.idle
         }
         if dataset.kept[encoded.kept].all():
             x = dataset.x[encoded.kept[dataset.kept]][:, [*offered]]
@@ -87,7 +82,7 @@ def _features(rows: ScoredRows, y: object) -> tuple[Floats, list[str] | None]:
 def _predictions(rows: ScoredRows, labelled: LabelledRows, risk: Floats) -> Classes:
     """Of two classes it flags as many rows as the rule, since requirements, and not costs alone, placed that cut."""
     if risk.ndim > 1:
-        prices = np.array(labelled.prices(rows.committee.judged_by.objective), dtype=float)
+        prices = np.array(labelled.prices(rows.committee.aim.objective), dtype=float)
         return np.asarray((prices.T @ risk).argmin(axis=0))
     flagged = np.zeros(len(rows), dtype=bool)
     # Ties go at random, since a table may be sorted by its label.
@@ -120,12 +115,11 @@ def baseline_report(
 
     names = [*(RATE_NAMES[name] for name in rates), *(RISK_NAMES[name] for name in of_risk)]
     lines = [[name, *a, *b] for name, a, b in zip(names, cells(own), cells(baseline.figures), strict=True)]
-    objective, members = committee.judged_by.objective, committee.members
+    objective = committee.aim.objective
     if objective.kind not in RATE_NAMES and cost is not None:
         its = objective_value(objective, labelled, baseline.predicted)
         lines.insert(0, [cost_unit(objective, labelled), rounded(cost), "", rounded(its), ""])
-    size = len(members[0].weights) + len(members) if score_of_levels(committee) else rule_size(members)
-    lines.append(["weights and biases", rounded(size), "", rounded(baseline.size), ""])
+    lines.append(["weights and biases", rounded(committee.size), "", rounded(baseline.size), ""])
     cut = "It flags as many rows as the rule does."
     if committee.labels.several:
         cut = "It predicts the class of least expected cost."

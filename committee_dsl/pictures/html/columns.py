@@ -10,7 +10,7 @@ from committee_dsl.common.words import literal, percent
 from committee_dsl.pictures.plots.rows import ScoredRows
 from committee_dsl.rule.summary import NumberSummary, Summary, TextSummary, summary_of
 from committee_dsl.tables.categories import Categories
-from committee_dsl.terms.cells import Cells, missing_in
+from committee_dsl.terms.column import Cells, missing_in
 
 _MOST_VALUES = 10
 

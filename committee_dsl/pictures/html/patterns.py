@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from committee_dsl.logic.circuit import vote_patterns
-from committee_dsl.output.printed.levels import score_of_levels
 from committee_dsl.pictures.plots.rows import ScoredRows
 
 _MOST_MEMBERS_FOR_ALL = 4
@@ -25,7 +24,7 @@ class Pattern:
 
 def patterns_of(rows: ScoredRows) -> list[Pattern]:
     """Commonest first. A small committee's patterns are all there, those that no row has too."""
-    if score_of_levels(rows.committee):  # its members are only how the cuts are saved
+    if rows.committee.has_levels:  # the levels say all that the votes do
         return []
     logic = rows.committee.logic
     bits = 1 << np.arange(logic.members, dtype=np.int64)

@@ -1,7 +1,6 @@
 """What the report leads with: the spec's objective and each requirement, on each set of rows that can judge them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -13,13 +12,11 @@ from committee_dsl.figures.held_out import HeldOut, HeldOutCheck
 from committee_dsl.figures.judging import objective_value
 from committee_dsl.figures.metrics import Metrics
 from committee_dsl.figures.training import Check
-from committee_dsl.language import parse
+from committee_dsl.language.printer import objective_text
 from committee_dsl.output.text.figures import RATE_NAMES, figure
 from committee_dsl.output.text.held_out import metric_figure
 from committee_dsl.output.text.reports import OUTCOMES
-from committee_dsl.output.text.summaries import objective_text
 from committee_dsl.rule.model import Model
-from committee_dsl.spec.diagnostics import SpecError
 
 Overlap = Literal["training", "training and held-out"]
 
@@ -61,7 +58,7 @@ def overlap_of(committee: Model, metrics: Metrics | None) -> Overlap | None:
 
 
 def objective_line(committee: Model, evidence: Sequence[Evidence]) -> Line:
-    objective, training = committee.judged_by.objective, committee.training
+    objective, training = committee.aim.objective, committee.training
     cost = training.loss if training.loss_unit in ("cost", "weighted cost") else None
     cost = training.risk.objective_value if training.risk else cost
     cells = [_objective(committee, training.weighted_metrics or training.metrics, cost)]
@@ -69,21 +66,18 @@ def objective_line(committee: Model, evidence: Sequence[Evidence]) -> Line:
         found = (own.figures.weighted_intervals or own.figures.intervals).get(objective.kind)
         cell = _objective(committee, own.figures.weighted_metrics or own.figures.metrics, own.cost)
         cells.append(replace(cell, remark=figure(found)[1]) if found else cell)
-    if not training.cut_moved_on:
-        with suppress(SpecError):  # `judged_by` lacks an objective on size, such as `minimize members`
-            objective = parse(committee.spec_text, "the model's spec").objective
     return Line(objective_text(objective), cells)
 
 
 def _objective(committee: Model, metrics: Metrics | None, cost: float | None) -> Cell:
     """A cost is given for an average row, so that tables of other sizes can be compared."""
-    objective, labels = committee.judged_by.objective, committee.labels
+    objective, labels = committee.aim.objective, committee.labels
     if metrics is None:
         return Cell(remark="not recorded")
     if objective.kind in RATE_NAMES:
         return Cell(percent(metrics.rate(objective.kind)), RATE_NAMES[objective.kind])
     sizes = np.array(metrics.matrix, dtype=float)
-    if not any(objective.by_row):
+    if not objective.formulas:
         actual, predicted = np.indices(sizes.shape).reshape(2, -1)
         cells = LabelledRows(actual, sizes.ravel(), classes=labels.names, ordered=labels.ordered)
         cost = objective_value(objective, cells, predicted)
@@ -93,7 +87,7 @@ def _objective(committee: Model, metrics: Metrics | None, cost: float | None) ->
 
 
 def requirement_lines(committee: Model, evidence: Sequence[Evidence]) -> list[Line]:
-    bounds = {bound.text: bound for bound in committee.judged_by.bounds}
+    bounds = {bound.text: bound for bound in committee.aim.bounds}
     checks = {check.requirement: check for check in committee.training.requirements}
     lines = []
     for text in dict.fromkeys([*bounds, *checks]):

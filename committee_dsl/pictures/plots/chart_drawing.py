@@ -8,6 +8,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from committee_dsl.common.words import literal
+from committee_dsl.output.printed.cards import card_rows
 from committee_dsl.pictures.plots.charts import Chart, GroupChart, StepChart, corners
 from committee_dsl.pictures.plots.panel import Scale
 from committee_dsl.pictures.plots.scene import Scene
@@ -44,9 +45,14 @@ def draw_chart(ax: Axes, scene: Scene, chart: Chart) -> None:
 def _draw_steps(ax: Axes, scene: Scene, chart: StepChart, x: Scale) -> None:
     part, (ends, points) = chart.part, corners(chart.part, x)
     ax.plot(ends, points, color=INK, linewidth=1.8, gid="steps")
-    ax.plot(ends[2::2], points[2::2], "o", color=INK, markersize=4)  # an edge belongs to the band above it
+    # A dot marks the side that an edge belongs to.
+    dots = [
+        ends.index(edge) if is_below else len(ends) - 1 - ends[::-1].index(edge)
+        for edge, is_below in part.edges or ()
+    ]
+    ax.plot([ends[at] for at in dots], [points[at] for at in dots], "o", color=INK, markersize=4)
     ax.set_xlim(x.low, x.high)
-    edges = np.array(part.edges)
+    edges = np.unique([edge for edge, _ in part.edges or ()])
     if 1 < len(edges) <= _MOST_TICKED_EDGES and (np.diff(x.fractions(edges)) > 0.15).all():
         ax.set_xticks(edges)
     else:
@@ -57,16 +63,16 @@ def _draw_steps(ax: Axes, scene: Scene, chart: StepChart, x: Scale) -> None:
         height, place = np.full(len(values), 0.005 + step * (k + 0.5)), ax.get_xaxis_transform()
         ax.plot(values, height, "|", color=style.colour, alpha=0.4, ms=125 * step, transform=place)
     if part.missing:
-        missing = ", ".join(f"{row.band}: {float(row.points):g}" for row in part.missing)
+        missing = ", ".join(f"{words}: {own:g}" for words, own in card_rows(part)[-len(part.missing) :])
         ax.set_title(shortened(missing, 44), loc="right", pad=3, **as_text(8.5, FAINT))
 
 
 def _draw_levels(ax: Axes, chart: StepChart) -> None:
-    rows = chart.part.rows()
-    places, points = np.arange(len(rows)), [float(row.points) for row in rows]
+    rows = card_rows(chart.part)
+    places, points = np.arange(len(rows)), [own for _, own in rows]
     ax.hlines(points, places - 0.35, places + 0.35, color=INK, linewidth=1.8, gid="levels")
     ax.bar(places, points, 0.7, color=FAINT, alpha=0.15)
-    ax.set_xticks(places, [shortened(row.band, 15) for row in rows], **as_text(8, FAINT))
+    ax.set_xticks(places, [shortened(words, 15) for words, _ in rows], **as_text(8, FAINT))
     _slant_if_many(ax)
 
 

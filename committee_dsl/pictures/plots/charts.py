@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import floor
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes
 from committee_dsl.logic.circuit import Band, Constant, Leaf, Not, Parity, Select
-from committee_dsl.output.printed.cards import Card, Characteristic
+from committee_dsl.output.printed.cards import card_title
 from committee_dsl.output.printed.outline import Outline
-from committee_dsl.output.printed.words import Words
 from committee_dsl.pictures.plots.panel import (
     BandPanel,
     Scale,
@@ -20,8 +20,10 @@ from committee_dsl.pictures.plots.panel import (
     score_scale,
 )
 from committee_dsl.pictures.plots.rows import ScoredRows
-from committee_dsl.terms.brackets import Binding
-from committee_dsl.terms.encoding import Encoding
+from committee_dsl.rule.card import Card, Characteristic
+from committee_dsl.terms.evaluation import value_given
+from committee_dsl.terms.notation import Binding, Words
+from committee_dsl.terms.term import Slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +65,11 @@ def step_charts(rows: ScoredRows, cards: Sequence[Card]) -> list[StepChart]:
         scales = [_axis(rows, part) for part in card.characteristics]
         points = [0.0]
         for part, x in zip(card.characteristics, scales, strict=True):
-            points += [float(row.points) for row in part.missing]
+            points += [float(row.points + part.slopes_if_missing) for row in part.missing]
             points += corners(part, x)[1] if x else [float(row.points) for row in part.bands]
         unit = "points" if len(cards) == 1 else f"points of {card.name}"
         charts += [
-            StepChart(part, part.title(Words()), unit, x, (min(points), max(points)))
+            StepChart(part, card_title(part, Words()), unit, x, (min(points), max(points)))
             for part, x in zip(card.characteristics, scales, strict=True)
         ]
     return charts
@@ -75,15 +77,22 @@ def step_charts(rows: ScoredRows, cards: Sequence[Card]) -> list[StepChart]:
 
 def corners(part: Characteristic, x: Scale) -> tuple[list[float], list[float]]:
     """Both ends of each band, and the points there."""
-    ends = [x.low, *(edge for edge in part.edges or () for _ in range(2)), x.high]
-    return ends, [float(part.bands[at // 2].points) + float(part.slope) * end for at, end in enumerate(ends)]
+    kinks = [end for term in part.slopes if isinstance(term, Slope) for end in term.ends or ()]
+    edges = [x.low, *(edge for edge, _ in part.edges or ()), x.high]
+    places, points = [], []
+    for row, (low, high) in zip(part.bands, pairwise(edges), strict=True):
+        for start, end in pairwise([low, *sorted(kink for kink in kinks if low < kink < high), high]):
+            places += [start, end]
+            points += [float(row.points)] * 2
+    slopes = sum(weight * value_given(term, np.array(places)) for term, weight in part.slopes.items())
+    return places, (np.array(points) + slopes).tolist()
 
 
 def _axis(rows: ScoredRows, part: Characteristic) -> Scale | None:
-    if part.edges is None or not (part.edges or part.slope):
+    if part.edges is None or not (part.edges or part.slopes):
         return None
-    values = Encoding((part.source,), rows.committee.inputs.columns).apply(rows.table).x[:, 0]
-    return _reaching(column_scale(part.source.name, values), part.edges)
+    values = replace(rows.committee.inputs, terms=(Slope(part.source),)).apply(rows.table).x[:, 0]
+    return _reaching(column_scale(part.source.name, values), [edge for edge, _ in part.edges])
 
 
 def _reaching(scale: Scale, edges: Sequence[float]) -> Scale:
@@ -96,15 +105,16 @@ def _reaching(scale: Scale, edges: Sequence[float]) -> Scale:
 def total_panel(rows: ScoredRows, card: Card) -> ScorePanel:
     """The rows by the total of a card that decides alone."""
     member = [m.name for m in rows.committee.members].index(card.name)
-    cut = floor(card.cut) + 0.5 if card.is_whole else float(card.cut)
-    scale = score_scale("total points", rows.decisions.scores[member] + (float(card.cut) - cut), seed=1)
+    sign, origin = card.score.sign, card.origins[0]
+    cut = sign * (floor(sign * origin) + 0.5) if card.is_whole else origin
+    scale = score_scale("total points", sign * rows.decisions.scores[member] + (origin - cut), seed=1)
     x = replace(
         scale, values=scale.values + cut, low=scale.low + cut, high=scale.high + cut, whole=card.is_whole
     )
     votes = rows.decisions.scores[:, :1] > 0
     quadrants: dict[tuple[bool, bool], bool] = {}
     for right in (False, True):
-        votes[member] = right
+        votes[member] = right == (sign > 0)
         quadrants |= dict.fromkeys(
             [(right, False), (right, True)], bool(rows.committee.logic.decide(votes)[0])
         )
@@ -113,11 +123,11 @@ def total_panel(rows: ScoredRows, card: Card) -> ScorePanel:
 
 def level_panel(rows: ScoredRows, card: Card | None) -> BandPanel:
     """The rows by an ordered model's one score, or by its total if it is a card."""
-    biases = np.array([member.bias for member in rows.committee.members])
-    origin = float(card.cut) + biases[0] if card else 0.0
-    values, cuts = rows.decisions.scores[0] - biases[0] + origin, origin - biases
+    score = rows.committee.sums[0]
+    cuts = np.array(card.origins if card else score.origins, dtype=float)
+    values = score.sign * rows.decisions.scores[0] + cuts[0]
     if is_whole := bool(card and card.is_whole):
-        cuts = np.floor(cuts.round(9)) + 0.5
+        cuts = score.sign * (np.floor(score.sign * cuts) + 0.5)
         values = values + np.random.default_rng(1).uniform(-0.3, 0.3, len(values))
     x = _reaching(column_scale("total points" if card else "score", values), cuts.tolist())
     return BandPanel(replace(x, whole=is_whole, jittered=is_whole), class_strips(rows), cuts.tolist())

@@ -11,7 +11,6 @@ from committee_dsl.common.arrays import Ints
 from committee_dsl.common.words import column_name, counted, listed, literal, missing_sentences
 from committee_dsl.logic.circuit import Vote
 from committee_dsl.output.printed.forms import PrintedRule, printed_rule
-from committee_dsl.output.printed.levels import score_of_levels
 from committee_dsl.output.printed.outline import Outline
 from committee_dsl.pictures.plots.charts import (
     Chart,
@@ -152,7 +151,7 @@ def scene_of(rows: ScoredRows, members: Sequence[str] = (), *, one_panel: bool =
     plane = None if members else column_panel(rows)
     panels: Sequence[Panel]
     charts: Sequence[Chart] = [] if members or one_panel else step_charts(rows, cards)
-    if not members and score_of_levels(rows.committee):
+    if not members and rows.committee.has_levels:
         panels = [replace(plane, arrows=False) if plane else level_panel(rows, cards[0] if cards else None)]
     elif plane:
         panels = [_by_condition(plane, outline) if outline else plane]

@@ -1,18 +1,18 @@
 """The panels of a rule: the plane of its one or two columns, or else two members' scores at a time."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
 from committee_dsl.common.words import literal, suggestion
-from committee_dsl.errors import DataError, InputError
+from committee_dsl.errors import InputError
 from committee_dsl.logic.circuit import Band, Vote
 from committee_dsl.logic.diagram import Diagram, TooIntricateError
+from committee_dsl.output.printed.conditions import condition_of
 from committee_dsl.output.printed.forms import printed_rule
-from committee_dsl.output.printed.words import Condition, Words, simplest
 from committee_dsl.pictures.plots.panel import (
     BandPanel,
     ColumnPanel,
@@ -25,11 +25,11 @@ from committee_dsl.pictures.plots.panel import (
     strip_scale,
 )
 from committee_dsl.pictures.plots.rows import ScoredRows
-from committee_dsl.rule.model import Model, input_scores
-from committee_dsl.terms.arithmetic import Undefined, column_of, evaluate
-from committee_dsl.terms.encoding import Encoding, Feature
-from committee_dsl.terms.formulas import Column, Formula, IsCategory, IsCode, IsMissing, Operation
-from committee_dsl.terms.notation import parts
+from committee_dsl.rule.model import Model
+from committee_dsl.terms.evaluation import Rows
+from committee_dsl.terms.formulas import Formula, IsCategory, IsCode, IsMissing, Operation, parts
+from committee_dsl.terms.notation import Words
+from committee_dsl.terms.term import Quantity, Slope
 
 _GRID = 400
 _MOST_FOR_ALL_PAIRS = 4
@@ -38,7 +38,7 @@ _MOST_FOR_ALL_PAIRS = 4
 def column_panel(rows: ScoredRows) -> ColumnPanel | None:
     """None unless the prediction is a function of a point's place in the picture."""
     committee = rows.committee
-    features = committee.inputs.features
+    features = committee.inputs.terms
     used = {name for feature in features for name in feature.columns}
     if len(used) > 2 or not all(_has_regions(feature.formula) for feature in features):
         return None
@@ -64,41 +64,19 @@ def _has_regions(formula: Formula) -> bool:
     )
 
 
-def _scales(rows: ScoredRows, used: set[str]) -> list[Scale]:
-    """A model of two columns is drawn in both, even if the rule leaves one out."""
-    offered = [column for column in rows.committee.encoding.columns if column.kind == "number"]
-    if len(used) < len(offered) <= 2:
-        with suppress(DataError):  # the table need not have a column that the rule leaves out
-            return _read(rows, {column.name for column in offered})
-    return _read(rows, used)
+def _scales(rows: ScoredRows, names: set[str]) -> list[Scale]:
+    inputs = rows.committee.inputs
+    terms = tuple(Slope(Quantity.of(column.name)) for column in inputs.columns if column.name in names)
+    x = replace(inputs, terms=terms).apply(rows.table).x
+    return [column_scale(term.name, values) for term, values in zip(terms, x.T, strict=True)]
 
 
-def _read(rows: ScoredRows, names: set[str]) -> list[Scale]:
-    columns = tuple(c for c in rows.committee.encoding.columns if c.name in names or c.policy == "drop")
-    features = tuple(Feature(c.name, c.name, Column(c.name)) for c in columns if c.name in names)
-    x = Encoding(features, columns).apply(rows.table).x
-    return [column_scale(feature.name, values) for feature, values in zip(features, x.T, strict=True)]
-
-
-def _scores(committee: Model, columns: Mapping[str, Floats]) -> Floats:
-    needed = committee.inputs.features
-    x = np.array([_where_defined(feature.formula, columns) for feature in needed])
-    x = x.reshape(len(needed), _GRID**2).T
-    scores = input_scores(committee, x)
-    return np.where(np.isfinite(scores), scores, np.nan)
-
-
-def _where_defined(formula: Formula, columns: Mapping[str, Floats]) -> Floats:
+def _scores(committee: Model, cells: Mapping[str, Floats]) -> Floats:
     """The grid reaches past the data, where a logarithm or a ratio may have no value."""
-    values = np.full(_GRID**2, np.nan)
-    points = np.arange(_GRID**2)
-    while True:
-        try:
-            values[points] = evaluate(formula, lambda leaf: columns[column_of(leaf)][points], len(points))  # noqa: B023
-        except Undefined as error:
-            points = points[~error.rows]
-        else:
-            return values
+    grid = Rows({column.name: column for column in committee.inputs.columns}, cells, {})
+    x = np.array([grid.where_defined(term.formula) for term in committee.inputs.terms])
+    scores = committee.totals(x.reshape(-1, _GRID**2).T)
+    return np.where(np.isfinite(scores), scores, np.nan)
 
 
 def _nearness(scores: Floats) -> Floats:
@@ -113,8 +91,7 @@ def _nearness(scores: Floats) -> Floats:
 
 def constant_votes(committee: Model) -> dict[int, bool]:
     """The members that vote alike on every possible row."""
-    formulas = {feature.name: feature.formula for feature in committee.inputs.features}
-    forms = (simplest(member, formulas) for member in committee.members)
+    forms = map(condition_of, committee.sums)
     return {k: form for k, form in enumerate(forms) if isinstance(form, bool)}
 
 
@@ -184,8 +161,7 @@ def _positions(committee: Model, names: Sequence[str]) -> list[int]:
 
 def _scale(rows: ScoredRows, k: int) -> Scale:
     member, scores = rows.committee.members[k], rows.decisions.scores[k]
-    formulas = {feature.name: feature.formula for feature in rows.committee.inputs.features}
-    if isinstance(simplest(member, formulas), bool | Condition):
+    if rows.committee.sums[0 if rows.committee.has_levels else k].votes_only:
         outline = printed_rule(rows.committee).outline
         condition = outline.conditions.get(k) if outline else None
         label = f"vote of {member.name}" if condition is None else Words().write(condition).text

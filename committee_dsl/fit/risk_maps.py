@@ -1,0 +1,140 @@
+"""Gives a rule whose votes are settled its map to risk: fitted to the training rows, or as the spec states it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from committee_dsl.common.arrays import Floats
+from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.figures.risk_figures import TrainingRisk, risk_figures
+from committee_dsl.fit.classes import classes_by_cut
+from committee_dsl.fit.cuts import LEAF_PRIOR, cut_between_leaves
+from committee_dsl.fit.fitted import Fitted
+from committee_dsl.logic.circuit import Not
+from committee_dsl.logic.scores import leaf_numbers, leaves_of, tally_of
+from committee_dsl.problem.calibration import calibrate
+from committee_dsl.rule.rule import Rule
+from committee_dsl.rule.scoring import JUST_ABOVE, Logistic, Scoring, Shares
+from committee_dsl.spec import RiskMap, log_odds
+from committee_dsl.spec.diagnostics import Diagnostic, SpecError
+
+
+def calibrated(fitted: Fitted, ridge: float, row_weight: float) -> Fitted:
+    """For two classes. `ridge` is on the slope."""
+    scoring, logic = fitted.rule.scoring, fitted.rule.logic
+    assert scoring is not None
+    if scoring.kind == "leaf":  # its scores are log-odds already
+        return fitted.with_parts(risk=Logistic(1.0, (0.0,)))
+    scores = scoring.unforced(logic, fitted.totals)
+    slope, intercept, forced = calibrate(scores, fitted.dataset.rows.class_weights, ridge, row_weight)
+    if scoring.kind == "margin" and not all(scoring.scales):
+        slope = slope or (1.0 if np.isinf(scores).all() or not np.ptp(scores[np.isfinite(scores)]) else 0.0)
+        low, high = ((odds - intercept) / (slope or np.inf) for odds in forced)
+        scoring = replace(scoring, forced=(min(round(low, 3), 0.0), max(round(high, 3), JUST_ABOVE)))
+    return fitted.with_parts(
+        scoring=scoring, risk=Logistic(float(f"{slope:.6g}"), (float(f"{intercept:.8g}"),))
+    )
+
+
+def shares_by_leaf(fitted: Fitted) -> Shares:
+    logic, weights = fitted.rule.logic, fitted.dataset.rows.class_weights
+    numbers = leaf_numbers(logic, fitted.totals > 0)
+    sizes = np.array([np.bincount(numbers, own, len(leaves_of(logic))) for own in weights]).T
+    sizes += LEAF_PRIOR * weights.sum(axis=1) / len(numbers)
+    return Shares(tuple(map(tuple, (sizes / sizes.sum(axis=1, keepdims=True)).tolist())))
+
+
+def risk_of_levels(scores: Floats, slope: float, rows: LabelledRows) -> Logistic:
+    """With the intercepts at which the expected number of rows above each cut is the true one."""
+    from scipy.optimize import brentq
+
+    weights = rows.class_weights
+    of_row, slope = weights.sum(axis=0), float(f"{slope:.6g}")
+    sizes = (
+        weights.sum(axis=1) + of_row.mean() / 2
+    )  # half a row more of each class, so that none is impossible
+
+    def excess(intercept: float, share: float) -> float:
+        return float(np.average(Logistic(slope, (intercept,)).of(scores), weights=of_row) - share)
+
+    low, high = -slope * scores.max() - 40, -slope * scores.min() + 40
+    shares = sizes[::-1].cumsum()[-2::-1] / sizes.sum()
+    return Logistic(slope, tuple(float(f"{brentq(excess, low, high, (share,)):.8g}") for share in shares))
+
+
+def likeliest_levels(scores: Floats, rows: LabelledRows, ridge: float, row_weight: float) -> Logistic:
+    """For cuts that say nothing of the risk: the slope and the intercepts are fitted in turn."""
+    risk = risk_of_levels(scores, 1 / (scores.std() or 1), rows)
+    for _ in range(50):
+        odds, penalty = risk.log_odds(scores).T.ravel(), ridge * risk.slope**2
+        factor = calibrate(odds, classes_by_cut(rows.class_weights), penalty, row_weight).slope
+        # Where the score says nothing, the intercepts alone would keep the factor near 1.
+        is_flat = np.cov(scores, rows.y, aweights=rows.weights)[0, 1] <= 0
+        risk = risk_of_levels(scores, 0 if is_flat else risk.slope * factor, rows)
+        if is_flat or abs(factor - 1) < 1e-4:
+            break
+    return risk
+
+
+def with_stated_risk(fitted: Fitted, stated: RiskMap) -> Fitted:
+    rule, rows = fitted.rule, fitted.dataset.rows
+    whole = bool(rule.scoring and rule.scoring.whole)
+    if stated.kind == "leaf":
+        return _by_leaf(fitted, stated)
+    if len(rows.classes) > 2 and not rule.has_levels:
+        message = (
+            'each of several classes needs a share; write it like `if a then {"x" = 0.7, "y" = 0.3} else ...`'
+        )
+        raise SpecError([Diagnostic(message, stated.span)])
+    slope, intercepts = stated.slope, stated.intercepts
+    scoring = Scoring("margin", scales=stated.scales or (1.0,), forced=stated.forced, whole=whole)
+    if count := stated.kind == "tally" and tally_of(rule.logic):
+        scoring = Scoring("tally", count[2] - 0.5)
+    if stated.kind == "points":  # the score is measured from the first cut, toward the positive class
+        [score] = rule.sums
+        intercepts = tuple(own + slope * float(score.origins[0]) for own in intercepts)
+        slope *= score.sign * (-1 if isinstance(rule.logic.gates[-1], Not) else 1)
+    return fitted.with_parts(
+        scoring=None if rule.has_levels else scoring, risk=Logistic(slope + 0.0, intercepts)
+    )
+
+
+def _by_leaf(fitted: Fitted, stated: RiskMap) -> Fitted:
+    rows, logic = fitted.dataset.rows, fitted.rule.logic
+
+    def shares(leaf: tuple[tuple[str, float], ...]) -> tuple[float, ...]:
+        by_class = {rows.class_number(name): share for name, share in leaf}
+        return tuple(by_class.get(k, 0.0) for k in range(len(rows.classes)))
+
+    if len(rows.classes) == 2:
+        leaves = tuple(
+            log_odds(shares(leaf)[1]) if isinstance(leaf, tuple) else leaf for leaf in stated.leaves
+        )
+        scoring = Scoring("leaf", cut_between_leaves(leaves, logic), leaves=leaves)
+        return fitted.with_parts(scoring=scoring, risk=Logistic(1.0, (0.0,)))
+    if fitted.rule.has_levels or not all(isinstance(leaf, tuple) for leaf in stated.leaves):
+        advice = (
+            "a `logistic` for each cut"
+            if fitted.rule.has_levels
+            else 'shares, as in `{"x" = 0.7, "y" = 0.3}`'
+        )
+        raise SpecError(
+            [Diagnostic(f"this rule has {len(rows.classes)} classes; write {advice}", stated.span)]
+        )
+    return fitted.with_parts(
+        risk=Shares(tuple(shares(leaf) for leaf in stated.leaves if isinstance(leaf, tuple)))
+    )
+
+
+def training_risk(
+    rule: Rule, totals: Floats, rows: LabelledRows, cost: float, unit: str
+) -> TrainingRisk | None:
+    if (risks := rule.estimates(totals)[1]) is None:
+        return None
+    return TrainingRisk(
+        **vars(risk_figures(rows.y, risks, rows.weights)),
+        cut=rule.scoring.cut if rule.scoring else None,
+        risk_at_cut=rule.risk_at_cut,
+        objective_value=cost,
+        objective_unit=unit,
+    )

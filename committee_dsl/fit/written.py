@@ -1,0 +1,61 @@
+"""A spec with nothing left to fit is solved by counting."""
+
+import numpy as np
+
+from committee_dsl.common.words import listed, rounded
+from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.engines.ledger import Claim
+from committee_dsl.fit.classes import logic_for
+from committee_dsl.fit.confidence import promised_by_all_rows
+from committee_dsl.fit.cuts import scoring_by_form
+from committee_dsl.fit.features import written_scores
+from committee_dsl.fit.fitted import Fitted
+from committee_dsl.fit.objectives import FitOutcome
+from committee_dsl.fit.risk_maps import calibrated, likeliest_levels, shares_by_leaf, with_stated_risk
+from committee_dsl.problem.limits import Pricing
+from committee_dsl.rule.rule import logic_of_levels
+from committee_dsl.rule.scoring import Logistic
+from committee_dsl.spec import Spec
+
+RIDGE = 0.1  # on the log-odds that one standard deviation of the score adds; it keeps a perfect rule's risk finite
+BACKWARDS = (
+    "the rule ranks these rows no better than chance, or backwards, so every row gets the same risk; "
+    "check which class is positive, and which way the points run"
+)
+
+
+def count_written(spec: Spec, dataset: Dataset) -> FitOutcome:
+    rows, sums = dataset.rows, list(written_scores(dataset).values())
+    Pricing(rows).limits(spec.bounds)  # refuses a bound that these rows cannot judge
+    cuts = len(sums[0].cuts)
+    fitted = Fitted.of(sums, logic_of_levels(cuts) if cuts > 1 else logic_for(spec, rows), spec, dataset)
+    dataset.check_finite(fitted.totals)
+    if len(rows.classes) == 2:
+        fitted = fitted.with_parts(scoring=scoring_by_form(fitted.rule, fitted.totals, rows))
+    if spec.predicts_risk:
+        fitted = with_stated_risk(fitted, spec.risk_map) if spec.risk_map else _with_fitted_risk(fitted)
+    fitted = promised_by_all_rows(fitted)
+    if broken := [check for check in fitted.checks if not check.holds]:
+        reached = (
+            f" ({rounded(c.reached)} {c.remark}".rstrip() + ")" if c.reached is not None else ""
+            for c in broken
+        )
+        misses = listed(check.requirement + figure for check, figure in zip(broken, reached, strict=True))
+        shortfall = f"the rule as written does not meet {misses}; change it, or remove the requirement"
+        return FitOutcome(None, Claim(np.inf, 0.0, "counting"), shortfall)
+    risk = fitted.rule.risk
+    is_flat = not spec.risk_map and isinstance(risk, Logistic) and not risk.slope
+    return FitOutcome(None, None, warnings=[BACKWARDS] * is_flat, fitted=fitted)
+
+
+def _with_fitted_risk(fitted: Fitted) -> Fitted:
+    rows, scores = fitted.dataset.rows, fitted.rule.ranking(fitted.totals)
+    if scores is None:
+        return fitted.with_parts(risk=shares_by_leaf(fitted))
+    finite, penalty = scores[np.isfinite(scores)], fitted.spec.penalty
+    ridge = (
+        (RIDGE if penalty is None else penalty) * rows.row_weight * float(finite.var() if len(finite) else 0)
+    )
+    if fitted.rule.has_levels:
+        return fitted.with_parts(risk=likeliest_levels(scores, rows, ridge, rows.row_weight))
+    return calibrated(fitted, ridge, rows.row_weight)

@@ -1,0 +1,155 @@
+"""From a member that a spec writes out to its terms."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import pairwise
+from typing import cast, get_args
+
+from committee_dsl.common.words import counted
+from committee_dsl.language import limits, syntax
+from committee_dsl.language.findings import Findings, finite
+from committee_dsl.language.formulas import FormulaChecker, MistakeError
+from committee_dsl.language.printer import IN_BRACES
+from committee_dsl.language.scope import Scope
+from committee_dsl.spec.schema import Mention, Schema, WrittenSum
+from committee_dsl.terms.formulas import (
+    COMPARISONS,
+    Cell,
+    Formula,
+    IsMissing,
+    Number,
+    Operation,
+    Relation,
+    columns_of,
+    denied,
+    edges_of,
+    is_condition,
+    joined,
+)
+from committee_dsl.terms.term import Condition, Quantity, Slope, Term, term_of
+
+
+def fixed_sum(name: Mention, condition: syntax.Expression, checker: FormulaChecker) -> WrittenSum:
+    own = checker.varying(condition, is_condition=True)
+    term = Condition(Quantity(name.text, own.formula))
+    return WrittenSum(Mention(name.text, name.span), ((term, 1.0),), own.columns, (0.5,))
+
+
+def written_sum(
+    name: Mention, written: syntax.Sum, checker: FormulaChecker, findings: Findings
+) -> WrittenSum:
+    if len(written.terms) > limits.MAX_TERMS:
+        raise MistakeError(name.span, f"a member has {limits.MAX_TERMS:,} terms at most; write fewer")
+    features = {text: Quantity(text, own.formula) for text, own in checker.features.items() if own}
+    points: dict[Term | None, Decimal] = {}  # None stands for the base points
+    columns: list[Mention] = []
+    for expression, condition in written.terms:
+        try:
+            value = checker.in_term(expression, is_condition=False)
+            test = checker.in_term(condition, is_condition=True) if condition else None
+        except MistakeError as mistake:
+            mistake.report(findings)
+            continue
+        columns += [*value.columns, *(test.columns if test else ())]
+        for factor, stated in _addends(value.formula, Decimal(1)):
+            if test:
+                stated = test.formula if stated is None else Operation("*", (stated, test.formula))
+            term = None if stated is None else _term(stated, features)
+            points[term] = points.get(term, Decimal(0)) + factor
+            if abs(points[term]) > limits.MAX_POINTS:
+                findings.error(
+                    expression.span, f"points lie within {limits.MAX_POINTS:g} of 0; scale them all"
+                )
+    if written.relation.text not in get_args(Relation):
+        raise MistakeError(
+            written.relation.span, "points are compared with >=, >, <= or <; write one of those"
+        )
+    base, cuts = float(points.pop(None, 0)), tuple(finite(cut, findings) for cut in written.cuts)
+    way = 1 if written.relation.text.startswith(">") else -1
+    for cut, (before, after) in zip(written.cuts[1:], pairwise(cuts), strict=True):
+        if way * (after - before) < 0:
+            advice = "list the cuts from the lowest level up, with decimal points and no thousands separators"
+            findings.error(cut.span, f"a row could pass this cut and fail the one before it; {advice}")
+    terms = tuple((term, float(own)) for term, own in points.items() if term is not None)
+    relation = cast(Relation, written.relation.text)
+    return WrittenSum(
+        Mention(name.text, name.span), terms, syntax.mentions(columns), cuts, relation, base, True
+    )
+
+
+def _addends(formula: Formula, factor: Decimal) -> Iterator[tuple[Decimal, Formula | None]]:
+    """A sum as numbers, each with what it multiplies, if anything."""
+    match formula:
+        case Number(value):
+            yield factor * Decimal(repr(value)), None
+        case Operation("+" | "-" as sign, (left, right)):
+            yield from _addends(left, factor)
+            yield from _addends(right, factor if sign == "+" else -factor)
+        case Operation("negate", (other,)):
+            yield from _addends(other, -factor)
+        case Operation("*", (Number(value), other) | (other, Number(value))):
+            # A bracketed sum stays one term, as it was written.
+            is_sum = isinstance(other, Operation) and other.operator in ("+", "-")
+            factor *= Decimal(repr(value))
+            yield from [(factor, other)] if is_sum else _addends(other, factor)
+        case _:
+            yield factor, formula
+
+
+def _term(stated: Formula, features: dict[str, Quantity]) -> Term:
+    def named(name: str) -> Quantity:
+        return features.get(name) or Quantity.of(name)
+
+    match stated:
+        case Cell(name):
+            return term_of(named(name))
+        case Operation("min", (Operation("max", (Cell(name), Number(low))), Number(high))):
+            return Slope(named(name), (low, high))
+    names = columns_of(stated)
+    used = tuple(features[name] for name in names if name in features)
+    quantity = Quantity(IN_BRACES.write(stated).text, _on_columns(stated, features), True, used)
+    if not is_condition(stated):
+        return Slope(quantity)
+    has_bands = len(names) == 1 and not edges_of(Cell(names[0]), [stated])[1]
+    return Condition(quantity, named(names[0]) if has_bands else None)
+
+
+def _on_columns(stated: Formula, features: dict[str, Quantity]) -> Formula:
+    """With derived features written out, and each comparison false where a cell that it reads is missing."""
+    if not isinstance(stated, Operation):
+        return (
+            features[stated.column].formula
+            if isinstance(stated, Cell) and stated.column in features
+            else stated
+        )
+    formula = Operation(stated.operator, tuple(_on_columns(part, features) for part in stated.operands))
+    if stated.operator not in COMPARISONS:
+        return formula
+    read = dict.fromkeys(name for part in stated.operands for name in _cells(part) if name not in features)
+    return joined("and", [formula, *(denied(IsMissing(name)) for name in read)])
+
+
+def _cells(formula: Formula) -> Iterator[str]:
+    """Those that it computes with. A condition within it has dealt with its own."""
+    if isinstance(formula, Cell):
+        yield formula.column
+    elif isinstance(formula, Operation) and not is_condition(formula):
+        for operand in formula.operands:
+            yield from _cells(operand)
+
+
+def check_cuts(document: syntax.Document, schema: Schema, scope: Scope, findings: Findings) -> None:
+    """One score for ordered levels has a cut between each two, and any other member has one."""
+    is_alone = len(scope.members) == 1 and not document.all(syntax.Decision)
+    wanted = max(len(schema.levels) - 1, 1) if is_alone else 1
+    for own in (own for own in schema.written if len(own.cuts) != wanted):
+        if wanted > 1:
+            problem = (
+                f"{len(schema.levels)} levels need {counted(wanted, 'cut')}; list them, as in `}} >= 5, 12`"
+            )
+        else:
+            problem = (
+                "several cuts need an `ordered` target with one more level, one member and no logic; "
+                "otherwise write one, with a decimal point and no thousands separator"
+            )
+        findings.error(own.name.span, problem)

@@ -1,0 +1,267 @@
+"""The rule as a written spec. Solved on any labelled table, it gives the same predictions, points and risks."""
+
+from collections.abc import Iterator, Sequence
+
+from committee_dsl.common import __version__
+from committee_dsl.common.words import exact, percent, visible
+from committee_dsl.language.formatter import format_spec
+from committee_dsl.language.printer import (
+    IN_BRACES,
+    OUTSIDE,
+    lines,
+    name_text,
+    names_text,
+    objective_text,
+    quoted_text,
+)
+from committee_dsl.logic.circuit import Constant, Leaf, Select, Vote
+from committee_dsl.logic.scores import leaves_of
+from committee_dsl.output.printed.logic import gate_formulas
+from committee_dsl.output.printed.risk import in_points
+from committee_dsl.rule.card import Card
+from committee_dsl.rule.model import Model
+from committee_dsl.rule.scoring import Logistic, Shares
+from committee_dsl.terms.formulas import Formula, IsCode, Operation, leaves, opposite
+from committee_dsl.terms.notation import Binding
+from committee_dsl.terms.term import Condition, Quantity, Term
+
+_FUNCTIONS = ("log", "abs", "min", "max")
+
+
+def to_spec(model: Model) -> str:
+    conditions = {card.name: own for at, card in enumerate(model.cards) if (own := _as_condition(model, at))}
+    members = [
+        f"member {card.name} = {OUTSIDE.write(conditions[card.name]).text}"
+        if card.name in conditions
+        else _braces(card)
+        for card in model.cards
+    ]
+    # A band of a column names no feature and needs no fill, and a fixed member's condition is written out.
+    stated = [
+        (card.name, term)
+        for card in model.cards
+        for term in card.score.terms
+        if card.name in conditions or not _is_banded(term, card)
+    ]
+    by_name = [term for name, term in stated if not (name in conditions and isinstance(term, Condition))]
+    features = list(dict.fromkeys(own for term in by_name for own in term.source.derived))
+    paragraphs = [
+        lines(
+            f"# A rule as committee_dsl {__version__} saved it. Solving this spec only counts its figures."
+        ),
+        lines(_target(model), *_columns(model, [term for _, term in stated])),
+        lines(*(f"feature {name_text(own.name)} = {OUTSIDE.write(own.formula).text}" for own in features)),
+        "\n".join(map(lines, members)) if len(conditions) < len(members) else lines(*members),
+        lines(_logic(model), _risk(model)),
+        lines(*_for_readers(model, features)),
+        lines(*_aim(model)),
+    ]
+    return format_spec("\n".join(filter(None, paragraphs)))
+
+
+def _target(model: Model) -> str:
+    labels = model.labels
+    if labels.comparison:
+        classes = f"{labels.comparison[0]} {exact(labels.comparison[1])}"
+    elif labels.several:
+        classes = f"ordered {_values(labels.several)}" * labels.ordered
+    else:
+        classes = (
+            f"in ({_values(labels.positives)})" if labels.positives[1:] else f"= {_values(labels.positives)}"
+        )
+    return f"target {name_text(labels.column)} {classes}"
+
+
+def _values(texts: Sequence[str]) -> str:
+    return ", ".join(map(quoted_text, texts))
+
+
+def _columns(model: Model, terms: Sequence[Term]) -> Iterator[str]:
+    """How each is read, which another table must not decide anew."""
+    labels, used = model.labels, model.weighed_columns
+    columns = [column for column in model.inputs.columns if column.name in used]
+    if texts := [column.name for column in columns if column.kind == "text"]:
+        yield f"categorical {names_text(texts)}"
+    spelled = {labels.column: labels.missing_values} | {
+        column.name: column.missing_values for column in columns
+    }
+    for spellings in filter(None, dict.fromkeys(spelled.values())):
+        yield f"missing values {_values(spellings)} in {names_text(n for n in spelled if spelled[n] == spellings)}"
+    policies = {labels.column: "drop" * labels.drops_missing} | {
+        column.name: column.policy for column in columns
+    }
+    for policy in ("drop", "error"):
+        if names := [name for name in policies if policies[name] == policy]:
+            yield f"missing {policy} in {names_text(names)}"
+    for column in columns:
+        if column.fill is not None and any(term.reads_fill(column.name) for term in terms):
+            yield f"missing fill {exact(column.fill)} in {name_text(column.name)}"
+
+
+def _as_condition(model: Model, position: int) -> Formula | None:
+    """What follows the `=`, if the member can be written so with no change to its points or its say in the risk."""
+    score = model.sums[position]
+    if score.written or not score.votes_only or len(score.terms) != 1 or model.has_levels:
+        return None
+    [(term, weight)], [member] = score.terms.items(), score.members
+    holds, scales = weight + member.bias > 0, model.scoring.scales if model.scoring and model.risk else ()
+    names = {
+        own.name for each in model.inputs.terms if each != term for own in (each.source, *each.source.derived)
+    }
+    if (
+        holds == (member.bias > 0)
+        or (scales and scales[position])
+        or not (model.sums[1:] or weight == 1)
+        or score.name in names
+        or any(isinstance(leaf, IsCode) for leaf in leaves(term.formula))
+    ):
+        return None
+    formula = term.formula if isinstance(term, Condition) else term.on(term.source.shown)
+    return formula if holds else opposite(formula)
+
+
+def _by_bands(card: Card) -> bool:
+    score = card.score
+    return not score.written and (score.is_card or not score.has_slopes)
+
+
+def _is_banded(term: Term, card: Card) -> bool:
+    return _by_bands(card) and term.is_condition and term.source.listed.is_column
+
+
+def _braces(card: Card) -> str:
+    score = card.score
+    terms = [exact(score.base)] * bool(score.base)
+    if not _by_bands(card):
+        terms += [_term(term, points) for term, points in score.terms.items()]
+    for part in card.characteristics if _by_bands(card) else ():
+        for band, points in (*part.bands, *part.missing):
+            if band.test is not None and (points or part.edges or not part.slopes):
+                terms.append(f"{exact(float(points))} if {IN_BRACES.write(band.test).text}")
+            elif points:  # a column whose only term is its missing cells
+                terms.append(f"{exact(float(points))} if not missing({name_text(part.source.name)})")
+        terms += [_term(term, weight) for term, weight in part.slopes.items()]
+    # "At least" would move the point from which a margin is measured, unless that is whole too.
+    is_exact = score.written or all(origin.is_integer() for origin in card.origins)
+    tests = card.tests if is_exact else [(">", origin) for origin in card.origins]
+    comparison = f"{tests[0][0]} {', '.join(exact(cut) for _, cut in tests)}"
+    return (
+        f"member {score.name} {{\n{lines(*terms)}}} {comparison}"
+        if terms
+        else f"member {score.name} {{}} {comparison}"
+    )
+
+
+def _term(term: Term, points: float) -> str:
+    if isinstance(term, Condition):
+        return f"{exact(points)} if {term.name if term.of.in_place else name_text(term.name)}"
+    if term.is_condition:
+        return f"{exact(points)} if {IN_BRACES.write(term.on(term.source.shown)).text}"
+    if not term.source.in_place:
+        return f"{exact(points)} * {IN_BRACES.write(term.shown).text}"
+    is_call = isinstance(term.formula, Operation) and term.formula.operator in _FUNCTIONS
+    return f"{exact(points)} * {term.name if is_call else f'({term.name})'}"
+
+
+def _logic(model: Model) -> str:
+    logic, names = model.logic, model.labels.names
+    if model.has_levels or logic.gates == (Vote(0),):
+        return "" if len(model.sums) == 1 else f"logic {model.members[0].name}"
+    if logic.classes == 2 and not isinstance(logic.gates[-1], Select):
+        is_counted = bool(model.risk and model.scoring and model.scoring.kind == "tally")
+        return f"logic {_formulas(model, keeps_weights=is_counted)[-1]}"
+    ends = [
+        quoted_text(names[gate.decision]) if isinstance(gate, Leaf) else str(gate == Constant(True)).lower()
+        for _, gate in leaves_of(logic)
+    ]
+    return f"logic {_tree(model, ends)}"
+
+
+def _formulas(model: Model, *, keeps_weights: bool = False) -> list[str]:
+    names = [member.name for member in model.members]
+    return [own.at(Binding.OR) for own in gate_formulas(model.logic, names, keeps_weights=keeps_weights)]
+
+
+def _tree(model: Model, ends: Sequence[str]) -> str:
+    """The logic's outer `if`s, with these at their leaves."""
+    gates, formulas, left = model.logic.gates, _formulas(model), iter(ends)
+
+    def branch(position: int) -> str:
+        if isinstance(gates[position], Constant | Leaf):
+            return next(left)
+        text = ""
+        while isinstance(gate := gates[position], Select):
+            text += f"if {formulas[gate.condition]} then {branch(gate.then)}\nelse "
+            position = gate.otherwise
+        if isinstance(gate, Constant | Leaf):
+            return f"(\n{text}{next(left)}\n)"
+        return f"(\n{text}if {formulas[position]} then {next(left)}\nelse {next(left)}\n)"
+
+    if isinstance(gates[-1], Leaf):  # a class may stand only in a branch
+        return f"(\nif {model.members[0].name} then {ends[0]}\nelse {ends[0]}\n)"
+    return branch(len(gates) - 1)
+
+
+def _risk(model: Model) -> str:
+    risk, scoring = model.risk, model.scoring
+    if risk is None:
+        return ""
+    if isinstance(risk, Shares):
+        classes = [*map(quoted_text, model.labels.names)]
+        shares = (
+            ", ".join(f"{a} = {b:.12g}" for a, b in zip(classes, own, strict=True)) for own in risk.leaves
+        )
+        return f"predict risk = {_tree(model, [f'{{{own}}}' for own in shares])}"
+    if by_points := in_points(model):
+        return f"predict risk = {_lines(by_points, model.sums[0].name)}"
+    assert scoring is not None
+    if scoring.kind == "tally":
+        return f"predict risk = {_lines(risk, 'tally()' if 'tally' in (s.name for s in model.sums) else 'tally')}"
+    if scoring.kind == "leaf" or not any(scoring.scales):
+        low, high = scoring.forced or (-1.0, 1.0)
+        scores = scoring.leaves or [
+            high if gate == Constant(True) else low for _, gate in leaves_of(model.logic)
+        ]
+        ends = [f"logistic({risk.log_odds(own)[0]:.12g})  # {percent(float(risk.of(own)))}" for own in scores]
+        return f"predict risk = {_tree(model, ends)}"
+    scaled = zip(model.sums, scoring.scales, strict=True)
+    margin = ", ".join(
+        own.name if scale == 1 else f"{own.name} / {exact(scale)}" for own, scale in scaled if scale
+    )
+    forced = f" with no = {scoring.forced[0]:.12g}, yes = {scoring.forced[1]:.12g}" if scoring.forced else ""
+    return f"predict risk = {_lines(risk, f'margin({margin})')}{forced}"
+
+
+def _lines(risk: Logistic, score: str) -> str:
+    slope = f"{'-' if risk.slope < 0 else '+'} {abs(risk.slope):.12g} * {score}"
+    return ", ".join(f"logistic({intercept:.12g} {slope})" for intercept in risk.intercepts)
+
+
+def _for_readers(model: Model, features: Sequence[Quantity]) -> Iterator[str]:
+    members, known = (
+        [score.name for score in model.sums],
+        {*model.weighed_columns, *(own.name for own in features)},
+    )
+    for name, words in model.descriptions.items():
+        if name in members or name in known:
+            yield f"describe {name if name in members else name_text(name)} {quoted_text(words)}"
+    if immutable := [name for name in model.immutable if name in model.weighed_columns]:
+        yield f"immutable {names_text(immutable)}"
+
+
+def _aim(model: Model) -> Iterator[str]:
+    """What needs a column that the rule does not read, or may fail on another table, is only a comment."""
+    aim = model.aim
+    objective = objective_text(aim.objective)
+    names_classes = aim.objective.mistakes and not model.labels.several
+    is_plain = not (aim.objective.formulas or aim.objective.size or names_classes)
+    if aim.objective.kind != "accuracy" and is_plain:
+        yield objective
+    stated = [objective] * (not is_plain) + [f"weigh rows by {name_text(aim.row_weights or '')}"] * bool(
+        aim.row_weights
+    )
+    stated += [
+        text if text.startswith("weights integer") else f"require {text}"
+        for text in (check.requirement for check in model.training.requirements)
+    ]
+    yield from (f"# {visible(line)}" for line in (["The rule was made under:", *stated] if stated else []))

@@ -1,0 +1,129 @@
+"""A score as a table of points that can be added up by hand."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+from committee_dsl.rule.score import Score, on_paper
+from committee_dsl.terms.bands import Band, Bands
+from committee_dsl.terms.column import Column
+from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.formulas import Edge, IsCategory
+from committee_dsl.terms.term import Missing, OneOf, Quantity, Step, Term, term_of
+
+
+class Row(NamedTuple):
+    band: Band
+    points: Decimal  # without those of any slope
+
+
+@dataclass(frozen=True)
+class Characteristic:
+    """One source's part of a card. A cell gets the points of one row, and a number its slopes' too."""
+
+    source: Quantity
+    terms: Mapping[Term, float]  # the points are the sum of these, less `shift`
+    edges: list[Edge] | None  # between the bands; None for categories or a condition
+    bands: tuple[Row, ...]
+    missing: tuple[Row, ...]
+    slopes: Mapping[Term, float]
+    shift: Decimal
+    slopes_if_missing: Decimal  # what the slopes give the value that fills a missing cell
+
+    @classmethod
+    def of(
+        cls, source: Quantity, column: Column | None, terms: Mapping[Term, float], *, shifts: bool
+    ) -> Self:
+        """If it `shifts`, its least points are 0."""
+        bands = Bands(source, column, list(terms))
+        # A Boolean column has a band for each of its values, so its slope is in their points.
+        slopes = {t: w for t, w in terms.items() if not (t.is_condition or (column and column.boolean))}
+        every, count, steps, filled = [*bands.filled, *bands.missing], len(bands.filled), [], Decimal(0)
+        for band, values in zip(every, bands.values(every), strict=True):
+            products = {
+                term: on_paper(terms[term]) * on_paper(x) for term, x in zip(terms, values, strict=True)
+            }
+            steps.append(sum((own for term, own in products.items() if term not in slopes), Decimal(0)))
+            if band in bands.missing:
+                filled = sum((products[term] for term in slopes), Decimal(0))
+        # With a slope, a missing cell's points hold a product, which is no natural zero.
+        shift = min(steps[:count] if slopes else steps) if shifts else Decimal(0)
+        rows = tuple(Row(band, points - shift) for band, points in zip(every, steps, strict=True))
+        return cls(source, terms, bands.edges, rows[:count], rows[count:], slopes, shift, filled)
+
+    def as_fitted(self, column: Column | None) -> tuple[dict[Term, float], Decimal]:
+        """The same points in the kinds of term that a fit offers, and a constant."""
+        terms, rest = dict(self.slopes), self.bands[0 if self.edges is not None else -1].points
+        rises = [(row.band, row.points - rest) for row in self.bands]
+        if self.edges is not None:
+            rises = [(high.band, high.points - low.points) for low, high in pairwise(self.bands)]
+        for band, rise in rises:
+            if isinstance(test := band.test, IsCategory):
+                terms |= {OneOf(test.column, value, (value,)): float(rise) for value in test.values}
+            elif rise:
+                term: Term = term_of(self.source) if self.edges is None else Step(self.source, band.cell)
+                terms[term] = terms.get(term, 0) + float(rise)
+        if column and self.missing:
+            below = (rise for band, rise in rises if column.fill is not None and band.cell <= column.fill)
+            filled, codes = rest + sum(below), tuple(row.band.code for row in self.missing if row.band.code)
+            for band, points in self.missing:
+                others = () if band.code else codes
+                term = Missing(
+                    column.name, band.code or "(missing)", band.code, others, column.kind == "text"
+                )
+                terms[term] = float(points - filled)
+        return {term: weight for term, weight in terms.items() if weight}, rest + self.shift
+
+
+@dataclass(frozen=True)
+class Card:
+    score: Score
+    characteristics: tuple[Characteristic, ...]
+
+    @classmethod
+    def of(cls, score: Score, inputs: Encoding) -> Self:
+        by_source: dict[Quantity, dict[Term, float]] = {}
+        for term in score.terms if score.written else (own for own in inputs.terms if own in score.terms):
+            by_source.setdefault(term.source.listed, {})[term] = score.terms[term]
+        columns = {Quantity.of(column.name): column for column in inputs.columns}
+        shifts = not score.written and (score.is_card or not score.has_slopes)
+        parts = (Characteristic.of(s, columns.get(s), own, shifts=shifts) for s, own in by_source.items())
+        return cls(score, tuple(parts))
+
+    def as_fitted(self, inputs: Encoding) -> tuple[dict[Term, float], float]:
+        """The score's points in the kinds of term that a fit offers, and a constant."""
+        columns = {Quantity.of(column.name): column for column in inputs.columns}
+        parts = [part.as_fitted(columns.get(part.source)) for part in self.characteristics]
+        terms = {term: points for own, _ in parts for term, points in own.items()}
+        return terms, self.score.base + float(sum(constant for _, constant in parts))
+
+    @property
+    def name(self) -> str:
+        return self.score.name
+
+    @property
+    def shift(self) -> Decimal:
+        """The score's points less the card's."""
+        return sum((part.shift for part in self.characteristics), Decimal(0))
+
+    @property
+    def origins(self) -> list[float]:
+        """For each member, the card's total at which the member's own is 0."""
+        return [float(origin - self.shift) for origin in self.score.origins]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every total is."""
+        points = [row.points for part in self.characteristics for row in (*part.bands, *part.missing)]
+        has_slopes = any(part.slopes for part in self.characteristics)
+        return not has_slopes and all(own % 1 == 0 for own in (*points, on_paper(self.score.base)))
+
+    @property
+    def tests(self) -> list[tuple[str, float]]:
+        """For each member, how the card's total is compared, and with what."""
+        score = self.score
+        if score.written:
+            return [(score.relation, cut) for cut in score.cuts]
+        return [(">=", origin // 1 + 1) if self.is_whole else (">", origin) for origin in self.origins]
