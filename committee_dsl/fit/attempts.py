@@ -17,7 +17,7 @@ from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import value_key
-from committee_dsl.terms.term import OneOf, Slope
+from committee_dsl.terms.term import Missing, OneOf, Slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,11 @@ def start_from(committee: Model, posed: Posed) -> Candidate:
         weights, plane[-1] = dict(member.terms), member.bias
         if card.score.written:
             points, constant = card.as_fitted(committee.inputs)
-            weights = {term: card.score.sign * own for term, own in points.items()}
+            # It may have points for a value, or for missing cells, that these rows lack.
+            lacking = {
+                term for term in points if isinstance(term, OneOf | Missing) and term.name not in features
+            }
+            weights = {term: card.score.sign * own for term, own in points.items() if term not in lacking}
             plane[-1] += card.score.sign * (constant - card.score.base)
         if committee.has_levels and problem.members == 1:
             weights |= dict(zip(gaps(len(committee.members)), np.diff(card.score.biases), strict=True))

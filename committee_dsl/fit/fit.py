@@ -1,6 +1,7 @@
 """The whole fit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.context import FitContext, Progress
@@ -14,6 +15,7 @@ from committee_dsl.fit.risk import fit_risk
 from committee_dsl.fit.smallest import fit_smallest
 from committee_dsl.fit.written import count_written
 from committee_dsl.mip.backend import Backend
+from committee_dsl.problem.losses import Count
 from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 
@@ -29,6 +31,9 @@ def fit(
     start: Model | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> FitResult:
+    only_classes = all(member.fixed for member in spec.members)
+    if only_classes:  # rows with equal votes are merged, so the program is tiny
+        options = replace(options, method="mip", effort=None)
     with FitContext(options, backend, progress) as context:
         if spec.is_written:
             return result_of(spec, dataset, count_written(spec, dataset), context)
@@ -39,6 +44,10 @@ def fit(
             began, posed = clock.elapsed, pose_spec(spec, dataset)
             if not clock.repeatable:
                 clock.keep_back(0.05 + max(least, FINISHING_PER_POSING * (clock.elapsed - began)))
+            if only_classes:
+                counted = replace(posed, problem=replace(posed.problem, loss=Count()))
+                outcome = with_rule(run_objectives(counted, context, start), context)
+                return replace(outcome, claim=None) if outcome.fitted and spec.predicts_risk else outcome
             if posed.spec.loss != "log":
                 return with_rule(run_objectives(posed, context, start), context)
             return (fit_smallest if spec.objective.size else fit_risk)(posed, context, start)
