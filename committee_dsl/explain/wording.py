@@ -27,6 +27,9 @@ from committee_dsl.terms.term import OneOf, Quantity, Slope, Term
 
 Wording = tuple[list[tuple[Formula, str]], str]  # the cases, and the words where none holds
 
+# Pushes that are equal on paper differ in their last bits, and differently in each database. So each source's
+# scale is this much larger than that of the one before it.
+_TIE_BREAK = 1e-10
 _FEW_VALUES = 12  # of a column with more, only those that the rule mentions are named
 
 
@@ -43,6 +46,7 @@ def reason_sources(committee: Model) -> tuple[Source, ...]:
             if own := {term: member.terms[term] for term in terms if term in member.terms}:
                 is_one_test = len(member.terms) == 1 and all(term.is_condition for term in own)
                 scale = abs(*own.values()) if is_one_test else (scales and scales[at]) or 1.0
+                scale = float(f"{scale * (1 + len(sources) * _TIE_BREAK):.14g}")
                 points.append(
                     Points(at, own, sum(w * committee.typical[term] for term, w in own.items()), scale)
                 )

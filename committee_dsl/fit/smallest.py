@@ -1,7 +1,7 @@
-"""`predict risk` with a size: a fit by likelihood at each size, from the smallest up, until one is good enough."""
+"""`predict risk` with a size: fits by likelihood at several sizes, of which the smallest good one wins."""
 
 from dataclasses import replace
-from math import ceil, log
+from math import inf, log2
 
 from committee_dsl.engines.context import FitContext
 from committee_dsl.fit.checks import size_in
@@ -10,44 +10,34 @@ from committee_dsl.fit.posing import Posed, pose_spec
 from committee_dsl.fit.risk import fit_risk
 from committee_dsl.rule.model import Model
 
-SHARE_OF_LARGEST = 0.4
-GROWTH = 1.3  # between the sizes that are tried first; those between two of them are then bisected
+SHARE_OF_LARGEST = 0.3
 
 
 def fit_smallest(posed: Posed, context: FitContext, start: Model | None) -> FitOutcome:
-    """Size first: the smallest at which some cut meets the requirements. Second: one as good by the objective too."""
+    """Size first: some cut must meet the requirements. Size second: it must be as good by the objective, too."""
     spec, clock, unit = posed.spec, context.clock, posed.spec.objective.size or ""
     with clock.only_share(SHARE_OF_LARGEST):
         largest = best = fit_risk(posed, context, start)
-
-    def size_of(outcome: FitOutcome) -> int:
-        return size_in(unit, outcome.fitted.rule.sums) if outcome.fitted else len(spec.members)
-
-    def tried(smaller: Posed, fits_left: float) -> FitOutcome | None:
-        with clock.only_share(1 / max(fits_left, 1)):
-            outcome = fit_risk(smaller, context, None, may_steer=False)
-        if outcome.fitted is None or spec.objective.size_first or largest.fitted is None:
-            return outcome if outcome.fitted else None
-        return outcome if outcome.fitted.cost <= largest.fitted.cost * (1 + 1e-12) else None
-
-    if unit == "members":
-        for done, smaller in enumerate(spec.smaller):
-            if context.before(float("inf")) and (
-                found := tried(pose_spec(smaller, posed.dataset), len(spec.smaller) - done)
-            ):
-                best = found
-                break
-    elif largest.fitted:
-        failed = posed.size_of_fixed(unit) - 1
-        while failed + 1 < (reached := size_of(best)) and context.before(float("inf")):
-            size = max(failed + 1, min(ceil(failed * GROWTH), (failed + reached) // 2))
-            if found := tried(posed.within(size), 1 + log(reached / max(size, 1), GROWTH)):
-                best = found
-            else:
-                failed = size
+    most = inf if spec.objective.size_first or not largest.fitted else largest.fitted.cost * (1 + 1e-12)
+    smaller = {len(each.members): each for each in spec.smaller}
+    reached = size_in(unit, largest.fitted.rule.sums) if largest.fitted else len(spec.members) * bool(smaller)
+    untried, failed = [*smaller] or [*range(posed.size_of_fixed(unit), reached)], 0
+    while (untried := [size for size in untried if size < reached]) and context.before(inf):
+        # Bisection on a log scale. A size can do worse than a smaller one, so any time left goes to the rest.
+        likely = [size for size in untried if size > failed] or untried[-1:]
+        size = min(likely, key=lambda size: abs(size**2 - likely[0] * likely[-1]))
+        untried.remove(size)
+        with clock.only_share(1 / (1 + log2(len(likely) + 1))):
+            own = pose_spec(smaller[size], posed.dataset) if smaller else posed.within(size)
+            outcome = fit_risk(own, context, None, may_steer=False)
+        if outcome.fitted and outcome.fitted.cost <= most:
+            best, reached = outcome, size_in(unit, outcome.fitted.rule.sums)
+        else:
+            failed = max(failed, size)
     if best.fitted is None:
         return best
     aim = "meets the requirements" if spec.objective.size_first else "is as good by the objective"
     note = f"No fit by likelihood with fewer {unit} was found that {aim}."
-    claim = NOTHING_PROVEN if spec.objective.size_first else largest.claim
-    return replace(best, claim=claim, notes=[*best.notes, note])
+    return replace(
+        best, claim=NOTHING_PROVEN if spec.objective.size_first else largest.claim, notes=[*best.notes, note]
+    )

@@ -173,8 +173,6 @@ def _check_missing_rules(statements: list[MissingTreatment], findings: Findings)
             advice = did_you_mean(word.text, known) or f"after `missing` comes {listed(known, 'or')}"
             findings.error(word.span, f"unknown rule {quoted(word.text)} for missing cells; {advice}")
             continue
-        if rule == "fill" and statement.fill is None:
-            findings.error(word.span, "say what fills the cell, as in `missing fill 35 in age`")
         fill = finite(statement.fill, findings) if statement.fill else None
         rules.append(MissingRule(policy, mentions(statement.columns), rule == "indicator", fill))
         said = rule if fill is None else f"fill {exact(fill)}"

@@ -137,6 +137,10 @@ def _advice(raw: RawStatement, position: int, accepted: set[str], source: Source
         return "write a decimal point and no thousands separator, as in 0.5 or 1500"
     if raw.holds_terms and "IF" in accepted and "OR" not in accepted and token.type in ("COMPARE", "IN"):
         return "a term starts with its points, as in `1 if age < 30`"
+    if raw.holds_terms and "IF" in accepted and previous.type == "NUMBER" and is_word(token):
+        return f"write `{shortened(previous)} if` before a condition, or `{shortened(previous)} *` before a column"
+    if (raw.keyword, position, keyword(previous)) == ("missing", 2, "fill"):
+        return "say what fills the cell, as in `missing fill 35 in age`"
     if raw.holds_expression and position > 2 - raw.holds_logic:
         advice = None if raw.holds_logic else _formula_advice(raw, position, accepted)
         return advice or _expression_advice(previous, token, accepted)
