@@ -22,7 +22,7 @@ def terms(result):
 
 def test_a_size_first_gives_the_smallest_card_at_which_some_cut_meets_the_requirements():
     asked = CARD + "require recall >= 0.8; require specificity >= 0.68\n"
-    smallest = cmt.solve(asked + "minimize terms", PIMA, **QUICK)
+    smallest = cmt.solve(asked + "minimize terms", PIMA, effort=0.5, threads=1)
     assert (smallest.loss, smallest.loss_unit) == (terms(smallest), "terms")
     assert all(check.holds for check in smallest.requirements)
     assert smallest.risk.roc_auc > 0.75

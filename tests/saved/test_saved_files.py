@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +13,7 @@ from tests.problems import DATA
 
 MODELS = sorted(Path(__file__).parent.glob("format-*/*.json"))
 FIRST = Path(__file__).parent / "format-1"
+LATER = sorted({path.parent for path in MODELS} - {FIRST})
 EXPECTED = json.loads((FIRST / "pickles.expected").read_text(encoding="utf-8"))
 PIMA = pl.read_csv(DATA / "pima.csv")
 
@@ -82,3 +84,40 @@ def test_a_pickled_classifier_predicts_as_it_did_and_fits_again():
         assert classifier.decision_function(x.head(40)) == pytest.approx(expected["decision_function"])
         assert classifier.spec == cmt.parse(classifier.spec.text)
     assert all(check.holds for check in classifier.fit(x, y).result_.requirements)
+
+
+@pytest.mark.parametrize("folder", LATER, ids=lambda folder: folder.name)
+def test_every_kind_of_report_opens_whole(folder):
+    expected = json.loads((folder / "reports.expected").read_text(encoding="utf-8"))
+    old = pickle.loads((folder / "reports.pickle").read_bytes())
+    assert [member.weights for member in old.pop("members")] == expected.pop("members")
+    for objects in (old, pickle.loads(pickle.dumps(old))):
+        for name, report in expected.items():
+            assert is_within(report, json.loads(json.dumps(objects[name].to_json()))), name
+            assert str(objects[name])
+        assert objects["spec"] == cmt.parse(objects["result"].committee.spec_text)
+        assert objects["labels"] == objects["result"].committee.labels
+        assert objects["options"] == cmt.ReadOptions(separator=";")
+
+
+@pytest.mark.parametrize(
+    "path", MODELS[len([*FIRST.glob("*.json")]) :], ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_saved_model_prints_and_explains_as_it_did(path):
+    expected = json.loads((path.parent / "explained.expected").read_text(encoding="utf-8"))[path.stem]
+    committee, rows = (
+        cmt.Committee.load(path),
+        pl.read_csv(path.with_suffix(".csv"), infer_schema=False).head(8),
+    )
+    with warnings.catch_warnings(action="ignore"):
+        columns = committee.predictions(rows, explain=True, flip=True)
+    assert {"rule": str(committee), "reasons": [*columns["reasons"]], "flip": [*columns["flip"]]} == expected
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_an_upgraded_model_is_saved_whole(path, tmp_path):
+    committee = cmt.Committee.load(path)
+    committee.save(tmp_path / "model.json")
+    assert cmt.Committee.load(tmp_path / "model.json") == committee
+    members = [json.loads(own.read_bytes())["members"] for own in (path, tmp_path / "model.json")]
+    assert is_within(*members)
