@@ -1,6 +1,7 @@
 """Turns a model file of format 1 or 2 into one of format 3. No other code knows of those formats."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -64,7 +65,7 @@ def _formula(value: Any) -> Formula:
         case ["column" | "missing" as kind, str(column)]:
             return Cell(column) if kind == "column" else IsMissing(column)
         case ["code" | "is" as kind, str(column), str(text)]:
-            return IsCode(column, text) if kind == "code" else IsCategory(column, (text,))
+            return IsCode(column, text) if kind == "code" else IsCategory(column, _spellings([text]))
         case [str(operator), *others]:
             match operator, operands := tuple(map(_formula, others)):
                 case "or", (IsCategory(column, some), IsCategory(other, more)) if column == other:
@@ -91,16 +92,19 @@ def _term(feature: Document) -> Term:
 
 
 def _column(old: Document) -> Document:
+    fill = old.get("fill") if old["missing"] == "median" else None
+    return old | {"policy": old["missing"], "fill": fill, "categories": _spellings(old.get("categories", ()))}
+
+
+def _spellings(categories: Sequence[str]) -> tuple[str, ...]:
     """Version 0.1 took NumPy's text of a duration for a category, and all the digits of a float32."""
-    aliases, categories = [], old.get("categories", ())
+    spellings = list(categories)
     for value in categories:
         if duration := re.fullmatch(r"(-?\d{1,18}) n\w*", value):
-            aliases.append((as_text(pl.Series([int(duration[1])], dtype=pl.Duration("ns")))[0], value))
+            spellings.extend(as_text(pl.Series([int(duration[1])], dtype=pl.Duration("ns"))))
         elif re.fullmatch(r"-?\d{1,30}\.\d{8,}", value) and float(np.float32(value)) == float(value):
-            aliases.append((as_text(pl.Series([float(str(np.float32(value)))]))[0], value))
-    fill = old.get("fill") if old["missing"] == "median" else None
-    aliases = [pair for pair in aliases if pair[0] not in categories]
-    return old | {"policy": old["missing"], "fill": fill, "aliases": aliases}
+            spellings.extend(as_text(pl.Series([float(str(np.float32(value)))])))
+    return tuple(dict.fromkeys(spellings))
 
 
 def _score_of_levels(old: Document) -> str | None:

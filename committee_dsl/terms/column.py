@@ -15,7 +15,6 @@ from committee_dsl.tables.measures import read_booleans, read_seconds
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_NUMBER, MISSING_TEXT
 from committee_dsl.tables.numbers import parse_numbers, read_numbers
-from committee_dsl.tables.series import as_text
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.term import MissingPolicy
 
@@ -33,7 +32,6 @@ class Column(Struct, frozen=True, dict=True, omit_defaults=True):
     categories: tuple[str, ...] = ()  # the values seen in training, pooled ones too
     boolean: bool = False  # a column of numbers in which true is 1 and false is 0
     unit: Literal["seconds"] | None = None  # of a column of durations
-    aliases: tuple[tuple[str, str], ...] = ()  # another spelling of a category, and that category
 
     @property
     def spellings(self) -> tuple[str, ...]:
@@ -66,10 +64,7 @@ class Column(Struct, frozen=True, dict=True, omit_defaults=True):
         if self.kind == "number":
             read = read_booleans if self.boolean else read_seconds if self.unit else read_numbers
             return read(table, name, self.missing_values)
-        cells = (
-            as_text(table.column(name)).replace(dict(self.aliases)) if self.aliases else table.column(name)
-        )
-        return read_categories(cells, self.spellings)
+        return read_categories(table.column(name), self.spellings)
 
     def coded_rows(self, table: Table) -> dict[str, Bools]:
         """The rows that hold each of its codes."""

@@ -18,6 +18,7 @@ from committee_dsl.encoding.dataset import prepare
 from committee_dsl.errors import DataError
 from committee_dsl.fit.attempts import start_from
 from committee_dsl.fit.posing import pose_spec
+from committee_dsl.output.export.spec import to_spec
 from committee_dsl.rule.file import from_document
 from committee_dsl.tables.read import read_table
 from tests.data.tables import features, prepared, saved, table_of, with_classes
@@ -123,8 +124,12 @@ def test_saved_models_replay_the_categories_that_they_were_fitted_with(categorie
     old = json.loads((Path(__file__).parents[1] / "saved/format-1/seniority.json").read_bytes())
     old["encoding"] = {"columns": [column], "features": [feature]}
     old["members"] = [member | {"weights": {"x=second": 1}} for member in old["members"]]
-    encoded = from_document(old, "old.json").inputs.apply(table_of({"x": cells}))
+    model = from_document(old, "old.json")
+    encoded = model.inputs.apply(table_of({"x": cells}))
     assert (encoded.x.tolist(), encoded.warnings) == ([[0], [1]], [])
+    rows = {"x": cells, model.labels.column: [*model.labels.values]}
+    written = cmt.solve(to_spec(model), rows).committee
+    assert written.scores(rows).tolist() == cmt.Committee.of(model).scores(rows).tolist()
 
 
 @pytest.mark.parametrize(
