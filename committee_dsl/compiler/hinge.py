@@ -12,7 +12,7 @@ import numpy as np
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.compiler.lowered import Lowered, StartBuilder, check_size
 from committee_dsl.compiler.planes import Planes
-from committee_dsl.compiler.tight import as_asked, lower_totals
+from committee_dsl.compiler.tight import as_asked, lower_totals, margin_of
 from committee_dsl.mip.builder import Linear
 from committee_dsl.problem.losses import CAP, Hinge
 from committee_dsl.problem.problem import Problem
@@ -30,31 +30,37 @@ def lower_hinge(problem: Problem) -> Lowered:
         goals = [
             (goal.accepted, np.bincount(goal.rows, goal.costs[0], len(problem.x))) for goal in problem.goals
         ]
-    # Planes that shrink to nothing keep their votes and cost each row 1, so no better committee spends more.
-    reach = sum(stake.sum() for _, stake in goals) / price
-    spans = reach * np.abs(problem.z[:, :-1]).max(axis=1, initial=0)
-    bias_reach = float(spans.max()) + CAP
-    planes = Planes(builder, problem, reach, bias_reach)
+    is_whole = problem.restrictions.integral.any()
+    if is_whole:  # the weights have their range, and a bias gains nothing once every score is past 1
+        planes = Planes(builder, problem, 0, 0)
+        largest = np.maximum(-planes.lower, planes.upper)[problem.fitted]
+        reach, big_m = largest[:, :-1], (np.abs(problem.z) @ largest.T).max(axis=1, initial=0) + 1
+    else:
+        # Planes that shrink to nothing keep their votes and cost each row 1, so no better committee spends more.
+        reach = sum(stake.sum() for _, stake in goals) / price
+        spans = reach * np.abs(problem.z[:, :-1]).max(axis=1, initial=0)
+        bias_reach = float(spans.max()) + CAP
+        planes, big_m = Planes(builder, problem, reach, bias_reach), spans + bias_reach + 1
     planes.break_symmetry()
 
     weights = Linear.of(planes.variables[problem.fitted, :-1])
     sizes = Linear.of(builder.variables("size", weights.shape, 0, reach))
     builder.rows("size_up", sizes - weights, lower=0)
     builder.rows("size_down", sizes + weights, lower=0)
-    big_m = spans + bias_reach + 1
     loss = (
         Linear.total(_hinges(builder, problem, planes, *goal, big_m) for goal in goals)
         + (sizes * price).summed()
     )
-    loss += problem.costs.least * (problem.logic.classes > 2)
+    loss += problem.loss.offset(problem)
     if problem.limits:
         lower_totals(builder, problem, planes)  # the limits count rows, as they do without `regularize`
 
     why = ""
-    if problem.limits:
+    if problem.limits and margin_of(problem):
         why = "That proves nothing here: its requirements shut out every committee with a row near a plane."
     elif big_m.max() > LARGEST_SAFE_M:
-        why = "That proves nothing here: so weak a penalty needs a big-M beyond the solver's precision."
+        cause = "whole weights on such large values need" if is_whole else "so weak a penalty needs"
+        why = f"That proves nothing here: {cause} a big-M beyond the solver's precision."
     return Lowered(builder.minimise(loss), None if why else 0.0, planes.decode, why_no_bound=why)
 
 

@@ -38,7 +38,7 @@ def lower_tight(problem: Problem, objective: Objective = lambda _, loss: loss) -
         )
         return builder.start(planes.in_order(Candidate(scaled, candidate.choices)))
 
-    return Lowered(program, float(_thresholds(problem)[2].max()), planes.decode, encode)
+    return Lowered(program, margin_of(problem), planes.decode, encode)
 
 
 def lower_totals(builder: StartBuilder, problem: Problem, planes: Planes) -> Linear:
@@ -59,6 +59,11 @@ def as_asked(accepted: Bools) -> tuple[Bools, bool, str]:
     if len(accepted) == 2:  # its gates keep their own meaning
         return np.array([False, True]), bool(accepted[1]), "pos" if accepted[1] else "neg"
     return accepted, True, "class" + "_".join(map(str, np.flatnonzero(accepted) + 1))
+
+
+def margin_of(problem: Problem) -> float:
+    """A row this near a plane counts as wrong."""
+    return float(_thresholds(problem)[2].max())
 
 
 def _thresholds(problem: Problem) -> Floats:

@@ -19,6 +19,7 @@ from committee_dsl.engines.stage import Stage
 from committee_dsl.engines.whitening import whitened
 from committee_dsl.errors import CommitteeError
 from committee_dsl.mip.backend import Outcome, Settings
+from committee_dsl.problem.losses import Hinge
 from committee_dsl.problem.margin_check import has_thin_direction
 from committee_dsl.problem.problem import Problem
 
@@ -163,8 +164,11 @@ class BackendStage(Stage):
                 self.ledger.withdraw(self.name)
                 return
             closed = bound is not None and 0 <= recount.loss - bound <= 2 * tolerance
-            # On a grid the ledger rounds the bound up. A regularised loss has no least step to do so with.
-            has_least_step = problem.loss.counts_rows and 100 * tolerance < problem.costs.smallest
+            # On a grid the ledger rounds the bound up. A hinge loss of real weights has no least step.
+            is_discrete = problem.loss.counts_rows or (
+                isinstance(problem.loss, Hinge) and problem.restrictions.integral.any()
+            )
+            has_least_step = is_discrete and 100 * tolerance < problem.costs.smallest
             if closed and has_least_step and not problem.loss_grid:
                 bound = recount.loss
         if lowered.margin is None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from committee_dsl.common.arrays import Floats
+from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.logic.scores import signed_margins
 from committee_dsl.problem.calibration import calibrate, log_loss
 from committee_dsl.problem.problem import Candidate, Loss, Problem
@@ -34,17 +34,26 @@ class Hinge(Loss):
     counts_rows = False
 
     def value(self, problem: Problem, candidate: Candidate) -> float:
-        scores, diagram = _movable_scores(problem, candidate), problem.diagram.resolved(candidate.choices)
-        if problem.logic.classes == 2:
-            margins, (if_negative, if_positive) = signed_margins(*diagram, scores), problem.costs.table
-            hinges = (
-                if_negative * (1 - margins).clip(0, CAP) + if_positive * (1 + margins).clip(0, CAP)
-            ).sum()
-        else:  # each goal has a margin of its own, against the classes that it does not accept
-            rows, accepted, costs = problem.goals_by_row
-            margins = signed_margins(*diagram, [own[rows] for own in scores], accepted)
-            hinges = problem.costs.least + (costs[0] * (1 - margins).clip(0, CAP)).sum()
+        _, costs, margins = self.margins(problem, movable_scores(problem, candidate), candidate.choices)
+        hinges = (costs * (1 - margins).clip(0, CAP)).sum() + self.offset(problem)
         return float(hinges + self.price(problem) * np.abs(candidate.planes[problem.fitted, :-1]).sum())
+
+    def margins(
+        self, problem: Problem, scores: list[Floats], choices: tuple[int, ...]
+    ) -> tuple[Ints, Floats, Floats]:
+        """The row, the cost and the margin of each hinge."""
+        diagram = problem.diagram.resolved(choices)
+        if problem.logic.classes == 2:
+            margins = signed_margins(*diagram, scores)
+            rows = np.tile(np.arange(len(margins)), 2)
+            return rows, problem.costs.table.ravel(), np.append(margins, -margins)
+        # Each goal has a margin of its own, against the classes that it does not accept.
+        rows, accepted, costs = problem.goals_by_row
+        return rows, costs[0], signed_margins(*diagram, [own[rows] for own in scores], accepted)
+
+    def offset(self, problem: Problem) -> float:
+        """Goals leave out each row's least cost."""
+        return problem.costs.least if problem.logic.classes > 2 else 0.0
 
     def unit(self, counted: str) -> str:
         return "regularised loss"
@@ -106,10 +115,10 @@ def mean_cost(problem: Problem) -> float:
 
 def margins_of(problem: Problem, candidate: Candidate) -> Floats:
     """How far every score must be free to move before a row's decision can change; below 0 where it is negative."""
-    return signed_margins(*problem.diagram.resolved(candidate.choices), _movable_scores(problem, candidate))
+    return signed_margins(*problem.diagram.resolved(candidate.choices), movable_scores(problem, candidate))
 
 
-def _movable_scores(problem: Problem, candidate: Candidate) -> list[Floats]:
+def movable_scores(problem: Problem, candidate: Candidate) -> list[Floats]:
     """The vote of a fixed member or a condition cannot move, so its score is infinite."""
     scores = list(problem.scores(candidate.planes))
     for member in (*problem.fixed_planes, *problem.restrictions.conditions):

@@ -1,6 +1,7 @@
 """Whole-number weights: round a plane at the best scale, then anneal from neighbour to neighbour.
 
-Every trial takes the best whole bias, which one histogram of the scores gives.
+Every trial takes the best whole bias, which one histogram of the scores gives. With the other members held, a
+row's cost is a step in this member's score, and its hinge is a ramp, so the histogram serves both losses.
 """
 
 from dataclasses import replace
@@ -13,14 +14,28 @@ from committee_dsl.engines.kernels import kernel, step
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.engines.search.rows import scaled_totals
 from committee_dsl.engines.search.walk import STRICT, energy, uniform
-from committee_dsl.problem.problem import TIE
+from committee_dsl.problem.losses import CAP, Hinge, movable_scores
+from committee_dsl.problem.problem import TIE, Candidate, Problem
 
 BUCKETS = 128
 SCALES = 24
 
 
+class Ramps(NamedTuple):
+    """The hinge loss as a function of one member's scores. A loss that counts rows has no ramps and no penalty."""
+
+    rows: Ints
+    starts: Floats  # the scores between which a hinge changes
+    ends: Floats
+    slopes: Floats  # what a unit of score saves there
+    penalty: float  # on a unit of weight
+
+
+NO_RAMPS = Ramps(np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0), np.zeros(0), 0.0)
+
+
 class Lattice(NamedTuple):
-    """One member's part of the problem, on the rows where its vote decides."""
+    """One member's part of the problem, on the rows where its score matters."""
 
     columns: Floats  # feature, row
     stakes: Floats  # total, row: what a yes vote saves
@@ -28,6 +43,12 @@ class Lattice(NamedTuple):
     caps: Floats
     low: Floats  # by feature
     high: Floats
+    ramps: Ramps
+
+
+@step
+def _first_bucket_above(level: float, score: float, width: float) -> int:
+    return int(min(max(np.floor((level - score) / width) + 1 + BUCKETS // 2, 0.0), BUCKETS))
 
 
 @step
@@ -41,10 +62,17 @@ def _best_bias(
         for bucket in range(BUCKETS + 1):
             bins[bucket, total] = 0
     for i in range(len(scores)):
-        first_yes = np.floor((TIE - scores[i] - near) / width) + 1 + BUCKETS // 2
-        bucket = int(min(max(first_yes, 0.0), BUCKETS))
+        bucket = _first_bucket_above(TIE, scores[i] + near, width)
         for total in range(count):
             bins[bucket, total] += lattice.stakes[total, i]
+    ramps = lattice.ramps
+    for i in range(len(ramps.rows)):
+        score, reached = scores[ramps.rows[i]] + near, ramps.starts[i]
+        bucket = _first_bucket_above(reached, score, width)
+        while bucket < BUCKETS and reached < ramps.ends[i]:
+            level = min(score + width * (bucket - BUCKETS // 2), ramps.ends[i])
+            bins[bucket, 0] += ramps.slopes[i] * (level - reached)
+            reached, bucket = level, bucket + 1
     least, bias = 1e300, near
     for bucket in range(BUCKETS):
         for total in range(count):
@@ -72,13 +100,17 @@ def _search_bias(
 
 
 @step
-def _score(lattice: Lattice, plane: Floats, scores: Floats) -> None:
+def _score(lattice: Lattice, plane: Floats, scores: Floats) -> float:
+    """Write the scores, without the bias. Returns the penalty on the weights."""
+    size = 0.0
     for i in range(len(scores)):
         scores[i] = 0
     for j in range(len(lattice.columns)):
         if plane[j] != 0:
+            size += abs(plane[j])
             for i in range(len(scores)):
                 scores[i] += plane[j] * lattice.columns[j, i]
+    return lattice.ramps.penalty * size
 
 
 @kernel
@@ -110,17 +142,17 @@ def improve(
             )
             if uniform(random) < 0.5:
                 break
-        _score(lattice, trial, scores)
+        penalty = _score(lattice, trial, scores)
         here, trial[-1] = _search_bias(lattice, scores, trial[-1], price, bins)
         cooled = temperature * (1 - move / moves) if move >= 0 else 0.0
-        if here <= current - cooled * np.log(1 - uniform(random)):
-            current = here
+        if here + penalty <= current - cooled * np.log(1 - uniform(random)):
+            current = here + penalty
             for j in range(features + 1):
                 plane[j] = trial[j]
         if len(lattice.caps) > 1:
             here, trial[-1] = _search_bias(lattice, scores, trial[-1], STRICT, bins)
-        if here < least:
-            least = here
+        if here + penalty < least:
+            least = here + penalty
             for j in range(features + 1):
                 best[j] = trial[j]
     return best, least
@@ -135,12 +167,12 @@ def on_lattice(
     planes, (low, high) = problem.with_fixed(individual.planes), problem.restrictions.ends(0)
     rounds = 1 if len(problem.fitted) == 1 else 3
     for member in np.concatenate([random.permutation(problem.fitted) for _ in range(rounds)]):
-        votes = problem.votes(replace(individual.candidate, planes=planes))
-        if_all_no, savings = problem.savings(votes, individual.choices, member)
-        rows, used = (
-            np.flatnonzero(savings.any(axis=0)),
-            np.flatnonzero(signs.up[member] | signs.down[member]),
-        )
+        candidate, ramps = Candidate(planes, individual.choices), NO_RAMPS
+        if_all_no, savings = problem.savings(problem.votes(candidate), individual.choices, member)
+        if isinstance(problem.loss, Hinge):
+            (if_all_no[0], ramps), savings[0] = _ramps(problem, problem.loss, candidate, member), 0
+        rows = np.union1d(np.flatnonzero(savings.any(axis=0)), ramps.rows)
+        used = np.flatnonzero(signs.up[member] | signs.down[member])
         lattice = Lattice(
             np.ascontiguousarray(problem.z[rows][:, used].T),
             np.ascontiguousarray(savings[:, rows] / units[:, None]),
@@ -148,6 +180,7 @@ def on_lattice(
             caps,
             np.where(signs.down[member, used], low[member, used], 0.0),
             np.where(signs.up[member, used], high[member, used], 0.0),
+            ramps._replace(rows=rows.searchsorted(ramps.rows)),
         )
         place: Ints = np.append(used, -1)
         starts, seed = (
@@ -160,8 +193,31 @@ def on_lattice(
         )
         planes[member] = 0
         planes[member, place] = best
-        context.add_work(3e-4 + (moves // rounds + SCALES) * (len(rows) + 100) * (len(used) + 40) * 2e-10)
+        per_trial = (len(rows) + 100) * (len(used) + 40) + 60 * len(ramps.rows)
+        context.add_work(3e-4 + (moves // rounds + SCALES) * per_trial * 2e-10)
     return replace(individual, planes=planes, energy=least)
+
+
+def _ramps(problem: Problem, loss: Hinge, candidate: Candidate, member: int) -> tuple[float, Ramps]:
+    """The loss if the member has no weights and a bias far below 0, and its ramps, which count in typical rows."""
+    planes, scores = candidate.planes, movable_scores(problem, candidate)
+    for other in np.flatnonzero(
+        (planes != planes.round()).any(axis=1)
+    ):  # it has no scale until it is rounded
+        scores[other] = np.where(scores[other] > 0, np.inf, -np.inf)
+    ends = []
+    for extreme in (-np.inf, np.inf):
+        scores[member] = np.full(len(problem.x), extreme)
+        rows, costs, margins = loss.margins(problem, scores, candidate.choices)
+        ends.append(margins.clip(1 - CAP, 1))
+    # A margin is the score, or its opposite, held between its values at the two extremes.
+    if_no, if_yes = ends
+    sign, price, unit = np.sign(if_yes - if_no), loss.price(problem), problem.costs.typical
+    changes = sign * costs != 0
+    starts, stops, slopes = (sign * [if_no, if_yes, costs / unit]).compress(changes, axis=1)
+    penalty = price * np.abs(planes[[k for k in problem.fitted if k != member], :-1]).sum()
+    if_all_no = (costs * (1 - if_no)).sum() + loss.offset(problem) + penalty
+    return float(if_all_no), Ramps(rows[changes], starts, stops, slopes, price / unit)
 
 
 def _roundings(plane: Floats, lattice: Lattice, random: np.random.Generator) -> Floats:

@@ -13,6 +13,7 @@ from committee_dsl.engines.search.multipliers import DualAscent
 from committee_dsl.engines.search.smooth import Descent
 from committee_dsl.engines.search.supports import widened, within_budgets
 from committee_dsl.engines.search.walk import CAPACITY, MAX_AXES
+from committee_dsl.problem.problem import Problem
 
 JUDGING_BLOCKS = 128  # starts are compared on this many blocks of rows
 ASCENT_STEPS = 16
@@ -192,3 +193,12 @@ class CountMoves:
 
 
 Moves = Callable[[SearchContext, np.random.Generator, float], CountMoves]
+
+
+def weight_moves_for(problem: Problem) -> Moves:
+    """The moves that fit the weights of given terms. A walk among whole numbers takes either loss."""
+    if problem.loss.counts_rows or problem.restrictions.integral.any():
+        return CountMoves
+    from committee_dsl.engines.search.hinge_moves import HingeMoves
+
+    return HingeMoves

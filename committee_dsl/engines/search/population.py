@@ -10,7 +10,7 @@ import numpy as np
 
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.moves import CountMoves, Moves
+from committee_dsl.engines.search.moves import Moves, weight_moves_for
 from committee_dsl.problem.losses import LogLoss
 from committee_dsl.problem.problem import Candidate, Problem
 
@@ -34,11 +34,7 @@ def moves_for(problem: Problem) -> Moves:
         from committee_dsl.engines.search.term_moves import CardMoves
 
         return CardMoves
-    if not problem.loss.counts_rows:
-        from committee_dsl.engines.search.hinge_moves import HingeMoves
-
-        return HingeMoves
-    return CountMoves
+    return weight_moves_for(problem)
 
 
 class TaskResult(NamedTuple):

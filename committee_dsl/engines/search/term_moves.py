@@ -8,8 +8,7 @@ import numpy as np
 from committee_dsl.common.arrays import Floats
 from committee_dsl.engines.search.choices import random_choices, with_flipped_choice
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.hinge_moves import HingeMoves
-from committee_dsl.engines.search.moves import CountMoves
+from committee_dsl.engines.search.moves import CountMoves, weight_moves_for
 from committee_dsl.engines.search.multipliers import DualAscent, equal_multipliers
 from committee_dsl.engines.search.stepwise import Stepwise, in_whole_points
 from committee_dsl.engines.search.terms import BIAS, Regression, TermData, Terms
@@ -170,9 +169,7 @@ class CardMoves(RiskMoves):
             terms = self._with_a_blind_swap(regression, terms)
         small = subproblem(self.problem, regression.candidate(terms), regression.support(terms))
         context = SearchContext(small.problem, self.context.stop)
-        moves = (CountMoves if self.problem.loss.counts_rows else HingeMoves)(
-            context, self.random, min(self.depth, 3)
-        )
+        moves = weight_moves_for(self.problem)(context, self.random, min(self.depth, 3))
         start = Individual(
             small.start.planes, small.start.choices, small.problem.restrictions.allowed, self._price
         )
