@@ -11,11 +11,12 @@ from committee_dsl.logic.circuit import Logic
 from committee_dsl.logic.scores import leaf_numbers, leaves_of
 from committee_dsl.problem.cutoffs import roundest
 from committee_dsl.problem.limits import Pricing
+from committee_dsl.problem.multipliers import DualAscent, lagrangian
 from committee_dsl.rule.scoring import ClassRisk
 from committee_dsl.spec import Objective
 from committee_dsl.spec.requirements import MetricBound
 
-PRICE_ROUNDS = 25
+ASCENT_STEPS = 25
 
 
 def risk_by_leaf(logic: Logic, totals: Floats, rows: LabelledRows) -> ClassRisk:
@@ -50,17 +51,16 @@ def best_cuts(
     pricing = Pricing(rows, lambda own: np.bincount(place, own).astype(float))
     costs, limits = pricing.costs(objective), pricing.limits(bounds)
     tables = np.array([costs.table, *(limit.costs.table for limit in limits)])
-    caps, prices, tried = np.array([limit.cap for limit in limits]), np.zeros(len(limits)), []
+    caps, tried = np.array([limit.cap for limit in limits]), []
+    ascent = DualAscent(limits, np.zeros(len(limits)), stride=0.5)
     unit = costs.table.mean() / pricing.class_weights.mean() or 1
     # A total is what the lowest level costs all rows, plus for each cut what passing it costs the rows above.
     passing = np.pad(np.diff(tables, axis=1)[:, :, ::-1].cumsum(axis=2)[:, :, ::-1], ((0, 0), (0, 0), (0, 1)))
     lowest = tables[:, 0].sum(axis=1)
-    for done in range(PRICE_ROUNDS if limits else 1):
-        firsts = _cheapest(np.einsum("t,tdi->di", [1 / unit, *prices], tables))
-        over = (lowest + passing[:, range(len(firsts)), firsts].sum(axis=1))[1:] > caps
+    for _ in range(ASCENT_STEPS if limits else 1):
+        firsts = _cheapest(lagrangian(tables, ascent.multipliers, unit))
         tried.append(_one_at_a_time(firsts, lowest, passing, caps))
-        factor = 1 + 0.85**done
-        prices = np.where(over, np.maximum(prices * factor, 0.1), prices / factor)
+        ascent.update(firsts.searchsorted(np.arange(len(values)), side="right"))
     edges = np.concatenate([[values[0] - 2], values, [values[-1] + 2]])
     gaps = ((edges[first], edges[first + 1]) for first in min(tried)[2])
     return [
@@ -76,7 +76,7 @@ def best_cuts(
 def _one_at_a_time(
     firsts: Ints, lowest: Floats, passing: Floats, caps: Floats
 ) -> tuple[float, float, list[int]]:
-    """Prices leap past the cuts at which a limit is just met, so each cut then moves to its own best place."""
+    """Multipliers leap past the cuts at which a limit is just met, so each cut then moves to its own best place."""
     places, cuts = [0, *firsts.tolist(), passing.shape[2] - 1], range(len(firsts))
     for cut in [*cuts] * 2:
         held = lowest + sum(passing[:, other, places[other + 1]] for other in cuts if other != cut)

@@ -7,6 +7,7 @@ import numpy as np
 from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.logic.scores import signed_margins
 from committee_dsl.problem.calibration import calibrate, log_loss
+from committee_dsl.problem.multipliers import lagrangian
 from committee_dsl.problem.problem import Candidate, Loss, Problem
 
 CAP = 3.0  # the most that one row's hinge costs, in errors, so that a wrong label cannot drag a plane far
@@ -111,6 +112,11 @@ class LogLoss(Loss):
 def mean_cost(problem: Problem) -> float:
     """Of one mistake. It makes a strength mean the same under every objective."""
     return float(problem.costs.table.sum() / problem.class_weights.sum()) / (len(problem.costs.table) - 1)
+
+
+def priced_costs(problem: Problem, multipliers: Floats) -> Floats:
+    """The Lagrangian's table of costs, in mean mistakes."""
+    return lagrangian(np.array([costs.table for costs in problem.totals]), multipliers, mean_cost(problem))
 
 
 def margins_of(problem: Problem, candidate: Candidate) -> Floats:

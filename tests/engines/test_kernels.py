@@ -11,9 +11,9 @@ import committee_dsl as cmt
 from committee_dsl.engines.search import context, hinge_descent, lattice, smooth
 from committee_dsl.engines.search.anneal import Cooling
 from committee_dsl.engines.search.hinge_moves import HingeObjective
+from committee_dsl.engines.search.penalty import STRICT
 from committee_dsl.engines.search.population import Population
 from committee_dsl.engines.search.rows import BLOCK
-from committee_dsl.engines.search.walk import STRICT
 from committee_dsl.problem.costs import Costs, goals_of
 from committee_dsl.problem.losses import CAP
 from committee_dsl.problem.problem import Candidate
@@ -27,7 +27,7 @@ REQUIRED = 'target diabetes = "yes"\nrequire recall >= 0.9\nrequire precision >=
 def random_individual(problem, random):
     planes = random.normal(size=problem.free.shape).astype(np.float32)
     choices = tuple(bool(index % 2) for index in range(problem.logic.choices))
-    return context.Individual(planes, choices, problem.restrictions.allowed)
+    return context.Individual(planes, choices, problem.restrictions.allowed, np.ones(len(problem.limits)))
 
 
 def differences(function, at, step=1e-5):
@@ -110,7 +110,7 @@ def strict_energy(problem, candidate):
 @pytest.mark.parametrize("logic", LOGICS)
 def test_annealing_keeps_true_totals(logic, sweeps):
     problem, random = problem_of(REQUIRED + logic, PIMA), np.random.default_rng(0)
-    plan = Cooling(sweeps, (1.0, 0.1), 100, 300, 0.1, 1.0, 1.0)
+    plan = Cooling(sweeps, (1.0, 0.1), 100, 300, 0.1, 1.0)
     annealed = context.SearchContext(problem).annealed(random_individual(problem, random), plan, random)
     assert annealed.energy == pytest.approx(strict_energy(problem, annealed.candidate), rel=1e-4)
 

@@ -98,7 +98,7 @@ def test_the_program_has_the_same_optimum(settings, backend: str) -> None:
 def test_the_walk_keeps_the_true_loss(text: str, step: float) -> None:
     problem, random = posed(text, 0.5, step), np.random.default_rng(0)
     planes, choices = random.normal(size=problem.free.shape), tuple(range(problem.logic.choices))
-    start = Individual(planes, choices, problem.restrictions.allowed)
+    start = Individual(planes, choices, problem.restrictions.allowed, np.zeros(0))
     whole = on_lattice(SearchContext(problem), start, 30, random)
     loss = problem.costs.least + whole.energy * problem.costs.typical
     assert problem.quality(whole.candidate) == (0, pytest.approx(loss, abs=1e-3))

@@ -12,17 +12,15 @@ from numpy.typing import NDArray
 
 from committee_dsl.common.arrays import Bools, Floats, Ints, Singles
 from committee_dsl.engines.kernels import in_place_kernel, step
+from committee_dsl.engines.search.penalty import priced_energy, reprice, strict_energy
 from committee_dsl.engines.search.rows import BLOCK, RowBlocks
 from committee_dsl.engines.search.smooth import score_block
 from committee_dsl.engines.search.walk import (
     CAPACITY,
     LANES,
     MAX_AXES,
-    STRICT,
     Walk,
     WorkingSet,
-    energy,
-    excess,
     uniform,
     walk,
     whiten,
@@ -38,7 +36,6 @@ class Cooling(NamedTuple):
     moves: int  # on one visit
     softness: float  # the metric's `c`, as a share of the working set's width
     stride: float
-    price: float  # of going over the limits, at first
 
 
 class FreeWeights(NamedTuple):
@@ -67,6 +64,7 @@ class State(NamedTuple):
 
 STRETCH = 8 * BLOCK
 NOBODY, YES = -1, 255
+PRICE_STEP = 1.06  # on a visit
 BARRIER = 256  # what a weight of the wrong sign costs in a walk
 
 
@@ -295,12 +293,13 @@ def anneal(
     working_set: WorkingSet,
     weights: FreeWeights,
     plan: Cooling,
+    prices: Floats,
     best: Singles,
     random: np.ndarray,
     stop: Bools,
-) -> tuple[float, float]:
-    """Write the best planes met into `best`. Returns their strict energy, and the price that the limits took."""
-    members, caps, price = len(state.planes), rows.caps, plan.price
+) -> float:
+    """Write the best planes met into `best`. Returns their strict energy."""
+    members, caps = len(state.planes), rows.caps
     totals, trial_totals = state.totals, state.trial_totals
     for member in range(members):
         for j in range(len(state.trial)):
@@ -309,7 +308,7 @@ def anneal(
         _adopt(state, member)
     for total in range(len(caps)):
         totals[total] = _total(rows, state, rows.gains[total])
-    least = energy(totals, caps, STRICT)
+    least = strict_energy(totals, caps)
     first, last = plan.temperature
     for visit in range(plan.sweeps * members):
         if stop[0] or least < 1e-6:
@@ -326,7 +325,7 @@ def anneal(
         count = _gather(rows, state, member, working_set, plan.working_set, dimensions)
         count = _add_sign_rows(state.planes[member], signs, working_set, count, dimensions)
         whiten(working_set, count, dimensions, plan.softness * state.reach[member], weights.ridge)
-        settings = Walk(count, dimensions, plan.moves, temperature, plan.stride, price)
+        settings = Walk(count, dimensions, plan.moves, temperature, plan.stride, prices)
         at_end, at_best = walk(working_set, settings, totals, caps, random)
         for ended in range(at_best >= least - 1e-4, 2):
             _set_trial(
@@ -338,16 +337,15 @@ def anneal(
                 dimensions,
             )
             _try(rows, state, member)
-            if energy(trial_totals, caps, STRICT) < least:
-                least = energy(trial_totals, caps, STRICT)
+            if strict_energy(trial_totals, caps) < least:
+                least = strict_energy(trial_totals, caps)
                 _keep(state, best, member)
         # The walk has paid for the nearby rows already; only what the others add is judged here.
-        unforeseen = energy(trial_totals, caps, price) - at_end
+        unforeseen = priced_energy(trial_totals, caps, prices) - at_end
         if uniform(random) < np.exp(min(-unforeseen / temperature, 0.0)):
             for total in range(len(caps)):
                 totals[total] = trial_totals[total]
             _adopt(state, member)
             _rescale(state, member)
-        # The price settles where the walk spends about half its time within the limits.
-        price = min(max(price * (1.07 if excess(totals, caps) > 0 else 0.95), 0.05), 1e3)
-    return least, price
+        reprice(totals, caps, prices, PRICE_STEP)
+    return least

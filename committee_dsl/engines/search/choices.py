@@ -6,6 +6,7 @@ import numpy as np
 
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.logic.circuit import vote_patterns
+from committee_dsl.problem.multipliers import lagrangian
 from committee_dsl.problem.problem import Problem
 
 TABLE_SAMPLE = 20_000
@@ -77,7 +78,7 @@ def best_table(context: SearchContext, individual: Individual) -> tuple[int, ...
         ends = classes + (1 << np.arange(len(votes))) @ votes
     else:
         ends = problem.logic.decide(votes, range(classes, classes + count))
-    lines = context.priced_gain(individual.price)[:, : len(ends)]
+    lines = lagrangian(context.rows.gains[:, :, : len(ends)], individual.multipliers)
     gains = np.zeros((classes, count))
     gains[-len(lines) :] = [np.bincount(ends, line, classes + count)[classes:] for line in lines]
     now = np.array(individual.choices, dtype=int)

@@ -17,6 +17,8 @@ from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.engines.search.gibbs import sample
 from committee_dsl.engines.search.gibbs_rows import Chain, ConditionRows
 from committee_dsl.engines.search.moves import CountMoves
+from committee_dsl.engines.search.penalty import first_prices, multipliers_of
+from committee_dsl.problem.losses import mean_cost, priced_costs
 from committee_dsl.problem.problem import Candidate
 
 SECONDS_PER_UNIT = 7e-10
@@ -33,7 +35,7 @@ class Conditions:
     conditions: Ints
     choices: tuple[int, ...]
     planes: Floats
-    price: float
+    multipliers: Floats
     energy: float = np.inf
 
 
@@ -89,13 +91,15 @@ class ConditionMoves(CountMoves):
 
     def _read(self, individual: Individual) -> Conditions:
         planes = individual.planes.astype(float)
-        return Conditions(self._columns.conditions(planes), individual.choices, planes, individual.price)
+        return Conditions(
+            self._columns.conditions(planes), individual.choices, planes, individual.multipliers
+        )
 
     def _individual(self, state: Conditions, parent: Individual | None = None) -> Individual:
         planes = self._columns.planes(state.conditions, state.planes)
         energy = state.energy * self.problem.costs.typical / self.problem.costs.smallest
         lineage = parent.lineage if parent else 0
-        return Individual(planes, state.choices, planes[:, :-1] != 0, state.price, energy, lineage)
+        return Individual(planes, state.choices, planes[:, :-1] != 0, state.multipliers, energy, lineage)
 
     def _blank(self) -> Conditions:
         problem, classes = self.problem, self.problem.logic.classes
@@ -105,7 +109,7 @@ class ConditionMoves(CountMoves):
             else tuple(self.random.integers(classes, size=problem.logic.choices).tolist())
         )
         conditions = self._columns.constants(self.random.random(problem.members) < 0.5)
-        return Conditions(conditions, choices, np.zeros(problem.free.shape), self._between(0.3, 10))
+        return Conditions(conditions, choices, np.zeros(problem.free.shape), self._random_multipliers())
 
     def _random_condition(self, allowed: Bools) -> tuple[int, int, int]:
         feature, up = divmod(int(self.random.choice(np.flatnonzero(allowed))), 2)
@@ -146,12 +150,9 @@ class ConditionMoves(CountMoves):
         return tuple(map(bool if self.problem.logic.classes == 2 else int, choices))
 
     def _options(self, choices: tuple[int, ...]) -> Bools:
-        restrictions = self.problem.restrictions
-        if not restrictions.monotone:
+        if not self.problem.restrictions.monotone:
             return self._plain_options
-        return self._columns.options(
-            self.context.signs(Individual(np.zeros(0), choices, restrictions.allowed))
-        )
+        return self._columns.options(self.context.signs_under(choices))
 
     @cached_property
     def _plain_options(self) -> Bools:
@@ -183,8 +184,10 @@ class ConditionMoves(CountMoves):
         )
 
     def _settled(self, state: Conditions) -> Conditions:
-        settled = self._sampled(replace(state, price=1e3 * self._shared.rows.ceiling), DESCENT)
-        return replace(settled, price=state.price)
+        strict = np.full_like(state.multipliers, 1e3 * self._shared.rows.ceiling)
+        return replace(
+            self._sampled(replace(state, multipliers=strict), DESCENT), multipliers=state.multipliers
+        )
 
     def _sampled(self, state: Conditions, temperatures: Floats, keeps_best: bool = True) -> Conditions:
         problem, rows = self.problem, self._shared.rows
@@ -195,7 +198,7 @@ class ConditionMoves(CountMoves):
         )
         best, choices = state.conditions.copy(), np.array(state.choices, dtype=np.int64)
         seed = self.random.integers(1, 2**63, 1, dtype=np.uint64)
-        prices = np.full(len(rows.caps), state.price)
+        prices = first_prices(state.multipliers)
         chain = Chain(best.copy(), choices.copy(), self._votes(state).view(np.uint8), prices, seed)
         allowed, budgets = self._options(state.choices), self._budgets(state)
         energy, work = sample(
@@ -207,15 +210,15 @@ class ConditionMoves(CountMoves):
             best, choices, energy = chain.conditions, chain.choices, np.inf
         if not self._admits_fixed(state.choices):
             energy = np.inf
-        price = float(prices[1:].max()) if problem.limits else state.price
-        return Conditions(best, self._typed(choices.tolist()), state.planes, price, energy)
+        # Conditions have no slopes for dual ascent to follow, so the prices that settled stand for multipliers.
+        return Conditions(best, self._typed(choices.tolist()), state.planes, multipliers_of(prices), energy)
 
     def _admits_fixed(self, choices: tuple[int, ...]) -> bool:
         """A monotone rule can forbid the direction that the choices give a fixed member."""
         restrictions = self.problem.restrictions
         if not (restrictions.monotone and restrictions.fixed):
             return True
-        up = self.context.signs(Individual(np.zeros(0), choices, restrictions.allowed)).up
+        up = self.context.signs_under(choices).up
         return all(up[member, feature] for member, feature in restrictions.fixed.items())
 
     def _with_best_subtrees(self, state: Conditions) -> Conditions:
@@ -223,9 +226,9 @@ class ConditionMoves(CountMoves):
         if not self._tree:
             return state
         rows = self._shared.tree_rows
-        if limits := [limit.costs.table for limit in self.problem.limits if not limit.guards_ratio]:
-            price = state.price * self.problem.costs.typical / self.problem.row_weight
-            rows = tree_rows(rows.ranks, self.problem.costs.table + price * sum(limits))
+        if self.problem.limits:
+            costs = priced_costs(self.problem, state.multipliers) * mean_cost(self.problem)
+            rows = tree_rows(rows.ranks, costs)
         while not self.context.stop[0]:
             solved = self._solved_subtrees(state, rows)
             if solved is state and state.energy < np.inf:

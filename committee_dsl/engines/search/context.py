@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from committee_dsl.common.arrays import Bools, Floats, Singles
 from committee_dsl.engines.search.anneal import Cooling, FreeWeights, anneal, new_state
-from committee_dsl.engines.search.multipliers import equal_multipliers
+from committee_dsl.engines.search.penalty import STRICT, first_prices
 from committee_dsl.engines.search.rows import RIDGE, RowBlocks, lay_out
 from committee_dsl.engines.search.smooth import Bases, Descent, descend
-from committee_dsl.engines.search.walk import STRICT, empty_working_set
+from committee_dsl.engines.search.walk import empty_working_set
 from committee_dsl.engines.whitening import signed_axes
 from committee_dsl.problem.problem import Candidate, Problem
 from committee_dsl.problem.restrictions import Signs
@@ -22,7 +22,7 @@ from committee_dsl.problem.restrictions import Signs
 Shared = TypeVar("Shared")
 
 FIRM = 1e3  # makes a fixed member's sigmoid a step
-MEASURE = Cooling(0, (1.0, 1.0), 1, 0, 1.0, 1.0, 1.0)
+MEASURE = Cooling(0, (1.0, 1.0), 1, 0, 1.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,9 @@ class Individual:
     planes: NDArray[Any]  # in single precision, but for whole numbers and a start
     choices: tuple[int, ...]
     support: Bools  # members by features: the weights in use, within the budgets once it is finished
-    price: float = 1.0  # of going over the limits
+    multipliers: Floats  # by limit
     energy: float = np.inf
     lineage: int = 0  # the same for a start and all that descends from it
-    multipliers: Floats | None = None  # by limit, where a move has found them
 
     @property
     def candidate(self) -> Candidate:
@@ -77,13 +76,19 @@ class SearchContext:
         with self._diagram_lock:
             return self._signs(choices)
 
-    def judged(self, candidate: Candidate) -> Individual:
+    def individual(self, start: Candidate, multipliers: Floats) -> Individual:
+        """For a committee that was found elsewhere."""
+        restrictions = self.problem.restrictions
+        support = start.planes[:, :-1] != 0 if restrictions.budgets else restrictions.allowed
+        return Individual(start.planes, start.choices, support, multipliers)
+
+    def judged(self, candidate: Candidate, multipliers: Floats) -> Individual:
         """With its energy recounted on the whole problem."""
         problem, support = self.problem, candidate.planes[:, :-1] != 0
         admitted = problem.restrictions.admit(candidate.planes[:, :-1], self.signs_under(candidate.choices))
         loss = (problem.loss.value(problem, candidate) - problem.costs.least) / problem.costs.typical
         energy = loss + STRICT * problem.excess(candidate) if admitted else np.inf
-        return Individual(candidate.planes, candidate.choices, support, energy=energy)
+        return Individual(candidate.planes, candidate.choices, support, multipliers, energy)
 
     def axes(self, signs: Signs, member: int) -> tuple[Singles, Singles, int]:
         """The member's axes, the matrix that takes a plane back to them, and how many are one-way."""
@@ -120,34 +125,11 @@ class SearchContext:
         distinct = {id(matrix): matrix for matrix in forward}
         of_member = np.array([list(distinct).index(id(matrix)) for matrix in forward])
         bases = Bases(np.array(list(distinct.values())), of_member, np.array(one_way))
-        rows = self.rows.with_loss(
-            self.priced_gain(individual.price, individual.multipliers), len(self.rows.x)
-        )
+        rows = self.rows.priced(individual.multipliers)
         choices = np.array(individual.choices, dtype=np.int64)
         planes = descend(rows, bases, positions, choices, plan, int(random.integers(len(rows.x))), self.stop)
         self._charge(plan.steps * min(np.sqrt(plan.blocks[0] * plan.blocks[1]), len(rows.x)), 2)
         return replace(individual, planes=planes, energy=np.inf)
-
-    def multipliers(self, individual: Individual) -> Floats:
-        own = individual.multipliers
-        return equal_multipliers(self.problem, individual.price) if own is None else own
-
-    def priced_gain(self, price: float, multipliers: Floats | None = None) -> Singles:
-        """Each row's gain with the limits folded in, at one price or each at its own, for steps that take one total."""
-        if not self.problem.limits:
-            return self.rows.gains[0]  # type: ignore[no-any-return]
-        if multipliers is not None and self.has_several_limits:
-            return np.einsum("t,tli->li", np.array([1, *multipliers], np.float32), self.rows.gains)  # type: ignore[no-any-return]
-        return self.rows.gains[0] + np.float32(price) * self._gain_under_limits  # type: ignore[no-any-return]
-
-    @cached_property
-    def has_several_limits(self) -> bool:
-        return sum(not limit.guards_ratio for limit in self.problem.limits) > 1
-
-    @cached_property
-    def _gain_under_limits(self) -> Singles:
-        binding = [False, *(not limit.guards_ratio for limit in self.problem.limits)]
-        return self.rows.gains[binding].sum(axis=0)  # type: ignore[no-any-return]
 
     def annealed(
         self,
@@ -167,13 +149,12 @@ class SearchContext:
         weights = FreeWeights(free, (up.astype(np.float32) - down) * np.sqrt(ridge), ridge)
         state = new_state(rows, individual.planes.copy(), np.array(individual.choices, dtype=np.int64))
         best, seed = individual.planes.copy(), random.integers(1, 2**63, 1, dtype=np.uint64)
-        energy, price = anneal(rows, state, self._scratch.working_set, weights, plan, best, seed, self.stop)
+        prices = first_prices(individual.multipliers[: len(rows.caps) - 1])
+        energy = anneal(rows, state, self._scratch.working_set, weights, plan, prices, best, seed, self.stop)
         working_blocks = min(plan.working_set, rows.gains.shape[2]) / 128
         self._charge(plan.sweeps * working_blocks * (plan.moves / 10 + self.width), 1)
         self._charge((plan.sweeps + 1) * len(rows.x), 2)
-        return replace(
-            individual, planes=best, energy=energy, price=price if plan.sweeps else individual.price
-        )
+        return replace(individual, planes=best, energy=energy)
 
     def measured(
         self, individual: Individual, random: np.random.Generator, rows: RowBlocks | None = None

@@ -11,11 +11,11 @@ from committee_dsl.engines.conditions.budgets import Budgets, affordable
 from committee_dsl.engines.conditions.ranks import FEATURE, THRESHOLD, UP
 from committee_dsl.engines.kernels import in_place_kernel, step
 from committee_dsl.engines.search.gibbs_rows import BLOCK, NOISE, Chain, GibbsRows, Scratch
+from committee_dsl.engines.search.penalty import excess, priced_energy, reprice
 from committee_dsl.engines.search.walk import uniform
 
 NEVER = 1e300
 PRICE_STEP = 1.15  # in a sweep
-PRICES = 1e-3, 1e4
 
 
 @step
@@ -53,14 +53,6 @@ def _outcomes(rows: GibbsRows, chain: Chain, scratch: Scratch, variable: int) ->
         scratch.deciding[deciding] = row
         deciding += np.uint64(if_no[row] != if_yes[row])
     return np.int64(deciding)  # type: ignore[return-value]
-
-
-@step
-def _energy(rows: GibbsRows, prices: Floats, totals: Floats) -> float:
-    energy: float = totals[0]
-    for total in range(1, len(totals)):
-        energy += prices[total] * max(totals[total] - rows.caps[total], 0.0)
-    return energy
 
 
 @step
@@ -151,7 +143,9 @@ def _redraw_member(
     constant, deciding = len(rows.levels) - 1, scratch.deciding
     least = NEVER
     if not temperature:
-        least = _energy(rows, chain.prices, totals) + rows.per_condition * (condition[FEATURE] != constant)
+        least = priced_energy(totals, rows.caps, chain.prices) + rows.per_condition * (
+            condition[FEATURE] != constant
+        )
         least -= rows.per_condition / 2
     for total in range(len(totals)):
         costs, savings, saved, all_yes = rows.costs[total], scratch.savings[total], 0.0, 0.0
@@ -170,7 +164,8 @@ def _redraw_member(
         for total in range(len(totals)):
             totals[total] = scratch.if_no[total] - vote * scratch.all_yes[total]
         energy = (
-            _energy(rows, chain.prices, totals) - temperature * rows.noise[int(uniform(chain.seed) * NOISE)]
+            priced_energy(totals, rows.caps, chain.prices)
+            - temperature * rows.noise[int(uniform(chain.seed) * NOISE)]
         )
         if energy < least:
             least, condition[FEATURE], condition[THRESHOLD], condition[UP] = energy, constant, 1 - vote, 1
@@ -209,7 +204,7 @@ def _redraw_choice(
 ) -> int:
     classes, totals, trial = rows.costs.shape[2], scratch.totals, scratch.if_no
     current = chosen = chain.choices[choice]
-    least = NEVER if temperature else _energy(rows, chain.prices, totals) - rows.per_condition / 2
+    least = NEVER if temperature else priced_energy(totals, rows.caps, chain.prices) - rows.per_condition / 2
     for turn in range(classes + 1):  # the last turn recounts the one that was drawn
         value = turn if turn < classes else chosen
         for total in range(len(totals)):
@@ -224,7 +219,8 @@ def _redraw_choice(
                     change += costs[row, value] - costs[row, current]
             trial[total] = totals[total] + change
         energy = (
-            _energy(rows, chain.prices, trial) - temperature * rows.noise[int(uniform(chain.seed) * NOISE)]
+            priced_energy(trial, rows.caps, chain.prices)
+            - temperature * rows.noise[int(uniform(chain.seed) * NOISE)]
         )
         if turn < classes and energy < least:
             least, chosen = energy, value
@@ -264,13 +260,11 @@ def sample(
             totals[total] += rows.costs[total, row, scratch.outcomes[0, row]]
     steps, gained_at, price_step = len(temperatures) * len(variables), 0, PRICE_STEP ** (1 / len(variables))
     for done in range(steps + 1):
-        energy, excess = totals[0], 0.0
+        energy, over = totals[0], excess(totals, rows.caps)
         for member in range(members):
             scratch.features[member] = chain.conditions[member, FEATURE]
             energy += rows.per_condition * (scratch.features[member] != constant)
-        for total in range(1, len(totals)):
-            excess += max(totals[total] - rows.caps[total], 0.0)
-        energy += rows.ceiling * (1 + excess) * (excess > 0)
+        energy += rows.ceiling * (1 + over) * (over > 0)
         if energy < least - rows.per_condition / 2:
             least, gained_at = energy, done
             for member in range(members):
@@ -283,9 +277,8 @@ def sample(
         variable, temperature = variables[done % len(variables)], temperatures[done // len(variables)]
         if not temperature and done - gained_at >= len(variables):
             break
-        for total in range(1, len(totals) if temperature else 0):  # a price rises while its limit is broken
-            price = chain.prices[total] * (price_step if totals[total] > rows.caps[total] else 1 / price_step)
-            chain.prices[total] = min(max(price, PRICES[0]), PRICES[1])
+        if temperature:
+            reprice(totals, rows.caps, chain.prices, price_step)
         deciding = _outcomes(rows, chain, scratch, variable)
         work += count * (1 + len(rows.nodes) / 16) + 200
         if variable >= members:

@@ -11,11 +11,11 @@ from committee_dsl.engines.search.choices import best_table, random_choices, wit
 from committee_dsl.engines.search.context import FIRM, Individual, SearchContext
 from committee_dsl.engines.search.hinge_descent import HingeDescent, HingeRows, descend_hinge
 from committee_dsl.engines.search.moves import CountMoves
-from committee_dsl.engines.search.multipliers import DualAscent
+from committee_dsl.engines.search.penalty import STRICT
 from committee_dsl.engines.search.rows import BLOCK
 from committee_dsl.engines.search.supports import widened, within_budgets
-from committee_dsl.engines.search.walk import STRICT
-from committee_dsl.problem.losses import CAP, Hinge, mean_cost
+from committee_dsl.problem.losses import CAP, Hinge, mean_cost, priced_costs
+from committee_dsl.problem.multipliers import lagrangian
 
 PRICE_TRIALS = 6
 OUTLYING = 30.0  # a row with a larger coordinate pulls no harder than one with this
@@ -54,7 +54,7 @@ class HingeObjective:
         diagram = np.array(nodes, dtype=np.int32).reshape(-1, 3)
         rows = HingeRows(
             self._x,
-            self._stakes(context.multipliers(individual)),
+            self._stakes(individual.multipliers),
             self._accepted,
             diagram,
             root,
@@ -86,11 +86,10 @@ class HingeObjective:
     def _stakes(self, multipliers: Floats) -> Singles:
         """What each row's negatives cost when they are wrong, and its positives, with the limits folded in."""
         problem = self._problem
-        factors = [1 / self._unit, *multipliers]
         if problem.logic.classes == 2:
-            stakes = np.einsum("t,tdi->di", factors, [costs.table[::-1] for costs in problem.totals])
+            stakes = priced_costs(problem, multipliers)[::-1]
         else:
-            stakes = np.outer([0, 1], factors @ problem.goals_by_row[2])
+            stakes = np.outer([0, 1], lagrangian(problem.goals_by_row[2], multipliers, self._unit))
         return np.pad(
             (stakes - stakes.min(axis=0).clip(max=0)) * self._damping, ((0, 0), (0, self._padding))
         ).astype(np.float32)
@@ -125,7 +124,9 @@ class HingeMoves(CountMoves):
     def _started(self) -> Individual:
         planes = np.zeros(self.problem.free.shape, dtype=np.float32)
         choices = random_choices(self.problem, self.random)
-        individual = Individual(planes, choices, self.problem.restrictions.allowed, self._between(0.3, 10))
+        individual = Individual(
+            planes, choices, self.problem.restrictions.allowed, self._random_multipliers()
+        )
         return self._explored(self._redrawn(individual, self.problem.fitted), self._between(1, 4))
 
     def _varied(self, parent: Individual) -> Individual:
@@ -197,13 +198,15 @@ class HingeMoves(CountMoves):
     def _within_limits(self, individual: Individual, plan: HingeDescent) -> Individual:
         """Home in on the multipliers at which the limits just hold, and move a bias to close what gap is left."""
         tried = []
-        ascent = DualAscent(self.problem, self.context.multipliers(individual), self._between(0.15, 0.8))
+        ascent = self._ascent(individual.multipliers)
         for _ in range(PRICE_TRIALS + min(len(self.problem.limits) - 1, PRICE_TRIALS)):
             individual = self._objective.descended(individual, plan, self.random)
             tried += [individual, *self._shifted(individual)]
             if self.context.stop[0]:
                 break
-            individual = replace(individual, multipliers=ascent.update(individual.candidate))
+            individual = replace(
+                individual, multipliers=ascent.update(self.problem.decide(individual.candidate))
+            )
         best = self._best(tried)
         if self.problem.excess(best.candidate):
             return self._best([best, self._annealed_into_limits(best)])

@@ -12,8 +12,9 @@ import numpy as np
 from committee_dsl.common.arrays import Bools, Floats, Ints
 from committee_dsl.engines.kernels import kernel, step
 from committee_dsl.engines.search.context import Individual, SearchContext
+from committee_dsl.engines.search.penalty import STRICT, first_prices, priced_energy
 from committee_dsl.engines.search.rows import scaled_totals
-from committee_dsl.engines.search.walk import STRICT, energy, uniform
+from committee_dsl.engines.search.walk import uniform
 from committee_dsl.problem.losses import CAP, Hinge, movable_scores
 from committee_dsl.problem.problem import TIE, Candidate, Problem
 
@@ -53,7 +54,7 @@ def _first_bucket_above(level: float, score: float, width: float) -> int:
 
 @step
 def _best_bias(
-    lattice: Lattice, scores: Floats, near: float, width: float, price: float, bins: Floats
+    lattice: Lattice, scores: Floats, near: float, width: float, prices: Floats, bins: Floats
 ) -> tuple[float, float]:
     """The least energy among the biases `near + width * n`, and that bias."""
     count, totals = len(lattice.caps), bins[-1]
@@ -77,7 +78,7 @@ def _best_bias(
     for bucket in range(BUCKETS):
         for total in range(count):
             totals[total] -= bins[bucket, total]
-        here = energy(totals, lattice.caps, price) + 1e-7 * abs(bucket - BUCKETS // 2)
+        here = priced_energy(totals, lattice.caps, prices) + 1e-7 * abs(bucket - BUCKETS // 2)
         if here < least:
             least, bias = here, near + width * (bucket - BUCKETS // 2)
     return least, bias
@@ -85,7 +86,7 @@ def _best_bias(
 
 @step
 def _search_bias(
-    lattice: Lattice, scores: Floats, near: float, price: float, bins: Floats
+    lattice: Lattice, scores: Floats, near: float, prices: Floats, bins: Floats
 ) -> tuple[float, float]:
     """Narrow the bias down from buckets as wide as the scores' spread asks to ones of width 1."""
     spread = 0.0
@@ -93,7 +94,7 @@ def _search_bias(
         spread += abs(scores[i] + near)
     width = np.ceil(4 * spread / (BUCKETS * len(scores) + 1) + 1e-9)
     while True:
-        least, near = _best_bias(lattice, scores, near, width, price, bins)
+        least, near = _best_bias(lattice, scores, near, width, prices, bins)
         if width <= 1:
             return least, near
         width = np.ceil(4 * width / BUCKETS)
@@ -119,7 +120,7 @@ def improve(
     starts: Floats,
     moves: int,
     temperature: float,
-    price: float,
+    prices: Floats,
     random: np.ndarray,
     stop: Bools,
 ) -> tuple[Floats, float]:
@@ -127,6 +128,9 @@ def improve(
     features = len(lattice.columns)
     scores, bins = np.zeros(lattice.columns.shape[1]), np.zeros((BUCKETS + 2, len(lattice.caps)))
     plane, trial, best = np.zeros(features + 1), np.zeros(features + 1), np.zeros(features + 1)
+    strict = np.zeros(len(prices))
+    for total in range(len(strict)):
+        strict[total] = STRICT
     current = least = 1e300
     for move in range(-len(starts), moves if features else 0):
         if stop[0] and move > -len(starts):
@@ -143,14 +147,14 @@ def improve(
             if uniform(random) < 0.5:
                 break
         penalty = _score(lattice, trial, scores)
-        here, trial[-1] = _search_bias(lattice, scores, trial[-1], price, bins)
+        here, trial[-1] = _search_bias(lattice, scores, trial[-1], prices, bins)
         cooled = temperature * (1 - move / moves) if move >= 0 else 0.0
         if here + penalty <= current - cooled * np.log(1 - uniform(random)):
             current = here + penalty
             for j in range(features + 1):
                 plane[j] = trial[j]
         if len(lattice.caps) > 1:
-            here, trial[-1] = _search_bias(lattice, scores, trial[-1], STRICT, bins)
+            here, trial[-1] = _search_bias(lattice, scores, trial[-1], strict, bins)
         if here + penalty < least:
             least = here + penalty
             for j in range(features + 1):
@@ -165,6 +169,7 @@ def on_lattice(
     problem, signs = context.problem, context.signs(individual)
     units, least_totals, caps = scaled_totals(problem)
     planes, (low, high) = problem.with_fixed(individual.planes), problem.restrictions.ends(0)
+    prices = 2 * first_prices(individual.multipliers)  # they stay as they are, so they start higher
     rounds = 1 if len(problem.fitted) == 1 else 3
     for member in np.concatenate([random.permutation(problem.fitted) for _ in range(rounds)]):
         candidate, ramps = Candidate(planes, individual.choices), NO_RAMPS
@@ -188,9 +193,7 @@ def on_lattice(
             random.integers(1, 2**63, 1, dtype=np.uint64),
         )
         temperature = random.uniform(0.3, 2) * max(1, len(rows) / 500) ** 0.5
-        best, least = improve(
-            lattice, starts, moves // rounds, temperature, 2 * individual.price, seed, context.stop
-        )
+        best, least = improve(lattice, starts, moves // rounds, temperature, prices, seed, context.stop)
         planes[member] = 0
         planes[member, place] = best
         per_trial = (len(rows) + 100) * (len(used) + 40) + 60 * len(ramps.rows)

@@ -63,14 +63,12 @@ class MixedMoves(ConditionMoves):
     def _with_others_moved(self, state: Conditions, anew: bool = False, changes: bool = False) -> Conditions:
         candidate = Candidate(self._columns.planes(state.conditions, state.planes), state.choices)
         small = holding_conditions(self.problem, candidate)
-        context, restrictions = SearchContext(small.problem, self.context.stop), small.problem.restrictions
+        context = SearchContext(small.problem, self.context.stop)
         moves = self._moves_for(small.problem)(context, self.random, self.depth)
         if anew:
             moved = moves.random_start()
         else:
-            planes = small.start.planes
-            support = planes[:, :-1] != 0 if restrictions.budgets else restrictions.allowed
-            moved = moves.resume(Individual(planes, small.start.choices, support, state.price))
+            moved = moves.resume(context.individual(small.start, state.multipliers))
             if changes:
                 on_parents = moves.on_parents()
                 moved = on_parents[self.random.integers(len(on_parents))](moved)

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from committee_dsl.common.arrays import Floats
 from committee_dsl.engines.search.anneal import Cooling
 from committee_dsl.engines.search.choices import best_table, random_choices, reordered, with_flipped_choice
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.engines.search.lattice import on_lattice
-from committee_dsl.engines.search.multipliers import DualAscent
 from committee_dsl.engines.search.smooth import Descent
 from committee_dsl.engines.search.supports import widened, within_budgets
 from committee_dsl.engines.search.walk import CAPACITY, MAX_AXES
+from committee_dsl.problem.multipliers import DualAscent, first_multipliers
 from committee_dsl.problem.problem import Problem
 
 JUDGING_BLOCKS = 128  # starts are compared on this many blocks of rows
@@ -53,12 +54,18 @@ class CountMoves:
         planes[:, :-1] = planes[:, :-1].clip(np.where(down, -np.inf, 0), np.where(up, np.inf, 0))
         individual = self._randomised(replace(individual, planes=planes), list(self.problem.fixed_planes))
         individual = self._within_budgets(individual)
-        if self.context.has_several_limits and self.problem.excess(individual.candidate):
+        if self.problem.excess(individual.candidate):
             individual = self._with_multipliers(individual)
         return self._finished(individual, 1)
 
     def _between(self, low: float, high: float) -> float:
         return float(low * (high / low) ** self.random.random())
+
+    def _random_multipliers(self) -> Floats:
+        return first_multipliers(self.problem.limits, self._between(0.3, 10))
+
+    def _ascent(self, multipliers: Floats) -> DualAscent:
+        return DualAscent(self.problem.limits, multipliers, self._between(0.15, 0.8))
 
     def _descent(self, sharpness: float, rate: float) -> Descent:
         steps = int(self._between(100, 300) * min(self.depth, 2) ** 0.5)
@@ -74,7 +81,9 @@ class CountMoves:
     def _random_descent(self) -> Individual:
         planes = np.zeros((self.problem.members, self.context.width), dtype=np.float32)
         choices = random_choices(self.problem, self.random)
-        individual = Individual(planes, choices, self.problem.restrictions.allowed, self._between(0.3, 10))
+        individual = Individual(
+            planes, choices, self.problem.restrictions.allowed, self._random_multipliers()
+        )
         individual = self._randomised(individual, range(self.problem.members))
         return self._descended(individual, self._descent(self._between(1.5, 10), 0.3))
 
@@ -110,14 +119,13 @@ class CountMoves:
         return cut if cut is individual else self.context.descended(cut, self._descent(4, 0.1), self.random)
 
     def _best_of(self, individuals: list[Individual]) -> Individual:
-        price = float(np.median([each.price for each in individuals]))
-        gain = self.context.priced_gain(price, individuals[0].multipliers)
-        sample = self.context.rows.with_loss(gain, JUDGING_BLOCKS)
+        multipliers = np.median([each.multipliers for each in individuals], axis=0)
+        sample = self.context.rows.priced(multipliers, JUDGING_BLOCKS)
         best = min(
             (self.context.measured(individual, self.random, sample) for individual in individuals),
             key=lambda d: d.energy,
         )
-        if self.context.has_several_limits:
+        if self.problem.limits:
             return self._with_multipliers(best)
         blocks = len(self.context.rows.x)
         if blocks <= 16:
@@ -133,7 +141,7 @@ class CountMoves:
     def _with_multipliers(self, individual: Individual) -> Individual:
         """Give each limit its own price, by dual ascent. One price for all overshoots the easy and misses the hard."""
         context, problem = self.context, self.problem
-        ascent = DualAscent(problem, context.multipliers(individual), self._between(0.15, 0.8))
+        ascent = self._ascent(individual.multipliers)
         blocks, first_sharpness = max(8.0, len(context.rows.x) ** 0.5), self._between(2, 8)
         for progress in np.arange(ASCENT_STEPS) / ASCENT_STEPS:
             if context.stop[0]:
@@ -144,14 +152,12 @@ class CountMoves:
             plan = Descent(
                 20, (blocks, 2 * blocks), (sharpness, sharpness), (rate, rate / 4), (tolerance, tolerance)
             )
-            individual = replace(individual, multipliers=ascent.update(individual.candidate))
+            individual = replace(individual, multipliers=ascent.update(problem.decide(individual.candidate)))
             individual = context.descended(individual, plan, self.random)
-            context.add_work(1e-4 + 4e-9 * context.rows.gains.size)
-        individual = min(
+            context.add_work(1e-4 + 4e-9 * context.rows.gains.size + 5e-10 * problem.z.size * problem.members)
+        return min(
             self._shifted(individual), key=lambda each: problem.quality(each.candidate), default=individual
         )
-        # Annealing has one price, which holds every limit only if it is above all of their multipliers.
-        return replace(individual, price=1.5 * float(ascent.multipliers.max()) + 0.3)
 
     def _shifted(self, individual: Individual) -> Iterator[Individual]:
         """For a few members, the individual with the nearest bias under which the limits hold."""
@@ -187,7 +193,6 @@ class CountMoves:
             moves=60 * dimensions,
             softness=self._between(0.05, 0.2),
             stride=self._between(0.6, 2),
-            price=individual.price,
         )
         return self.context.annealed(individual, plan, self.random)
 

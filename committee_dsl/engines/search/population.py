@@ -12,6 +12,7 @@ from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.engines.search.moves import Moves, weight_moves_for
 from committee_dsl.problem.losses import LogLoss
+from committee_dsl.problem.multipliers import first_multipliers
 from committee_dsl.problem.problem import Candidate, Problem
 
 POPULATION = 8
@@ -73,9 +74,8 @@ class Population:
         problem, random = self.context.problem, np.random.default_rng([self._seed, self._tasks])
         moves = self._moves(self.context, random, depth)
         if start:
-            restrictions = problem.restrictions
-            support = start.planes[:, :-1] != 0 if restrictions.budgets else restrictions.allowed
-            return partial(self._run, partial(moves.resume, Individual(start.planes, start.choices, support)))
+            individual = self.context.individual(start, first_multipliers(problem.limits, 1.0))
+            return partial(self._run, partial(moves.resume, individual))
         draw, on_parents = self._random.random(), moves.on_parents()
         if len(self._individuals) < 2 or draw < max(0.25, 6 / (4 + self._tasks)):
             return partial(self._run, moves.random_start)

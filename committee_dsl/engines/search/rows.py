@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from committee_dsl.common.arrays import Floats, Singles
 from committee_dsl.engines.whitening import SAMPLE, covariance_of_directions, whitener
+from committee_dsl.problem.multipliers import lagrangian
 from committee_dsl.problem.problem import Problem
 
 BLOCK = 128
@@ -27,10 +28,11 @@ class RowBlocks(NamedTuple):
     nodes: NDArray[np.int32]  # the logic's decision diagram
     terminals: int  # the number of its first node
 
-    def with_loss(self, gain: Singles, blocks: int) -> "RowBlocks":
-        """The first rows, which are a fair sample, under one total and no limit."""
-        gains = np.ascontiguousarray(gain[None, :, : blocks * BLOCK])
-        return self._replace(x=self.x[:blocks], gains=gains, caps=self.caps[:1])
+    def priced(self, multipliers: Floats, blocks: int | None = None) -> "RowBlocks":
+        """Under one total, the Lagrangian, and no limit. The first blocks are a fair sample."""
+        x = self.x[:blocks]
+        gains = lagrangian(self.gains[:, :, : len(x) * BLOCK], multipliers)
+        return self._replace(x=x, gains=np.ascontiguousarray(gains[None]), caps=self.caps[:1])
 
 
 def lay_out(problem: Problem) -> tuple[RowBlocks, Floats]:

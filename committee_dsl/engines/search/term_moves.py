@@ -5,14 +5,12 @@ from typing import cast
 
 import numpy as np
 
-from committee_dsl.common.arrays import Floats
 from committee_dsl.engines.search.choices import random_choices, with_flipped_choice
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.engines.search.moves import CountMoves, weight_moves_for
-from committee_dsl.engines.search.multipliers import DualAscent, equal_multipliers
 from committee_dsl.engines.search.stepwise import Stepwise, in_whole_points
 from committee_dsl.engines.search.terms import BIAS, Regression, TermData, Terms
-from committee_dsl.problem.losses import LogLoss, mean_cost
+from committee_dsl.problem.losses import LogLoss, priced_costs
 from committee_dsl.problem.problem import Candidate
 from committee_dsl.problem.subproblems import subproblem
 
@@ -120,26 +118,23 @@ class RiskMoves(CountMoves):
 
     def _judged(self, candidate: Candidate) -> Individual:
         self.context.add_work(3e-4 + 2e-7 * len(self.problem.x))
-        return self.context.judged(candidate)
+        return self.context.judged(candidate, np.zeros(len(self.problem.limits)))
 
 
 class CardMoves(RiskMoves):
     """Under any other loss. The likelihood proposes the terms, and that loss's own moves then fit their weights."""
 
     def _stepwise(self, choices: tuple[int, ...], parent: Individual | None = None) -> Stepwise:
-        self._price = parent.price * self._between(0.6, 1.6) if parent else self._between(0.3, 10)
-        self._multipliers = (
-            self.context.multipliers(parent) if parent else equal_multipliers(self.problem, self._price / 4)
-        )
+        self._multipliers = parent.multipliers if parent else self._random_multipliers() / 4
         return super()._stepwise(choices)
 
     def _completed(self, stepwise: Stepwise, terms: Terms, noise: float) -> Individual:
         """The multipliers come first, since they say which terms are needed, such as one for a group."""
-        ascent = DualAscent(self.problem, self._multipliers, self._between(0.15, 0.8))
+        ascent = self._ascent(self._multipliers)
         for done in range(ASCENT_STEPS if self.problem.limits else 0):
             if done % 3 == 0:
                 terms = stepwise.pruned(stepwise.grown(terms, beyond=2))
-            self._multipliers = ascent.update(stepwise.regression.candidate(terms))
+            self._multipliers = ascent.update(self.problem.decide(stepwise.regression.candidate(terms)))
             stepwise = super()._stepwise(stepwise.regression.choices)
             terms = stepwise.regression.fitted(terms, steps=2, tolerance=0.3)
         return super()._completed(stepwise, terms, noise)
@@ -147,10 +142,7 @@ class CardMoves(RiskMoves):
     def _regression(self, choices: tuple[int, ...], on_all_rows: bool = False) -> Regression:
         """Each row weighs what a mistake on it costs, with the limits folded in."""
         problem = self.problem
-        limits = sum(
-            own * limit.costs.table for own, limit in zip(self._multipliers, problem.limits, strict=True)
-        )
-        table: Floats = problem.costs.table / mean_cost(problem) + limits
+        table = priced_costs(problem, self._multipliers)
         worst = table.max(axis=0) + (table.min(axis=0).clip(min=0) if len(table) == 2 else 0)
         classes = worst - table + 1e-3 * problem.class_weights
         classes *= max(len(problem.x), min(problem.class_weights.sum(), 100 * len(problem.x))) / classes.sum()
@@ -170,16 +162,11 @@ class CardMoves(RiskMoves):
         small = subproblem(self.problem, regression.candidate(terms), regression.support(terms))
         context = SearchContext(small.problem, self.context.stop)
         moves = weight_moves_for(self.problem)(context, self.random, min(self.depth, 3))
-        start = Individual(
-            small.start.planes, small.start.choices, small.problem.restrictions.allowed, self._price
-        )
-        start = replace(start, multipliers=self._multipliers)
+        start = context.individual(small.start, self._multipliers)
         found = [moves.resume(start), *([moves.random_start()] if self.random.random() < 0.3 else [])]
         best = min(found, key=lambda individual: individual.energy)
         self.context.add_work(context.take_work() + 1e-3 + 2e-8 * len(self.problem.x) * len(terms.weights))
-        return replace(
-            self._judged(small.lifted(best.candidate)), price=best.price, multipliers=self._multipliers
-        )
+        return replace(self._judged(small.lifted(best.candidate)), multipliers=self._multipliers)
 
     def _with_a_blind_swap(self, regression: Regression, terms: Terms) -> Terms:
         """The likelihood can be wrong about a count of errors, so now and then a term is drawn at random."""

@@ -12,29 +12,13 @@ from numpy import float32 as single
 
 from committee_dsl.common.arrays import Floats, Ints, Singles
 from committee_dsl.engines.kernels import step
+from committee_dsl.engines.search.penalty import STRICT, priced_energy, strict_energy
 
 MAX_AXES = 64  # a wider member walks in a random subspace on each visit
 CAPACITY = 2048
 LANES = 32
 HOPELESS = 12  # temperatures uphill; such a move is refused without a draw
 ROOM = CAPACITY + MAX_AXES + 16  # rows, sign rules, and 16 to keep axes in different cache sets
-
-
-STRICT = 1e7  # a price at which any committee within the limits beats every one outside them
-
-
-@step
-def excess(totals: Floats, caps: Floats) -> float:
-    over = 0.0
-    for total in range(1, len(caps)):
-        over += max(totals[total] - caps[total], 0.0)
-    return over
-
-
-@step
-def energy(totals: Floats, caps: Floats, price: float) -> float:
-    """What annealing minimises: the first total, which is the loss, plus a price on the others' excess."""
-    return totals[0] + price * excess(totals, caps)  # type: ignore[no-any-return]
 
 
 class WorkingSet(NamedTuple):
@@ -133,7 +117,7 @@ class Walk(NamedTuple):
     moves: int
     temperature: float
     stride: float
-    price: float  # of going over the limits
+    prices: Floats
 
 
 @step
@@ -143,7 +127,7 @@ def walk(
     """Metropolis moves along the axes. Returns the energy at the end, and the least strict energy on the way."""
     scores, stakes, count = working_set.scores, working_set.stakes, plan.rows
     if_no = working_set.if_no
-    current, best = energy(totals, caps, plan.price), energy(totals, caps, STRICT)
+    current, best = priced_energy(totals, caps, plan.prices), strict_energy(totals, caps)
     for total in range(len(caps)):
         if_no[total] = totals[total] + _saving(scores, stakes[total], scores, single(0), count)
     for axis in range(plan.dimensions):
@@ -153,20 +137,22 @@ def walk(
         axis = int(draw)
         signed, slopes = 2 * (draw - axis) - 1, working_set.slopes[axis]
         distance = single(plan.stride * signed / (1.1 - abs(signed)))  # mostly short, now and then a leap
-        loss, over = if_no[0] - _saving(scores, stakes[0], slopes, distance, count), 0.0
+        loss = if_no[0] - _saving(scores, stakes[0], slopes, distance, count)
+        trial, strict = loss, loss
         for total in range(1, len(caps)):
-            if loss + plan.price * over - current > HOPELESS * plan.temperature:
+            if trial - current > HOPELESS * plan.temperature:
                 break
-            over += max(
+            over = max(
                 if_no[total] - _saving(scores, stakes[total], slopes, distance, count) - caps[total], 0.0
             )
-        harm = (loss + plan.price * over - current) / plan.temperature
+            trial, strict = trial + plan.prices[total] * over, strict + STRICT * over
+        harm = (trial - current) / plan.temperature
         if harm <= 0 or (harm < HOPELESS and uniform(random) < np.exp(-harm)):
-            current = loss + plan.price * over
+            current = trial
             _add(scores, distance, slopes, count)
             working_set.travelled[axis] += distance
-            if loss + STRICT * over < best:
-                best = loss + STRICT * over
+            if strict < best:
+                best = strict
                 for a in range(plan.dimensions):
                     working_set.best[a] = working_set.travelled[a]
     return current, best
