@@ -194,15 +194,19 @@ def _move(
 def descend(
     rows: RowBlocks,
     bases: Bases,
-    positions: Singles,
+    starts: Singles,
     choices: Ints,
     plan: Descent,
     first_block: int,
     stop: Bools,
 ) -> Singles:
-    """Improve `positions`, the members in whitened coordinates, and return their planes."""
-    members, width = positions.shape
-    planes, gradient, momentum = np.zeros((3, members, width), dtype=single)
+    """Descend from `starts`, the members in whitened coordinates, and return their planes."""
+    members, width = starts.shape
+    # A loop over arrays that lie close in memory is not vectorised, and then rounds differently. One padded
+    # buffer keeps the distances the same in every run.
+    buffer = np.zeros(4 * starts.size + 2 * BLOCK, dtype=single)
+    planes, gradient, momentum, positions = buffer[BLOCK:-BLOCK].reshape(4, members, width)
+    positions[:] = starts
     slope = np.zeros((members, BLOCK), dtype=single)
     chance, by_vote = np.zeros((2, members + len(choices), BLOCK), dtype=single)
     truth, by_node = np.zeros((2, len(rows.nodes) + rows.terminals, BLOCK), dtype=single)
