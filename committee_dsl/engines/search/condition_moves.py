@@ -16,7 +16,7 @@ from committee_dsl.engines.search.choices import random_choices
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.engines.search.gibbs import sample
 from committee_dsl.engines.search.gibbs_rows import Chain, ConditionRows
-from committee_dsl.engines.search.moves import CountMoves
+from committee_dsl.engines.search.moves import Moves
 from committee_dsl.engines.search.penalty import first_prices, multipliers_of
 from committee_dsl.problem.losses import mean_cost, priced_costs
 from committee_dsl.problem.problem import Candidate
@@ -39,7 +39,7 @@ class Conditions:
     energy: float = np.inf
 
 
-class ConditionMoves(CountMoves):
+class ConditionMoves(Moves):
     def __init__(self, context: SearchContext, random: np.random.Generator, depth: float) -> None:
         super().__init__(context, random, depth)
         self._shared = context.shared(ConditionRows)
@@ -72,7 +72,7 @@ class ConditionMoves(CountMoves):
             if draw < 0.35:
                 own[:] = conditions[members[self.random.integers(node + 1, shape.end[node])]]
             elif draw < 0.6:
-                spread = self._between(0.01, 0.2) * self._columns.levels[own[FEATURE]]
+                spread = self.between(0.01, 0.2) * self._columns.levels[own[FEATURE]]
                 own[THRESHOLD] += round(spread * self.random.standard_normal())
             else:
                 own[:] = self._random_condition(shape.allowed[node])
@@ -109,7 +109,7 @@ class ConditionMoves(CountMoves):
             else tuple(self.random.integers(classes, size=problem.logic.choices).tolist())
         )
         conditions = self._columns.constants(self.random.random(problem.members) < 0.5)
-        return Conditions(conditions, choices, np.zeros(problem.free.shape), self._random_multipliers())
+        return Conditions(conditions, choices, np.zeros(problem.free.shape), self.random_multipliers())
 
     def _random_condition(self, allowed: Bools) -> tuple[int, int, int]:
         feature, up = divmod(int(self.random.choice(np.flatnonzero(allowed))), 2)
@@ -170,13 +170,13 @@ class ConditionMoves(CountMoves):
 
     def _heat(self, low: float, high: float) -> float:
         """In typical rows. The differences between rival rules grow as the root of the number of rows."""
-        return self._between(low, high) * sqrt(max(1, len(self.problem.x) / 500))
+        return self.between(low, high) * sqrt(max(1, len(self.problem.x) / 500))
 
     def _annealed(
         self, state: Conditions, heat: float, length: float = 1, leaves: bool = False
     ) -> Conditions:
         scale = min(1, LARGE / self._columns.ranks.size) ** 0.5
-        sweeps = int(self._between(6, 25) * length * self.depth * scale) + 2
+        sweeps = int(self.between(6, 25) * length * self.depth * scale) + 2
         if leaves:
             state = self._sampled(state, np.full(2, heat), keeps_best=False)
         return self._settled(

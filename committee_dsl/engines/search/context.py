@@ -85,6 +85,7 @@ class SearchContext:
     def judged(self, candidate: Candidate, multipliers: Floats) -> Individual:
         """With its energy recounted on the whole problem."""
         problem, support = self.problem, candidate.planes[:, :-1] != 0
+        self.add_work(3e-4 + 2e-7 * len(problem.x))
         admitted = problem.restrictions.admit(candidate.planes[:, :-1], self.signs_under(candidate.choices))
         loss = (problem.loss.value(problem, candidate) - problem.costs.least) / problem.costs.typical
         energy = loss + STRICT * problem.excess(candidate) if admitted else np.inf

@@ -9,8 +9,9 @@ import numpy as np
 from committee_dsl.common.arrays import Floats, Singles
 from committee_dsl.engines.search.choices import best_table, random_choices, with_flipped_choice
 from committee_dsl.engines.search.context import FIRM, Individual, SearchContext
+from committee_dsl.engines.search.count_moves import CountMoves
 from committee_dsl.engines.search.hinge_descent import HingeDescent, HingeRows, descend_hinge
-from committee_dsl.engines.search.moves import CountMoves
+from committee_dsl.engines.search.moves import Moves
 from committee_dsl.engines.search.penalty import STRICT
 from committee_dsl.engines.search.rows import BLOCK
 from committee_dsl.engines.search.supports import widened, within_budgets
@@ -95,7 +96,7 @@ class HingeObjective:
         ).astype(np.float32)
 
 
-class HingeMoves(CountMoves):
+class HingeMoves(Moves):
     def __init__(self, context: SearchContext, random: np.random.Generator, depth: float) -> None:
         super().__init__(context, random, max(depth, 1.0))
         self._objective = context.shared(HingeObjective)
@@ -108,7 +109,7 @@ class HingeMoves(CountMoves):
         return self._polished(self._best(self._varied(parent) for _ in range(int(1 + self.depth / 2))), 0.4)
 
     def reheat(self, parent: Individual) -> Individual:
-        return self._polished(parent, self._between(0.01, 2))
+        return self._polished(parent, self.between(0.01, 2))
 
     def resume(self, individual: Individual) -> Individual:
         """A committee that was fitted without `regularize` has an arbitrary scale."""
@@ -124,10 +125,8 @@ class HingeMoves(CountMoves):
     def _started(self) -> Individual:
         planes = np.zeros(self.problem.free.shape, dtype=np.float32)
         choices = random_choices(self.problem, self.random)
-        individual = Individual(
-            planes, choices, self.problem.restrictions.allowed, self._random_multipliers()
-        )
-        return self._explored(self._redrawn(individual, self.problem.fitted), self._between(1, 4))
+        individual = Individual(planes, choices, self.problem.restrictions.allowed, self.random_multipliers())
+        return self._explored(self._redrawn(individual, self.problem.fitted), self.between(1, 4))
 
     def _varied(self, parent: Individual) -> Individual:
         individual = parent
@@ -139,12 +138,12 @@ class HingeMoves(CountMoves):
         # A member that the penalty has emptied has no slope left, so only a new start can put it to use.
         idle = [k for k in fitted if not individual.planes[k, :-1].any()]
         drawn = self.random.choice(fitted, 1 + len(fitted) // 8).tolist() if fitted else []
-        return self._explored(self._redrawn(individual, idle + drawn), self._between(0.5, 3))
+        return self._explored(self._redrawn(individual, idle + drawn), self.between(0.5, 3))
 
     def _redrawn(self, individual: Individual, members: list[int]) -> Individual:
         """These members get small random weights, and pass near a random row."""
         z, planes = self.problem.z, individual.planes.astype(np.float32)
-        size = self._between(0.3, 2)
+        size = self.between(0.3, 2)
         weights = self.random.standard_normal((len(members), z.shape[1] - 1)) * individual.support[members]
         weights *= size / np.linalg.norm(weights, axis=1, keepdims=True).clip(min=1e-9)
         through = z[self.random.integers(len(z), size=len(members)), :-1]
@@ -154,14 +153,14 @@ class HingeMoves(CountMoves):
         return replace(individual, planes=planes)
 
     def _explored(self, individual: Individual, softness: float) -> Individual:
-        strength, blocks = self._strength, self._between(2, 4)
+        strength, blocks = self._strength, self.between(2, 4)
         plan = HingeDescent(
-            steps=int(self._between(150, 250) * min(self.depth, 4) ** 0.5),
+            steps=int(self.between(150, 250) * min(self.depth, 4) ** 0.5),
             blocks=(blocks, 2 * blocks),
             softness=(softness, 0.2),
-            rate=(self._between(0.1, 0.4), 0.04),
+            rate=(self.between(0.1, 0.4), 0.04),
             cap=(3 * CAP, CAP),
-            penalty=(strength * self._between(0.5, 5), strength),
+            penalty=(strength * self.between(0.5, 5), strength),
         )
         individual = self._objective.descended(individual, plan, self.random)
         if (table := best_table(self.context, individual)) != individual.choices:
@@ -198,10 +197,10 @@ class HingeMoves(CountMoves):
     def _within_limits(self, individual: Individual, plan: HingeDescent) -> Individual:
         """Home in on the multipliers at which the limits just hold, and move a bias to close what gap is left."""
         tried = []
-        ascent = self._ascent(individual.multipliers)
+        ascent = self.ascent(individual.multipliers)
         for _ in range(PRICE_TRIALS + min(len(self.problem.limits) - 1, PRICE_TRIALS)):
             individual = self._objective.descended(individual, plan, self.random)
-            tried += [individual, *self._shifted(individual)]
+            tried += [individual, *self.shifted(individual)]
             if self.context.stop[0]:
                 break
             individual = replace(

@@ -7,7 +7,7 @@ import numpy as np
 
 from committee_dsl.engines.search.condition_moves import ConditionMoves, Conditions
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.moves import Moves
+from committee_dsl.engines.search.moves import MakeMoves
 from committee_dsl.problem.problem import Candidate, Problem
 from committee_dsl.problem.subproblems import holding_conditions
 
@@ -17,7 +17,7 @@ class MixedMoves(ConditionMoves):
 
     def __init__(
         self,
-        moves_for: Callable[[Problem], Moves],
+        moves_for: Callable[[Problem], MakeMoves],
         context: SearchContext,
         random: np.random.Generator,
         depth: float,

@@ -1,27 +1,19 @@
-"""The search's moves under a loss that counts rows. Each makes one individual, with settings drawn at random."""
+"""What the moves for every kind of problem share. Each makes one individual, with settings drawn at random."""
 
-from collections.abc import Callable, Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
-from committee_dsl.engines.search.anneal import Cooling
-from committee_dsl.engines.search.choices import best_table, random_choices, reordered, with_flipped_choice
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.lattice import on_lattice
-from committee_dsl.engines.search.smooth import Descent
-from committee_dsl.engines.search.supports import widened, within_budgets
-from committee_dsl.engines.search.walk import CAPACITY, MAX_AXES
 from committee_dsl.problem.multipliers import DualAscent, first_multipliers
-from committee_dsl.problem.problem import Problem
 
-JUDGING_BLOCKS = 128  # starts are compared on this many blocks of rows
-ASCENT_STEPS = 16
 SHIFTED_MEMBERS = 4
 
 
-class CountMoves:
+class Moves(ABC):
     """`depth` is 1 for a search's first tasks and grows as it goes on, so that answers come early and then improve."""
 
     def __init__(self, context: SearchContext, random: np.random.Generator, depth: float) -> None:
@@ -32,134 +24,32 @@ class CountMoves:
         """The moves that change a good individual. One that is listed more often is drawn more often."""
         return [self.mutate, self.mutate, self.mutate, self.reheat]
 
-    def random_start(self) -> Individual:
-        """The best of several random starts."""
-        return self._finished(
-            self._best_of([self._random_descent() for _ in range(int(2 + 2 * self.depth))]), 0.5
-        )
+    @abstractmethod
+    def random_start(self) -> Individual: ...
 
+    @abstractmethod
     def mutate(self, parent: Individual) -> Individual:
-        """The best of several changes to a part of the parent: a member, a choice or the columns."""
-        return self._finished(self._best_of([self._changed(parent) for _ in range(int(2 + self.depth))]), 0.7)
+        """Change a part of the parent, and improve the result."""
 
+    @abstractmethod
     def reheat(self, parent: Individual) -> Individual:
-        return self._finished(parent, self._between(0.5, 4))
+        """Improve the parent again, with enough noise to leave its local optimum."""
 
+    @abstractmethod
     def resume(self, individual: Individual) -> Individual:
         """Go on from a committee that was found elsewhere, perhaps under other requirements."""
-        up, down = self.context.signs(individual)
-        planes = individual.planes
-        spread = np.sqrt(np.einsum("ki,ij,kj->k", planes, self.context.covariance, planes))
-        planes = (planes / np.maximum(spread, 1e-30)[:, None]).astype(np.float32)
-        planes[:, :-1] = planes[:, :-1].clip(np.where(down, -np.inf, 0), np.where(up, np.inf, 0))
-        individual = self._randomised(replace(individual, planes=planes), list(self.problem.fixed_planes))
-        individual = self._within_budgets(individual)
-        if self.problem.excess(individual.candidate):
-            individual = self._with_multipliers(individual)
-        return self._finished(individual, 1)
 
-    def _between(self, low: float, high: float) -> float:
+    def between(self, low: float, high: float) -> float:
+        """A log-uniform draw."""
         return float(low * (high / low) ** self.random.random())
 
-    def _random_multipliers(self) -> Floats:
-        return first_multipliers(self.problem.limits, self._between(0.3, 10))
+    def random_multipliers(self) -> Floats:
+        return first_multipliers(self.problem.limits, self.between(0.3, 10))
 
-    def _ascent(self, multipliers: Floats) -> DualAscent:
-        return DualAscent(self.problem.limits, multipliers, self._between(0.15, 0.8))
+    def ascent(self, multipliers: Floats) -> DualAscent:
+        return DualAscent(self.problem.limits, multipliers, self.between(0.15, 0.8))
 
-    def _descent(self, sharpness: float, rate: float) -> Descent:
-        steps = int(self._between(100, 300) * min(self.depth, 2) ** 0.5)
-        blocks = self._between(1, 3)
-        return Descent(
-            steps,
-            (blocks, 4 * blocks),
-            (float(sharpness), self._between(15, 60)),
-            (rate, 0.02),
-            (self._between(0.02, 0.5), 1.0),
-        )
-
-    def _random_descent(self) -> Individual:
-        planes = np.zeros((self.problem.members, self.context.width), dtype=np.float32)
-        choices = random_choices(self.problem, self.random)
-        individual = Individual(
-            planes, choices, self.problem.restrictions.allowed, self._random_multipliers()
-        )
-        individual = self._randomised(individual, range(self.problem.members))
-        return self._descended(individual, self._descent(self._between(1.5, 10), 0.3))
-
-    def _descended(self, individual: Individual, plan: Descent) -> Individual:
-        individual = self.context.descended(individual, plan, self.random)
-        if (table := best_table(self.context, individual)) != individual.choices:
-            individual = self.context.descended(
-                replace(individual, choices=table), self._descent(6, 0.1), self.random
-            )
-        return self._within_budgets(individual)
-
-    def _randomised(self, individual: Individual, members: Iterable[int]) -> Individual:
-        planes, signs = individual.planes.astype(np.float32), self.context.signs(individual)
-        for member in members:
-            planes[member] = self.context.random_plane(signs, member, self.random)
-        return replace(individual, planes=planes)
-
-    def _changed(self, parent: Individual) -> Individual:
-        individual = replace(parent, planes=parent.planes.astype(np.float32))
-        rearranges = bool(self.problem.restrictions.budgets) and self.random.random() < 0.7
-        if rearranges:
-            individual = widened(self.context, individual, self.random)
-        if individual.choices and self.random.random() < 0.3:
-            individual = with_flipped_choice(self.context, individual, self.random)
-        if not rearranges or self.random.random() < 0.3:
-            for member in self.random.choice(self.problem.fitted, 1 + (self.random.random() < 0.25)).tolist():
-                individual, position = reordered(self.context, individual, member, self.random)
-                individual = self._randomised(individual, [position])
-        return self._descended(individual, self._descent(self._between(2, 12), self._between(0.08, 0.3)))
-
-    def _within_budgets(self, individual: Individual) -> Individual:
-        cut = within_budgets(self.context, individual, self.random)
-        return cut if cut is individual else self.context.descended(cut, self._descent(4, 0.1), self.random)
-
-    def _best_of(self, individuals: list[Individual]) -> Individual:
-        multipliers = np.median([each.multipliers for each in individuals], axis=0)
-        sample = self.context.rows.priced(multipliers, JUDGING_BLOCKS)
-        best = min(
-            (self.context.measured(individual, self.random, sample) for individual in individuals),
-            key=lambda d: d.energy,
-        )
-        if self.problem.limits:
-            return self._with_multipliers(best)
-        blocks = len(self.context.rows.x)
-        if blocks <= 16:
-            return best
-        # A start has seen small batches only. Larger ones place the planes as finely as the rows allow.
-        batch = min(blocks / 4, 40.0 * self.depth)
-        sharpness = self._between(10, 30), self._between(30, 120)
-        plan = Descent(
-            150, (batch / 4, batch), sharpness, (0.02, 0.002 / max(1, batch / 30) ** 0.5), (1.0, 3.0)
-        )
-        return self.context.descended(best, plan, self.random)
-
-    def _with_multipliers(self, individual: Individual) -> Individual:
-        """Give each limit its own price, by dual ascent. One price for all overshoots the easy and misses the hard."""
-        context, problem = self.context, self.problem
-        ascent = self._ascent(individual.multipliers)
-        blocks, first_sharpness = max(8.0, len(context.rows.x) ** 0.5), self._between(2, 8)
-        for progress in np.arange(ASCENT_STEPS) / ASCENT_STEPS:
-            if context.stop[0]:
-                return individual
-            # Soft at first, or a group's rows that lie far on the wrong side would not pull at any price.
-            sharpness, tolerance = first_sharpness * 5**progress, 0.1 * 10**progress
-            rate = 0.1 * 0.2**progress
-            plan = Descent(
-                20, (blocks, 2 * blocks), (sharpness, sharpness), (rate, rate / 4), (tolerance, tolerance)
-            )
-            individual = replace(individual, multipliers=ascent.update(problem.decide(individual.candidate)))
-            individual = context.descended(individual, plan, self.random)
-            context.add_work(1e-4 + 4e-9 * context.rows.gains.size + 5e-10 * problem.z.size * problem.members)
-        return min(
-            self._shifted(individual), key=lambda each: problem.quality(each.candidate), default=individual
-        )
-
-    def _shifted(self, individual: Individual) -> Iterator[Individual]:
+    def shifted(self, individual: Individual) -> Iterator[Individual]:
         """For a few members, the individual with the nearest bias under which the limits hold."""
         problem = self.problem
         if not self.problem.excess(individual.candidate):
@@ -179,31 +69,5 @@ class CountMoves:
                 planes[member, -1] -= cuts[np.abs(cuts).argmin()]
                 yield replace(individual, planes=planes)
 
-    def _finished(self, individual: Individual, length: float) -> Individual:
-        if self.problem.restrictions.integral.any():
-            moves = 300 * length * self.depth * min(1, 3000 / len(self.problem.x)) ** 0.5
-            return on_lattice(self.context, individual, int(moves) + 6, self.random)
-        count, dimensions = len(self.problem.x), min(int(individual.support.sum(axis=1).max()) + 1, MAX_AXES)
-        working_set = max(self._between(100, 400), 8 * dimensions, self._between(2, 6) * count**0.5)
-        heat = self._between(0.2, 1) * max(1, count / 1000) ** 0.25
-        plan = Cooling(
-            sweeps=int(max(2, 12 * length * self.depth * min(1, 50_000 / count) ** 0.5)),
-            temperature=(heat, 0.1 * heat),
-            working_set=int(min(working_set, 0.75 * CAPACITY)),
-            moves=60 * dimensions,
-            softness=self._between(0.05, 0.2),
-            stride=self._between(0.6, 2),
-        )
-        return self.context.annealed(individual, plan, self.random)
 
-
-Moves = Callable[[SearchContext, np.random.Generator, float], CountMoves]
-
-
-def weight_moves_for(problem: Problem) -> Moves:
-    """The moves that fit the weights of given terms. A walk among whole numbers takes either loss."""
-    if problem.loss.counts_rows or problem.restrictions.integral.any():
-        return CountMoves
-    from committee_dsl.engines.search.hinge_moves import HingeMoves
-
-    return HingeMoves
+MakeMoves = Callable[[SearchContext, np.random.Generator, float], Moves]

@@ -10,7 +10,8 @@ import numpy as np
 
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.moves import Moves, weight_moves_for
+from committee_dsl.engines.search.count_moves import weight_moves_for
+from committee_dsl.engines.search.moves import MakeMoves
 from committee_dsl.problem.losses import LogLoss
 from committee_dsl.problem.multipliers import first_multipliers
 from committee_dsl.problem.problem import Candidate, Problem
@@ -20,21 +21,18 @@ PATIENCE = 24  # tasks, for one member
 WIDE = 600  # features; past this, whitening them all takes too long, and few of them are likely to matter
 
 
-def moves_for(problem: Problem) -> Moves:
+def moves_for(problem: Problem) -> MakeMoves:
     """Only the kind that is needed is imported."""
-    if isinstance(problem.loss, LogLoss):
-        from committee_dsl.engines.search.term_moves import RiskMoves
-
-        return RiskMoves
-    if conditions := problem.restrictions.conditions:
+    is_risk = isinstance(problem.loss, LogLoss)
+    if (conditions := problem.restrictions.conditions) and not is_risk:
         from committee_dsl.engines.search.condition_moves import ConditionMoves
         from committee_dsl.engines.search.mixed_moves import MixedMoves
 
         return ConditionMoves if conditions == problem.fitted else partial(MixedMoves, moves_for)
-    if problem.cutoffs or len(problem.centre) > WIDE:
-        from committee_dsl.engines.search.term_moves import CardMoves
+    if is_risk or problem.cutoffs or len(problem.centre) > WIDE:
+        from committee_dsl.engines.search.term_moves import TermMoves
 
-        return CardMoves
+        return TermMoves
     return weight_moves_for(problem)
 
 

@@ -1,13 +1,15 @@
 """The search's moves where terms are chosen by likelihood: for risk, for cards, and for very wide tables."""
 
 from dataclasses import replace
-from typing import cast
+from typing import Protocol
 
 import numpy as np
 
+from committee_dsl.common.arrays import Floats
 from committee_dsl.engines.search.choices import random_choices, with_flipped_choice
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.moves import CountMoves, weight_moves_for
+from committee_dsl.engines.search.count_moves import weight_moves_for
+from committee_dsl.engines.search.moves import Moves
 from committee_dsl.engines.search.stepwise import Stepwise, in_whole_points
 from committee_dsl.engines.search.terms import BIAS, Regression, TermData, Terms
 from committee_dsl.problem.losses import LogLoss, priced_costs
@@ -15,47 +17,59 @@ from committee_dsl.problem.problem import Candidate
 from committee_dsl.problem.subproblems import subproblem
 
 ASCENT_STEPS = 9
-# Of the logic's corners, in log-odds: while terms are added, swapped, and at the end.
-SOFTNESS = 1.0, 0.35, 0.1
+# Of the logic's corners, in log-odds: while terms are swapped, and at the end.
+SWAPPING_SOFTNESS, FINAL_SOFTNESS = 0.35, 0.1
 
 
-class RiskMoves(CountMoves):
-    """Under the log loss."""
+class TermFit(Protocol):
+    """What the loss has a say in while one move chooses terms."""
 
+    def regression(self, choices: tuple[int, ...]) -> Regression:
+        """The likelihood by which the terms are chosen."""
+
+    def prepared(self, regression: Regression, terms: Terms) -> tuple[Regression, Terms]:
+        """Where the choice begins."""
+
+    def finished(self, regression: Regression, terms: Terms) -> Individual:
+        """The committee that the chosen terms give."""
+
+
+class TermMoves(Moves):
     def random_start(self) -> Individual:
-        stepwise = self._stepwise(random_choices(self.problem, self.random))
+        choices, fit = random_choices(self.problem, self.random), self._fit(None)
+        regression = fit.regression(choices)
         negatives, *others = self.problem.class_weights.sum(axis=1)
         odds = float(np.log(others[0] / negatives)) if len(others) == 1 else 0.0
-        terms = stepwise.started(odds, self._between(0.2, 1))
-        return self._completed(stepwise, terms, noise=0.0 if self.depth < 1.3 else self._between(0.05, 0.5))
+        terms = self._stepwise(regression).started(odds, self.between(0.2, 1))
+        return self._completed(fit, regression, terms, 0.0 if self.depth < 1.3 else self.between(0.05, 0.5))
 
     def mutate(self, parent: Individual) -> Individual:
         if parent.choices and self.random.random() < 0.3:
             parent = with_flipped_choice(self.context, parent, self.random)
-        stepwise = self._stepwise(parent.choices, parent)
-        return self._completed(
-            stepwise, stepwise.thinned(self._terms_of(parent, stepwise)), self._between(0.1, 1)
-        )
+        fit = self._fit(parent)
+        regression = fit.regression(parent.choices)
+        terms = self._stepwise(regression).thinned(self._terms_of(parent, regression))
+        return self._completed(fit, regression, terms, self.between(0.1, 1))
 
     def reheat(self, parent: Individual) -> Individual:
-        stepwise = self._stepwise(parent.choices, parent)
-        return self._completed(stepwise, self._terms_of(parent, stepwise), self._between(0.3, 2))
+        fit = self._fit(parent)
+        regression = fit.regression(parent.choices)
+        return self._completed(fit, regression, self._terms_of(parent, regression), self.between(0.3, 2))
 
     def resume(self, individual: Individual) -> Individual:
         return self.reheat(individual)
 
-    def _stepwise(self, choices: tuple[int, ...], parent: Individual | None = None) -> Stepwise:
-        return Stepwise(self.context, self._regression(choices), self.random)
+    def _fit(self, parent: Individual | None) -> TermFit:
+        if isinstance(self.problem.loss, LogLoss):
+            return RiskFit(self, self.problem.loss)
+        return CardFit(self, parent.multipliers if parent else self.random_multipliers() / 4)
 
-    def _regression(self, choices: tuple[int, ...], on_all_rows: bool = False) -> Regression:
-        problem, loss = self.problem, cast(LogLoss, self.problem.loss)
-        offset = 0.0 if problem.cut_directions(choices) is not None else loss.odds_at_cut(problem)
-        classes, prices = problem.class_weights / loss.row_weight, loss.prices(problem)
-        return Regression(self.context, choices, classes, loss.ridge, prices, offset, on_all_rows)
+    def _stepwise(self, regression: Regression) -> Stepwise:
+        return Stepwise(self.context, regression, self.random)
 
-    def _terms_of(self, individual: Individual, stepwise: Stepwise) -> Terms:
+    def _terms_of(self, individual: Individual, regression: Regression) -> Terms:
         """Planes of whole numbers, or from a count of errors, first need a scale on which they are log-odds."""
-        regression, planes = stepwise.regression, individual.planes.astype(float)
+        planes = individual.planes.astype(float)
         terms = regression.terms_of(planes)
         if (
             self.problem.restrictions.integral.any()
@@ -67,32 +81,48 @@ class RiskMoves(CountMoves):
             terms = replace(terms, weights=terms.weights * 1.5 / spreads[terms.members])
         return regression.fitted(terms)
 
-    def _completed(self, stepwise: Stepwise, terms: Terms, noise: float) -> Individual:
-        regression, is_committee = stepwise.regression, self.problem.members > 1
+    def _completed(self, fit: TermFit, regression: Regression, terms: Terms, noise: float) -> Individual:
+        regression, terms = fit.prepared(regression, terms)
+        stepwise, is_committee = self._stepwise(regression), self.problem.members > 1
         beyond = int(self.random.integers(2, 5 + 4 * is_committee))
         terms = stepwise.grown(stepwise.with_free_terms(terms), beyond, noise)
         if is_committee:
-            regression.softness = SOFTNESS[1]
+            regression.softness = SWAPPING_SOFTNESS
             terms = regression.fitted(terms)
         terms = stepwise.swapped(stepwise.pruned(terms), int(5 * self.depth))
         terms = stepwise.pruned(stepwise.grown(terms))
-        return self._finished_terms(regression, terms)
+        return fit.finished(regression, terms)
 
-    def _finished_terms(self, regression: Regression, terms: Terms) -> Individual:
-        if self.context.shared(TermData).sampled < len(self.problem.x):
-            regression = self._regression(regression.choices, on_all_rows=True)
-        regression.softness = SOFTNESS[2]
+
+class RiskFit:
+    """Under the log loss, the likelihood fits the weights too."""
+
+    def __init__(self, moves: Moves, loss: LogLoss) -> None:
+        self._moves, self._problem, self._loss = moves, moves.problem, loss
+
+    def regression(self, choices: tuple[int, ...], on_all_rows: bool = False) -> Regression:
+        problem, loss = self._problem, self._loss
+        offset = 0.0 if problem.cut_directions(choices) is not None else loss.odds_at_cut(problem)
+        classes, prices = problem.class_weights / loss.row_weight, loss.prices(problem)
+        return Regression(self._moves.context, choices, classes, loss.ridge, prices, offset, on_all_rows)
+
+    def prepared(self, regression: Regression, terms: Terms) -> tuple[Regression, Terms]:
+        return regression, terms
+
+    def finished(self, regression: Regression, terms: Terms) -> Individual:
+        context, problem = self._moves.context, self._problem
+        if context.shared(TermData).sampled < len(problem.x):
+            regression = self.regression(regression.choices, on_all_rows=True)
+        regression.softness = FINAL_SOFTNESS
         terms = regression.fitted(terms, steps=20, tolerance=1e-4)
-        candidates = (
-            self._rounded(regression, terms)
-            if self.problem.restrictions.integral.any()
-            else [regression.candidate(terms)]
-        )
-        return min(map(self._judged, candidates), key=lambda individual: individual.energy)
+        is_whole = problem.restrictions.integral.any()
+        candidates = self._rounded(regression, terms) if is_whole else [regression.candidate(terms)]
+        judged = (context.judged(each, np.zeros(len(problem.limits))) for each in candidates)
+        return min(judged, key=lambda individual: individual.energy)
 
     def _rounded(self, regression: Regression, terms: Terms) -> list[Candidate]:
         assert terms.derivatives
-        problem, is_bias = self.problem, terms.features == BIAS
+        problem, is_bias = self._problem, terms.features == BIAS
         spreads = np.append(problem.spreads, 1)[terms.features]
         weights, hessian = terms.weights / spreads, terms.derivatives.hessian * np.outer(spreads, spreads)
         if (directions := problem.cut_directions(regression.choices)) is not None:  # a common shift is free
@@ -108,40 +138,24 @@ class RiskMoves(CountMoves):
         )
         room = np.where(weights > 0, high, -low)[~is_bias] / np.abs(weights[~is_bias]).clip(min=1e-300)
         fills = np.sort(room)[: 1 + len(room) // 3] if len(room) else np.ones(1)
-        scales = self.random.choice(fills, 12) * self.random.uniform(0.6, 1.3, 12)
-        self.context.add_work(1e-4 * len(weights) ** 1.5)
+        scales = self._moves.random.choice(fills, 12) * self._moves.random.uniform(0.6, 1.3, 12)
+        self._moves.context.add_work(1e-4 * len(weights) ** 1.5)
         points = in_whole_points(hessian, weights, low, high, scales)[:3]
         exact = (regression.candidate(replace(terms, weights=each * spreads)) for each in points)
         return [
             replace(candidate, planes=problem.with_fixed(candidate.planes.round())) for candidate in exact
         ]
 
-    def _judged(self, candidate: Candidate) -> Individual:
-        self.context.add_work(3e-4 + 2e-7 * len(self.problem.x))
-        return self.context.judged(candidate, np.zeros(len(self.problem.limits)))
 
+class CardFit:
+    """Under any other loss, the likelihood proposes the terms, and that loss's own moves then fit their weights."""
 
-class CardMoves(RiskMoves):
-    """Under any other loss. The likelihood proposes the terms, and that loss's own moves then fit their weights."""
+    def __init__(self, moves: Moves, multipliers: Floats) -> None:
+        self._moves, self._problem, self._multipliers = moves, moves.problem, multipliers
 
-    def _stepwise(self, choices: tuple[int, ...], parent: Individual | None = None) -> Stepwise:
-        self._multipliers = parent.multipliers if parent else self._random_multipliers() / 4
-        return super()._stepwise(choices)
-
-    def _completed(self, stepwise: Stepwise, terms: Terms, noise: float) -> Individual:
-        """The multipliers come first, since they say which terms are needed, such as one for a group."""
-        ascent = self._ascent(self._multipliers)
-        for done in range(ASCENT_STEPS if self.problem.limits else 0):
-            if done % 3 == 0:
-                terms = stepwise.pruned(stepwise.grown(terms, beyond=2))
-            self._multipliers = ascent.update(self.problem.decide(stepwise.regression.candidate(terms)))
-            stepwise = super()._stepwise(stepwise.regression.choices)
-            terms = stepwise.regression.fitted(terms, steps=2, tolerance=0.3)
-        return super()._completed(stepwise, terms, noise)
-
-    def _regression(self, choices: tuple[int, ...], on_all_rows: bool = False) -> Regression:
+    def regression(self, choices: tuple[int, ...]) -> Regression:
         """Each row weighs what a mistake on it costs, with the limits folded in."""
-        problem = self.problem
+        problem = self._problem
         table = priced_costs(problem, self._multipliers)
         worst = table.max(axis=0) + (table.min(axis=0).clip(min=0) if len(table) == 2 else 0)
         classes = worst - table + 1e-3 * problem.class_weights
@@ -152,33 +166,49 @@ class CardMoves(RiskMoves):
         price = (
             1e-3
             if budgeted >= {*problem.fitted}
-            else np.log(features + 1) * self._between(1 / self.depth**2, 1)
+            else np.log(features + 1) * self._moves.between(1 / self._moves.depth**2, 1)
         )
-        return Regression(self.context, choices, classes, self._between(0.1, 2), np.full(features, price))
+        return Regression(
+            self._moves.context, choices, classes, self._moves.between(0.1, 2), np.full(features, price)
+        )
 
-    def _finished_terms(self, regression: Regression, terms: Terms) -> Individual:
-        if self.depth > 2 and self.random.random() < 0.4:
+    def prepared(self, regression: Regression, terms: Terms) -> tuple[Regression, Terms]:
+        """The multipliers come first, since they say which terms are needed, such as one for a group."""
+        moves, ascent = self._moves, self._moves.ascent(self._multipliers)
+        for done in range(ASCENT_STEPS if self._problem.limits else 0):
+            if done % 3 == 0:
+                stepwise = Stepwise(moves.context, regression, moves.random)
+                terms = stepwise.pruned(stepwise.grown(terms, beyond=2))
+            self._multipliers = ascent.update(self._problem.decide(regression.candidate(terms)))
+            regression = self.regression(regression.choices)
+            terms = regression.fitted(terms, steps=2, tolerance=0.3)
+        return regression, terms
+
+    def finished(self, regression: Regression, terms: Terms) -> Individual:
+        context, random, depth = self._moves.context, self._moves.random, self._moves.depth
+        if depth > 2 and random.random() < 0.4:
             terms = self._with_a_blind_swap(regression, terms)
-        small = subproblem(self.problem, regression.candidate(terms), regression.support(terms))
-        context = SearchContext(small.problem, self.context.stop)
-        moves = weight_moves_for(self.problem)(context, self.random, min(self.depth, 3))
-        start = context.individual(small.start, self._multipliers)
-        found = [moves.resume(start), *([moves.random_start()] if self.random.random() < 0.3 else [])]
+        small = subproblem(self._problem, regression.candidate(terms), regression.support(terms))
+        inner = SearchContext(small.problem, context.stop)
+        moves = weight_moves_for(self._problem)(inner, random, min(depth, 3))
+        found = [moves.resume(inner.individual(small.start, self._multipliers))]
+        if random.random() < 0.3:
+            found.append(moves.random_start())
         best = min(found, key=lambda individual: individual.energy)
-        self.context.add_work(context.take_work() + 1e-3 + 2e-8 * len(self.problem.x) * len(terms.weights))
-        return replace(self._judged(small.lifted(best.candidate)), multipliers=self._multipliers)
+        context.add_work(inner.take_work() + 1e-3 + 2e-8 * len(self._problem.x) * len(terms.weights))
+        return context.judged(small.lifted(best.candidate), self._multipliers)
 
     def _with_a_blind_swap(self, regression: Regression, terms: Terms) -> Terms:
         """The likelihood can be wrong about a count of errors, so now and then a term is drawn at random."""
         open_terms = np.argwhere((regression.signs.up | regression.signs.down) & ~regression.support(terms))
         if not len(open_terms):
             return terms
-        member, feature = open_terms[self.random.integers(len(open_terms))]
+        member, feature = open_terms[self._moves.random.integers(len(open_terms))]
         weight = 0.1 if regression.signs.up[member, feature] else -0.1
-        chosen = self.random.permutation(np.flatnonzero(terms.features != BIAS))
+        chosen = self._moves.random.permutation(np.flatnonzero(terms.features != BIAS))
         for dropped in range(len(chosen) + 1):
             trial = terms.only(~np.isin(range(len(terms.weights)), chosen[:dropped]))
             trial = trial.with_more(np.array([member]), np.array([feature]), np.array([weight]))
-            if not self.problem.restrictions.overspent(regression.support(trial)):
+            if not self._problem.restrictions.overspent(regression.support(trial)):
                 return trial
         return terms
