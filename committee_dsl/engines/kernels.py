@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import prod
 from types import CodeType
 from typing import Any, TypeVar, cast
 
@@ -12,7 +13,7 @@ from numba import config, njit
 from numba.core import event
 from numba.extending import is_jitted
 
-from committee_dsl.common.arrays import Bools
+from committee_dsl.common.arrays import Bools, Singles
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.numba_shortcuts import jit_for_linking, load_directly
 
@@ -21,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # `nogil` kernels run on a plain thread pool; Numba's own parallel layer aborts under concurrent calls.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp", "nnan"}}
+PADDING = 128  # more numbers than one turn of a vectorised loop takes
 _this_thread = threading.local()
 
 
@@ -52,6 +54,15 @@ def step(function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate, which spares it reference counting."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, jit_for_linking(function, **options))
+
+
+def padded_zeros(*shape: int) -> Singles:
+    """For small arrays that a kernel updates.
+
+    A loop over arrays that happen to lie close in memory is not vectorised, and then rounds differently. The
+    padding keeps other arrays away, so that every run gives the same numbers.
+    """
+    return np.zeros(prod(shape) + 2 * PADDING, dtype=np.float32)[PADDING:-PADDING].reshape(shape)
 
 
 def _frozen_into(function: Any, seen: set[object]) -> Iterator[object]:

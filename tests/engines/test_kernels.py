@@ -92,7 +92,7 @@ def test_the_hinge_descent_takes_the_gradient_of_the_written_loss(logic):
     plan = hinge_descent.HingeDescent(1, (1.0, 1.0), (1e-4, 1e-4), (0.1, 0.1), (CAP, CAP), (1e-9, 1e-9))
     steps = {name: interpreted(getattr(hinge_descent, name)) for name in ("margin_slopes", "_weigh")}
     interpreted(hinge_descent.descend_hinge, accumulate=record, **steps)(
-        rows, planes.copy(), plan, 0, [False]
+        rows, np.array([planes, *np.zeros((3, *planes.shape), np.float32)]), plan, 0, [False]
     )
     slope = differences(
         lambda at: problem.loss.value(problem, Candidate(at, start.choices)), planes.astype(float)

@@ -111,13 +111,11 @@ def _weigh(
 
 @kernel
 def descend_hinge(
-    rows: HingeRows, planes: Singles, plan: HingeDescent, first_block: int, stop: Bools
+    rows: HingeRows, state: Singles, plan: HingeDescent, first_block: int, stop: Bools
 ) -> None:
-    """Improve `planes` in place."""
+    """Improve the planes in `state[0]`. Its other three parts start as zeros."""
+    planes, gradient, momentum, power = state[0], state[1], state[2], state[3]
     members, width = planes.shape
-    gradient = np.zeros((members, width), dtype=single)
-    momentum = np.zeros((members, width), dtype=single)
-    power = np.zeros((members, width), dtype=single)
     scores = np.zeros((members, BLOCK), dtype=single)
     by_vote = np.zeros((members, BLOCK), dtype=single)
     ones = np.ones(BLOCK, dtype=single)

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from committee_dsl.common.arrays import Floats, Singles
+from committee_dsl.engines.kernels import padded_zeros
 from committee_dsl.engines.search.choices import best_table, random_choices, with_flipped_choice
 from committee_dsl.engines.search.context import FIRM, Individual, SearchContext
 from committee_dsl.engines.search.count_moves import CountMoves
@@ -62,8 +63,9 @@ class HingeObjective:
             lower,
             upper,
         )
-        planes = individual.planes.astype(np.float32).clip(lower, upper)
-        descend_hinge(rows, planes, plan, int(random.integers(self.blocks)), context.stop)
+        state = padded_zeros(4, *lower.shape)
+        planes = individual.planes.astype(np.float32).clip(lower, upper, out=state[0])
+        descend_hinge(rows, state, plan, int(random.integers(self.blocks)), context.stop)
         batch = min(np.sqrt(plan.blocks[0] * plan.blocks[1]), self.blocks)
         context.add_work(1e-4 + 1.3e-8 * plan.steps * batch * (planes.size + 16 * len(nodes) + 12))
         return replace(individual, planes=planes, energy=np.inf)

@@ -12,7 +12,7 @@ from numpy import float32 as single
 from numpy.typing import NDArray
 
 from committee_dsl.common.arrays import Bools, Ints, Singles
-from committee_dsl.engines.kernels import in_place_kernel, step
+from committee_dsl.engines.kernels import in_place_kernel, padded_zeros, step
 from committee_dsl.engines.search.rows import BLOCK, RowBlocks
 
 
@@ -202,10 +202,7 @@ def descend(
 ) -> Singles:
     """Descend from `starts`, the members in whitened coordinates, and return their planes."""
     members, width = starts.shape
-    # A loop over arrays that lie close in memory is not vectorised, and then rounds differently. One padded
-    # buffer keeps the distances the same in every run.
-    buffer = np.zeros(4 * starts.size + 2 * BLOCK, dtype=single)
-    planes, gradient, momentum, positions = buffer[BLOCK:-BLOCK].reshape(4, members, width)
+    planes, gradient, momentum, positions = padded_zeros(4, members, width)
     positions[:] = starts
     slope = np.zeros((members, BLOCK), dtype=single)
     chance, by_vote = np.zeros((2, members + len(choices), BLOCK), dtype=single)
