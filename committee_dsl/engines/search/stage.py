@@ -50,9 +50,13 @@ class SearchStage(Stage):
 
     def pause(self) -> None:
         self._stop[0] = True
-        for future in list(self._running):
+        # How far a stopped task has got is a matter of timing, so a repeatable fit drops it.
+        is_cut_short = self.context.interrupted or self.clock.out_of_time
+        keeps_results = is_cut_short or not self.clock.repeatable
+        for future in [each for each in self._running if not each.cancel()]:
             with suppress(CompilingCancelled):
-                if not future.cancel():
+                future.result()
+                if keeps_results:
                     self._collect(future)
         self._running.clear()
         self._stop[0] = False
