@@ -96,7 +96,7 @@ class Gates:
         if need == gate.total:
             for source in gate.inputs:
                 if self._is_vote(source):
-                    self.force(source, value, guard)  # which spares the vote a variable of its own
+                    self.force(source, value, guard)  # so the vote needs no variable of its own
                 else:
                     self._rows("all", self.literal(source, value) - guard.active)
         elif need > 0:

@@ -25,10 +25,8 @@ def lower_tangents(problem: Problem) -> Lowered:
     builder, spreads = StartBuilder(), problem.spreads[problem.restrictions.allowed[0]]
     reach = REACH / float(spreads.min(initial=1))
     planes = Planes(builder, problem, reach, reach * float(np.abs(problem.z).sum(axis=1).max()))
-    score, (direction,) = (
-        planes.score(0, problem.z[:, problem.free[0]]),
-        problem.diagram.bias_directions([0]) or [0],
-    )
+    score = planes.score(0, problem.z[:, problem.free[0]])
+    (direction,) = problem.diagram.bias_directions([0]) or [0]
     caveat = (
         f"The bound is from tangents to the log loss, for log-odds of up to {REACH:g} per standard deviation."
     )

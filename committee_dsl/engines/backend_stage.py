@@ -38,7 +38,7 @@ class BackendStage(Stage):
         super().__init__(ledger, context)
         self.name, self._alone = context.backend.name, context.options.only_solver
         self._running = self._started = self._ended = False
-        # For kernels that are still compiling. It then gives no bound, so that no proof depends on their cache.
+        # It may run while the kernels compile. It then gives no bound, so no proof depends on their cache.
         self._stands_in = False
         self._due = inf  # when its time limit will have run out
 

@@ -33,7 +33,7 @@ class CompilingCancelled(BaseException):
 def kernel(function: Function, allocates: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk where some folder is writable."""
     options = _OPTIONS | {"no_cfunc_wrapper": True, "_nrt": allocates}
-    # Numba notices only a change to the kernel's own file. It files kernels by name, so the name tells the rest.
+    # Numba notices only a change to the kernel's own file. So a hash of all else goes into its cache name.
     settings = [sorted(value) if isinstance(value, set) else value for value in options.values()]
     frozen = repr([settings, bool(config.BOUNDSCHECK), *_frozen_into(function, set())])
     function.__qualname__ += "_" + hashlib.sha256(frozen.encode()).hexdigest()[:8]

@@ -32,13 +32,11 @@ class BitRows(NamedTuple):
 
 def bit_rows(columns: RankedColumns) -> BitRows:
     problem = columns.problem
-    goals, decisions = problem.goals, problem.logic.classes
-    rows = np.concatenate([np.zeros(0, dtype=np.int64), *(goal.rows for goal in goals)])
-    costs = np.vstack([np.zeros((0, len(problem.totals))), *(goal.costs.T for goal in goals)])
+    rows, accepted, by_total = problem.goals_by_row
+    costs = by_total.T
     bits, runs, words = _bits(costs)
-    accepts = np.ones((decisions, 64 * words), dtype=bool)
-    accepted = np.array([goal.accepted for goal in goals], dtype=bool).reshape(-1, decisions)
-    accepts[:, bits] = np.repeat(accepted, [len(goal.rows) for goal in goals], axis=0).T
+    accepts = np.ones((len(accepted), 64 * words), dtype=bool)
+    accepts[:, bits] = accepted
     by_bit = np.zeros((64 * words, costs.shape[1]))
     by_bit[bits] = costs
     features, count = len(columns.ranks), len(rows)

@@ -14,9 +14,8 @@ from committee_dsl.engines.conditions.budgets import Budgets, Words, affordable,
 from committee_dsl.engines.conditions.variants import Variant
 from committee_dsl.engines.kernels import in_place_kernel, step
 
-OPTION, FIRST, LAST, SURE, MAYBE = range(
-    5
-)  # the last two index the sets where the member does and may vote yes
+# SURE and MAYBE index the sets of rows on which the member does and may vote yes.
+OPTION, FIRST, LAST, SURE, MAYBE = range(5)
 NONE, ALL = np.uint64(0), ~np.uint64(0)
 BIT = np.uint64(1)
 

@@ -166,10 +166,8 @@ def _vote(option: int, side: int) -> int:
 @step
 def _stump(shape: TreeShape, rows: TreeRows, state: TreeState, level: int, side: int, feature: int) -> float:
     frame = state.frames[level]
-    node, entries = (
-        shape.child[frame.node, _vote(frame.option, side)],
-        state.lists[level, feature, : frame.count],
-    )
+    node = shape.child[frame.node, _vote(frame.option, side)]
+    entries = state.lists[level, feature, : frame.count]
     totals, stump = state.sums[2], state.trial[level, node]
     _sum_side(state, level, side, totals)
     return best_stump(

@@ -8,14 +8,7 @@ A member has one such rule at a time, since a second could lead back into what t
 from committee_dsl.common.arrays import Floats
 from committee_dsl.engines.kernels import step
 from committee_dsl.engines.proof.state import CENTRE, HALF, Goals, LpScratch, Memory, Path
-
-
-@step
-def _dot(first: Floats, second: Floats, count: int) -> float:
-    total = 0.0
-    for j in range(count):
-        total += first[j] * second[j]
-    return total
+from committee_dsl.engines.vectors import dot
 
 
 @step
@@ -36,9 +29,9 @@ def _share_a_plane(
                 continue
             row, steepest, slope = goals.rows[member, memory.open[i]], -1, 0.0
             for direction in range(0 if checking else left):
-                if abs(_dot(row, directions[direction], axes)) > max(abs(slope), 1e-9):
-                    steepest, slope = direction, _dot(row, directions[direction], axes)
-            score, size = _dot(row, plane, axes), 0.0
+                if abs(dot(row, directions[direction], axes)) > max(abs(slope), 1e-9):
+                    steepest, slope = direction, dot(row, directions[direction], axes)
+            score, size = dot(row, plane, axes), 0.0
             for j in range(axes):
                 size += abs(row[j] * plane[j])
             open_ += checking
@@ -47,13 +40,11 @@ def _share_a_plane(
             if steepest >= 0:
                 left -= 1
                 for j in range(axes):
-                    directions[steepest, j], directions[left, j] = (
-                        directions[left, j],
-                        directions[steepest, j],
-                    )
+                    pivot = directions[steepest, j]
+                    directions[steepest, j], directions[left, j] = directions[left, j], pivot
                     plane[j] -= score / slope * directions[left, j]
                 for direction in range(left):
-                    overlap = _dot(row, directions[direction], axes) / slope
+                    overlap = dot(row, directions[direction], axes) / slope
                     for j in range(axes):
                         directions[direction, j] -= overlap * directions[left, j]
     return bool(open_ > 2 * axes)  # a few rows always share a plane, and the one rule is better kept for more

@@ -49,7 +49,7 @@ def _unmet(
     for i in range(len(costs)):
         good, move = int32(alive[i] & right[i]), shift * slopes[i]
         radius = radii[i] - abs(move)
-        least = single(9) if int32(good & yes) == 0 else -radius  # below this score, yes is no way out
+        least = single(9) if int32(good & yes) == 0 else -radius  # below this score, yes cannot meet the goal
         most = single(-9) if int32(good & ~yes) == 0 else radius
         lower += costs[i] if (scores[i] - move < least) & (scores[i] - move > most) else single(0)
         upper += costs[i] if (scores[i] + move < least) & (scores[i] + move > most) else single(0)
@@ -123,10 +123,8 @@ def _enter(goals: Goals, path: Path, frames: Frames, memory: Memory, depth: int,
     box, below = path.boxes[depth], path.boxes[depth + 1]
     members, width = box[HALF].shape
     for k in range(members):
-        path.scores[depth + 1, k], path.boundary_of[depth + 1, k] = (
-            path.scores[depth, k],
-            path.boundary_of[depth, k],
-        )
+        path.scores[depth + 1, k] = path.scores[depth, k]
+        path.boundary_of[depth + 1, k] = path.boundary_of[depth, k]
         for j in range(width):
             below[CENTRE, k, j], below[HALF, k, j] = box[CENTRE, k, j], box[HALF, k, j]
     offset = _offset(goals, box[HALF, member, axis])
@@ -160,13 +158,7 @@ def _wants_frame(path: Path, frames: Frames, depth: int, open_: int, slack: floa
 
 @in_place_kernel
 def explore(
-    goals: Goals,
-    path: Path,
-    frames: Frames,
-    memory: Memory,
-    lp_scratch: LpScratch,
-    caps: Floats,
-    budget: float,
+    goals: Goals, path: Path, frames: Frames, memory: Memory, scratch: LpScratch, caps: Floats, budget: float
 ) -> tuple[int, float]:
     """Walk until the box is ruled out, about `budget` work is done, or the caller must act. Returns why, and the work.
 
@@ -209,9 +201,7 @@ def explore(
             found = not exceeds(memory.totals, caps)
             stalled = 0.9 * before <= count <= MAX_TIED
             if goals.margin > 0 and not found and (stalled or count <= FEW):
-                ruled_out, branches = rule_out(
-                    goals, path.boxes[depth], memory, lp_scratch, count, base, caps
-                )
+                ruled_out, branches = rule_out(goals, path.boxes[depth], memory, scratch, count, base, caps)
                 work += branches * 20 * width * (count + 10)
                 if ruled_out:
                     continue
@@ -219,7 +209,7 @@ def explore(
                 path.depth[0] = depth - 1
                 return NO_ROOM, work
             if goals.margin > 0:
-                find_boundaries(goals, path, memory, lp_scratch, depth, count)
+                find_boundaries(goals, path, memory, scratch, depth, count)
             lay_out(goals, path, frames, memory, depth, count)
             if not _expand(goals, path, frames, memory, depth, caps) and not found:
                 found = True

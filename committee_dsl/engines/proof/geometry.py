@@ -59,13 +59,8 @@ class BoxGeometry:
         rows = np.zeros((problem.members, len(self._rows), self.width))
         by_member: list[Coordinates | None] = []
         for member, searched in enumerate(variant.searched):
-            coordinates = (
-                self._coordinates(
-                    member if self._whole else 0, *(side[member].tobytes() for side in variant.signs)
-                )
-                if searched
-                else None
-            )
+            signs = (side[member].tobytes() for side in variant.signs)
+            coordinates = self._coordinates(member if self._whole else 0, *signs) if searched else None
             by_member.append(coordinates)
             if coordinates is None:  # its vote is known, and is written as a score of 1 or -1
                 plane = problem.fixed_planes.get(member, np.zeros(problem.z.shape[1]))

@@ -114,10 +114,8 @@ class Prover:
         self._queue.turn_over = False
         arguments = self._queue, self._caps, min(seconds, LONGEST_CALL), by_work
         turns = run_all([partial(worker.run, *arguments) for worker in self._workers])
-        solutions, work = (
-            [solution for found, _ in turns for solution in found],
-            sum(work for _, work in turns),
-        )
+        solutions = [solution for found, _ in turns for solution in found]
+        work = sum(work for _, work in turns)
         self.work += work
         self._pass_work += work
         for solution in solutions:

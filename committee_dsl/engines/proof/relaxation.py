@@ -8,26 +8,18 @@ are valid; a few gradient steps on the plane choose them.
 from numpy import float32 as single
 from numpy import int32
 
-from committee_dsl.common.arrays import Singles
 from committee_dsl.engines.kernels import step
 from committee_dsl.engines.proof.frames import SINGLE_NOISE
 from committee_dsl.engines.proof.state import HALF, YES, Frames, Memory, Path, costs_at, right_at, slopes_at
+from committee_dsl.engines.vectors import dot
 
 ROUNDS = 4
 RATE = 2.7  # of a gradient step, for each axis
 SHARPNESS = 6.0  # of the ramp that stands for the hinge's corner
 WORTH = 0.85  # the share of the relaxation's value that the bound may hope to reach
 MOST_GAINED = 0.3  # for each open goal, in typical costs; with more slack than that it is not tried
-NARROWEST = 0.01  # of a goal's `M`, in the frame's units; dividing by less would bare the rounding error
+NARROWEST = 0.01  # of a goal's `M`, in the frame's units; dividing by less would magnify the rounding error
 ALLOWANCE = 1e-4  # for single precision, as a share of the terms' sizes
-
-
-@step
-def _dot(first: Singles, second: Singles) -> single:
-    total = single(0)
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
 
 
 @step
@@ -68,7 +60,7 @@ def relaxation_exceeds(
             moves[j] = 0
             if path.boxes[depth, HALF, 0, j]:
                 share = single(path.boxes[depth, HALF, 0, j] / path.boxes[frame, HALF, 0, j])
-                slope = share * _dot(weights, memory.numbers[slopes_at(frames, frame, 0, j) :])
+                slope = share * dot(weights, memory.numbers[slopes_at(frames, frame, 0, j) :], size)
                 bound -= abs(slope)
                 moved = min(max(place[j] - single(RATE * width) * slope / stake, single(-1)), single(1))
                 moves[j], place[j] = share * (moved - place[j]), moved

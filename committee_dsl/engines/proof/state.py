@@ -59,9 +59,8 @@ class Frames(NamedTuple):
     size: Ints  # with padding
     start: Ints  # the offset of its first column
     base: Floats  # depth, total: what the goals outside the frame cost
-    branch_score: (
-        Floats  # depth, member, axis: how much halving this axis would settle, for each unit of its width
-    )
+    # By depth, member and axis: how much halving this axis would settle, for each unit of its width.
+    branch_score: Floats
 
 
 class Memory(NamedTuple):

@@ -60,11 +60,8 @@ def variants_of(problem: Problem) -> list[Variant] | None:
             if itself not in seen:
                 orbit = [(symmetry, (image, _permuted(positions, symmetry))) for symmetry, image in images]
                 seen.update(equivalent for _, equivalent in orbit)
-                variants.append(
-                    Variant(
-                        choices, table, own, searched, [s for s, equivalent in orbit if equivalent == itself]
-                    )
-                )
+                symmetries = [symmetry for symmetry, equivalent in orbit if equivalent == itself]
+                variants.append(Variant(choices, table, own, searched, symmetries))
     return variants
 
 
@@ -98,10 +95,8 @@ def _supports(restrictions: Restrictions) -> Iterator[Bools]:
         if budgets[0].of_terms:
             fitted = support & np.isin(range(len(support)), list({*members} - {*restrictions.fixed}))[:, None]
             fitted &= restrictions.are_terms
-            terms, spare_terms = (
-                np.flatnonzero(fitted),
-                budgets[0].limit - restrictions.spent(budgets[0], support & ~fitted),
-            )
+            terms = np.flatnonzero(fitted)
+            spare_terms = budgets[0].limit - restrictions.spent(budgets[0], support & ~fitted)
             for chosen in combinations(terms, min(spare_terms, len(terms))) if spare_terms >= 0 else ():
                 narrower = support & ~fitted
                 narrower.flat[list(chosen)] = True

@@ -87,11 +87,8 @@ class Worker:
             work += CALL + units * SECONDS_PER_UNIT
             depth = self._path.depth[0]
             if why == FOUND:
-                solutions.append(
-                    Solution(
-                        self._subproblem.candidate(self._path.boxes[depth]), float(self._memory.totals[0])
-                    )
-                )
+                candidate = self._subproblem.candidate(self._path.boxes[depth])
+                solutions.append(Solution(candidate, float(self._memory.totals[0])))
             elif why == NO_ROOM:
                 queue.give((self._subproblem, self._path.boxes[depth + 1].copy()))
             if depth < 0:

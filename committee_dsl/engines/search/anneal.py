@@ -40,9 +40,7 @@ class Cooling(NamedTuple):
 
 class FreeWeights(NamedTuple):
     free: Bools  # member, coordinate
-    signs: (
-        Singles  # member, coordinate: 0 if the weight may take either sign, else that sign times the spread
-    )
+    signs: Singles  # member, coordinate: 0 if either sign is allowed, else the sign times the spread
     ridge: Singles  # by coordinate
 
 
@@ -72,7 +70,7 @@ def new_state(rows: RowBlocks, planes: Singles, choices: Ints) -> State:
     members, count = len(planes), rows.gains.shape[2]
     variables = [*choices] if rows.terminals == 2 else []
     votes = np.empty((members + len(variables) + 2, count), dtype=np.uint8)
-    votes[members:] = YES * np.c_[[*variables, 0, 1]]  # the last two are for a member whose vote is supposed
+    votes[members:] = YES * np.c_[[*variables, 0, 1]]  # the last two stand in for the visited member
     truth = np.zeros((rows.terminals + len(rows.nodes), STRETCH), dtype=np.uint8)
     truth[: rows.terminals] = np.c_[[*range(max(rows.gains.shape[1], 2)), *choices][: rows.terminals]]
     scores = np.empty((members + 1, count), dtype=single)
@@ -314,10 +312,8 @@ def anneal(
         if stop[0] or least < 1e-6:
             break
         member = visit % members
-        signs, dimensions = (
-            weights.signs[member],
-            _shuffle_coordinates(weights.free[member], working_set, random),
-        )
+        signs = weights.signs[member]
+        dimensions = _shuffle_coordinates(weights.free[member], working_set, random)
         if dimensions == 0:
             continue
         temperature = first + (last - first) * visit / (plan.sweeps * members)
@@ -328,19 +324,13 @@ def anneal(
         settings = Walk(count, dimensions, plan.moves, temperature, plan.stride, prices)
         at_end, at_best = walk(working_set, settings, totals, caps, random)
         for ended in range(at_best >= least - 1e-4, 2):
-            _set_trial(
-                state,
-                member,
-                signs,
-                working_set,
-                working_set.travelled if ended else working_set.best,
-                dimensions,
-            )
+            travelled = working_set.travelled if ended else working_set.best
+            _set_trial(state, member, signs, working_set, travelled, dimensions)
             _try(rows, state, member)
             if strict_energy(trial_totals, caps) < least:
                 least = strict_energy(trial_totals, caps)
                 _keep(state, best, member)
-        # The walk has paid for the nearby rows already; only what the others add is judged here.
+        # The walk's own acceptance test covered the working set. This one covers the other rows.
         unforeseen = priced_energy(trial_totals, caps, prices) - at_end
         if uniform(random) < np.exp(min(-unforeseen / temperature, 0.0)):
             for total in range(len(caps)):

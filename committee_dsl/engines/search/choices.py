@@ -14,7 +14,7 @@ TABLE_SAMPLE = 20_000
 
 def random_choices(problem: Problem, random: np.random.Generator) -> tuple[int, ...]:
     """Mostly alternating, since equal neighbours tend to leave a member idle. A table mostly counts votes."""
-    # Every class if there is room, and then the commoner ones more.
+    # Each class once if there is room, and the other choices drawn in favour of the common classes.
     if (classes := problem.logic.classes) > 2:
         sizes, count = problem.class_weights.sum(axis=1), problem.logic.choices
         shares = (sizes + 1e-9 * sizes.max()) ** random.uniform(0, 1)

@@ -47,7 +47,11 @@ class ConditionMoves(Moves):
         self._scratch = self._shared.scratch()
 
     def on_parents(self) -> list[Callable[[Individual], Individual]]:
-        return [self.mutate, self.reheat, *[self.regrow] * (0 if not self._tree else self._tree_moves)]
+        if not self._tree:
+            return [self.mutate, self.reheat]
+        shape = self._tree.shape
+        is_deep = shape.height[0] > 2 and shape.mirrored.any() and not self.problem.limits
+        return [self.mutate, self.reheat, *[self.regrow] * (4 if is_deep else 1)]
 
     def random_start(self) -> Individual:
         return self._individual(self._with_best_subtrees(self._annealed(self._blank(), self._heat(1, 6))))
@@ -82,12 +86,6 @@ class ConditionMoves(Moves):
     def resume(self, individual: Individual) -> Individual:
         state = self._annealed(self._repaired(self._read(individual)), self._heat(0.2, 1), 0.3)
         return self._individual(self._with_best_subtrees(state), individual)
-
-    @property
-    def _tree_moves(self) -> int:
-        assert self._tree
-        shape = self._tree.shape
-        return 4 if shape.height[0] > 2 and shape.mirrored.any() and not self.problem.limits else 1
 
     def _read(self, individual: Individual) -> Conditions:
         planes = individual.planes.astype(float)
@@ -125,7 +123,7 @@ class ConditionMoves(Moves):
         if draw < 0.2:
             conditions[chosen] = conditions[np.roll(chosen, 1)]
         elif draw < 0.6:
-            if len(self._shared.budgets.limits):  # a column is free only once all who use it have let go
+            if len(self._shared.budgets.limits):  # a column is freed only if all of its users drop it
                 chosen = np.flatnonzero(conditions[:, FEATURE] == conditions[chosen[0], FEATURE])
             conditions[chosen] = self._columns.constants(self.random.random(len(chosen)) < 0.5)
         else:
@@ -151,12 +149,8 @@ class ConditionMoves(Moves):
 
     def _options(self, choices: tuple[int, ...]) -> Bools:
         if not self.problem.restrictions.monotone:
-            return self._plain_options
+            return self._shared.options
         return self._columns.options(self.context.signs_under(choices))
-
-    @cached_property
-    def _plain_options(self) -> Bools:
-        return self._columns.options(self.problem.restrictions.signs)
 
     def _budgets(self, state: Conditions) -> Budgets:
         is_mixed = len(self._columns.members) < len(self.problem.fitted)

@@ -22,7 +22,6 @@ from committee_dsl.problem.restrictions import Signs
 Shared = TypeVar("Shared")
 
 FIRM = 1e3  # makes a fixed member's sigmoid a step
-MEASURE = Cooling(0, (1.0, 1.0), 1, 0, 1.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class SearchContext:
         self.stop = np.zeros(1, dtype=bool) if stop is None else stop
         self._diagram_lock = threading.Lock()
         self._signs = lru_cache(4096)(problem.signs)
-        self._axes = lru_cache(max(2 * problem.members, 2**22 // self.width**2))(self._work_out_axes)
+        self._axes = lru_cache(max(2 * problem.members, 2**22 // self.width**2))(self._make_axes)
         self._scratch = threading.local()
         self._making, self._shared = threading.RLock(), dict[object, object]()
 
@@ -96,7 +95,7 @@ class SearchContext:
         fixed = member if member not in self.problem.fitted else None
         return self._axes(signs.up[member].tobytes(), signs.down[member].tobytes(), fixed)
 
-    def _work_out_axes(self, up: bytes, down: bytes, fixed: int | None) -> tuple[Singles, Singles, int]:
+    def _make_axes(self, up: bytes, down: bytes, fixed: int | None) -> tuple[Singles, Singles, int]:
         if fixed is None:
             axes, one_way = signed_axes(
                 self.covariance, np.frombuffer(up, bool), np.frombuffer(down, bool), RIDGE
@@ -156,11 +155,6 @@ class SearchContext:
         self._charge(plan.sweeps * working_blocks * (plan.moves / 10 + self.width), 1)
         self._charge((plan.sweeps + 1) * len(rows.x), 2)
         return replace(individual, planes=best, energy=energy)
-
-    def measured(
-        self, individual: Individual, random: np.random.Generator, rows: RowBlocks | None = None
-    ) -> Individual:
-        return self.annealed(individual, MEASURE, random, rows)
 
     def _charge(self, blocks: float, passes: int) -> None:
         self.add_work(2e-5 + 1e-8 * blocks * passes * len(self.problem.fitted) * (self.width + 12))

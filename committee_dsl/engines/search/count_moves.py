@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from committee_dsl.engines.search.anneal import Cooling
-from committee_dsl.engines.search.choices import best_table, random_choices, reordered, with_flipped_choice
+from committee_dsl.engines.search.choices import best_table, reordered, with_flipped_choice
 from committee_dsl.engines.search.context import Individual
 from committee_dsl.engines.search.lattice import on_lattice
 from committee_dsl.engines.search.moves import Moves
@@ -17,6 +17,7 @@ from committee_dsl.problem.problem import Problem
 
 JUDGING_BLOCKS = 128  # starts are compared on this many blocks of rows
 ASCENT_STEPS = 16
+MEASURE = Cooling(0, (1.0, 1.0), 1, 0, 1.0, 1.0)  # with no sweeps, annealing only works out the energy
 
 
 class CountMoves(Moves):
@@ -57,10 +58,7 @@ class CountMoves(Moves):
         )
 
     def _random_descent(self) -> Individual:
-        planes = np.zeros((self.problem.members, self.context.width), dtype=np.float32)
-        choices = random_choices(self.problem, self.random)
-        individual = Individual(planes, choices, self.problem.restrictions.allowed, self.random_multipliers())
-        individual = self._randomised(individual, range(self.problem.members))
+        individual = self._randomised(self.blank(), range(self.problem.members))
         return self._descended(individual, self._descent(self.between(1.5, 10), 0.3))
 
     def _descended(self, individual: Individual, plan: Descent) -> Individual:
@@ -97,10 +95,8 @@ class CountMoves(Moves):
     def _best_of(self, individuals: list[Individual]) -> Individual:
         multipliers = np.median([each.multipliers for each in individuals], axis=0)
         sample = self.context.rows.priced(multipliers, JUDGING_BLOCKS)
-        best = min(
-            (self.context.measured(individual, self.random, sample) for individual in individuals),
-            key=lambda d: d.energy,
-        )
+        measured = (self.context.annealed(each, MEASURE, self.random, sample) for each in individuals)
+        best = min(measured, key=lambda each: each.energy)
         if self.problem.limits:
             return self._with_multipliers(best)
         blocks = len(self.context.rows.x)
@@ -115,14 +111,14 @@ class CountMoves(Moves):
         return self.context.descended(best, plan, self.random)
 
     def _with_multipliers(self, individual: Individual) -> Individual:
-        """Give each limit its own price, by dual ascent. One price for all overshoots the easy and misses the hard."""
+        """Find each limit's multiplier by dual ascent, between short descents."""
         context, problem = self.context, self.problem
         ascent = self.ascent(individual.multipliers)
         blocks, first_sharpness = max(8.0, len(context.rows.x) ** 0.5), self.between(2, 8)
         for progress in np.arange(ASCENT_STEPS) / ASCENT_STEPS:
             if context.stop[0]:
                 return individual
-            # Soft at first, or a group's rows that lie far on the wrong side would not pull at any price.
+            # Soft at first, or a group's rows that lie far on the wrong side would have no gradient.
             sharpness, tolerance = first_sharpness * 5**progress, 0.1 * 10**progress
             rate = 0.1 * 0.2**progress
             plan = Descent(

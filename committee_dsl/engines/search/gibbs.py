@@ -119,11 +119,9 @@ def _draw_feature(
 @step
 def _cast_votes(rows: GibbsRows, chain: Chain, member: int) -> None:
     condition, votes = chain.conditions[member], chain.votes[member]
-    ranks, threshold, down = (
-        rows.ranks[condition[FEATURE]],
-        np.uint32(condition[THRESHOLD]),
-        not condition[UP],
-    )
+    ranks = rows.ranks[condition[FEATURE]]
+    threshold = np.uint32(condition[THRESHOLD])
+    down = not condition[UP]
     for row in range(len(votes)):
         votes[row] = (ranks[row] >= threshold) != down
 
@@ -138,7 +136,7 @@ def _redraw_member(
     allowed: Bools,
     temperature: float,
 ) -> int:
-    """At temperature 0 it moves only to gain. Returns the work."""
+    """At temperature 0 it takes only an improvement. Returns the work."""
     condition, votes, totals = chain.conditions[member], chain.votes[member], scratch.totals
     constant, deciding = len(rows.levels) - 1, scratch.deciding
     least = NEVER
@@ -183,12 +181,8 @@ def _redraw_member(
             )
             work += 2 * count + 4 * size
             if energy < least:
-                least, condition[FEATURE], condition[THRESHOLD], condition[UP] = (
-                    energy,
-                    feature,
-                    threshold,
-                    up,
-                )
+                least = energy
+                condition[FEATURE], condition[THRESHOLD], condition[UP] = feature, threshold, up
     _cast_votes(rows, chain, member)
     for total in range(len(totals)):
         saved = 0.0

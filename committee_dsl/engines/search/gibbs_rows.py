@@ -63,6 +63,7 @@ class ConditionRows:
     def __init__(self, context: SearchContext) -> None:
         problem = context.problem
         self.columns = columns = RankedColumns(problem)
+        self.options = columns.options(problem.restrictions.signs)  # without a monotone rule
         self.budgets = budgets_of(columns)  # beside fixed members alone
         self.tree, self.tree_rows = tree_of(columns), tree_rows(columns.ranks, problem.costs.table)
         units, _, caps = scaled_totals(problem)

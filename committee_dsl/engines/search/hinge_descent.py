@@ -110,9 +110,7 @@ def _weigh(
 
 
 @kernel
-def descend_hinge(
-    rows: HingeRows, state: Singles, plan: HingeDescent, first_block: int, stop: Bools
-) -> None:
+def descend_hinge(rows: HingeRows, state: Singles, plan: HingeDescent, first_block: int, stop: Bools) -> None:
     """Improve the planes in `state[0]`. Its other three parts start as zeros."""
     planes, gradient, momentum, power = state[0], state[1], state[2], state[3]
     members, width = planes.shape

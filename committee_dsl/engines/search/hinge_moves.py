@@ -8,7 +8,7 @@ import numpy as np
 
 from committee_dsl.common.arrays import Floats, Singles
 from committee_dsl.engines.kernels import padded_zeros
-from committee_dsl.engines.search.choices import best_table, random_choices, with_flipped_choice
+from committee_dsl.engines.search.choices import best_table, with_flipped_choice
 from committee_dsl.engines.search.context import FIRM, Individual, SearchContext
 from committee_dsl.engines.search.count_moves import CountMoves
 from committee_dsl.engines.search.hinge_descent import HingeDescent, HingeRows, descend_hinge
@@ -20,7 +20,7 @@ from committee_dsl.problem.losses import CAP, Hinge, mean_cost, priced_costs
 from committee_dsl.problem.multipliers import lagrangian
 
 PRICE_TRIALS = 6
-OUTLYING = 30.0  # a row with a larger coordinate pulls no harder than one with this
+OUTLYING = 30.0  # a row with a larger coordinate has its gradient scaled down
 LARGEST = 1e12  # its square still fits single precision
 
 
@@ -55,13 +55,7 @@ class HingeObjective:
         lower, upper = self.bounds(individual)
         diagram = np.array(nodes, dtype=np.int32).reshape(-1, 3)
         rows = HingeRows(
-            self._x,
-            self._stakes(individual.multipliers),
-            self._accepted,
-            diagram,
-            root,
-            lower,
-            upper,
+            self._x, self._stakes(individual.multipliers), self._accepted, diagram, root, lower, upper
         )
         state = padded_zeros(4, *lower.shape)
         planes = individual.planes.astype(np.float32).clip(lower, upper, out=state[0])
@@ -125,10 +119,7 @@ class HingeMoves(Moves):
         return min(map(self._objective.judged, individuals), key=lambda individual: individual.energy)
 
     def _started(self) -> Individual:
-        planes = np.zeros(self.problem.free.shape, dtype=np.float32)
-        choices = random_choices(self.problem, self.random)
-        individual = Individual(planes, choices, self.problem.restrictions.allowed, self.random_multipliers())
-        return self._explored(self._redrawn(individual, self.problem.fitted), self.between(1, 4))
+        return self._explored(self._redrawn(self.blank(), self.problem.fitted), self.between(1, 4))
 
     def _varied(self, parent: Individual) -> Individual:
         individual = parent
@@ -197,7 +188,7 @@ class HingeMoves(Moves):
         return self._objective.judged(self._objective.descended(individual, plan, self.random))
 
     def _within_limits(self, individual: Individual, plan: HingeDescent) -> Individual:
-        """Home in on the multipliers at which the limits just hold, and move a bias to close what gap is left."""
+        """Find the multipliers at which the limits just hold, and move a bias to close what gap is left."""
         tried = []
         ascent = self.ascent(individual.multipliers)
         for _ in range(PRICE_TRIALS + min(len(self.problem.limits) - 1, PRICE_TRIALS)):

@@ -188,10 +188,8 @@ def on_lattice(
             ramps._replace(rows=rows.searchsorted(ramps.rows)),
         )
         place: Ints = np.append(used, -1)
-        starts, seed = (
-            _roundings(planes[member, place], lattice, random),
-            random.integers(1, 2**63, 1, dtype=np.uint64),
-        )
+        starts = _roundings(planes[member, place], lattice, random)
+        seed = random.integers(1, 2**63, 1, dtype=np.uint64)
         temperature = random.uniform(0.3, 2) * max(1, len(rows) / 500) ** 0.5
         best, least = improve(lattice, starts, moves // rounds, temperature, prices, seed, context.stop)
         planes[member] = 0

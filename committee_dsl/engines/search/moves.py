@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
+from committee_dsl.engines.search.choices import random_choices
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.problem.multipliers import DualAscent, first_multipliers
 
@@ -42,6 +43,12 @@ class Moves(ABC):
     def between(self, low: float, high: float) -> float:
         """A log-uniform draw."""
         return float(low * (high / low) ** self.random.random())
+
+    def blank(self) -> Individual:
+        """Planes of zeros, with random choices and multipliers."""
+        planes = np.zeros(self.problem.free.shape, dtype=np.float32)
+        choices = random_choices(self.problem, self.random)
+        return Individual(planes, choices, self.problem.restrictions.allowed, self.random_multipliers())
 
     def random_multipliers(self) -> Floats:
         return first_multipliers(self.problem.limits, self.between(0.3, 10))

@@ -13,6 +13,7 @@ from committee_dsl.common.arrays import Bools, Floats, Ints, Singles
 from committee_dsl.engines.kernels import kernel, step
 from committee_dsl.engines.search.hinge_descent import margin_slopes, set_terminals, soft_margins
 from committee_dsl.engines.search.rows import BLOCK
+from committee_dsl.engines.vectors import add_scaled, dot
 
 IDLE = 2e-3  # a member with a smaller share in a row's margin is left out of that row's histograms
 
@@ -48,23 +49,9 @@ class Cells(NamedTuple):
 
 
 @step
-def _add_scaled(onto: Singles, factor: single, values: Singles) -> None:
-    for i in range(BLOCK):
-        onto[i] += factor * values[i]
-
-
-@step
 def _product(out: Singles, first: Singles, second: Singles) -> None:
     for i in range(BLOCK):
         out[i] = first[i] * second[i]
-
-
-@step
-def _dot(first: Singles, second: Singles) -> single:
-    total = single(0)
-    for i in range(BLOCK):
-        total += first[i] * second[i]
-    return total
 
 
 @step
@@ -104,7 +91,8 @@ def differentiate(
             for i in range(BLOCK):
                 scores[k, i] = model.held[k, start + i] if model.held.shape[1] else 0
         for a in range(terms):
-            _add_scaled(scores[design.members[a]], single(weights[a]), design.values[design.slots[a], start:])
+            values = design.values[design.slots[a], start:]
+            add_scaled(scores[design.members[a]], single(weights[a]), values, BLOCK)
         if model.accepted.shape[1]:
             set_terminals(model.accepted, start, margins)
         soft_margins(model.nodes, scores, single(softness * softness), margins)
@@ -120,9 +108,9 @@ def differentiate(
         for a in range(terms):
             _product(jacobian[a], shares[design.members[a]], design.values[design.slots[a], start:])
             _product(weighted, jacobian[a], curvature)
-            out.gradient[a] += _dot(jacobian[a], slope)
+            out.gradient[a] += dot(jacobian[a], slope, BLOCK)
             for b in range(a + 1):
-                out.hessian[a, b] += _dot(weighted, jacobian[b])
+                out.hessian[a, b] += dot(weighted, jacobian[b], BLOCK)
     for a in range(terms):
         for b in range(a):
             out.hessian[b, a] = out.hessian[a, b]

@@ -211,7 +211,7 @@ def descend(
     stakes, power = np.zeros(BLOCK, dtype=single), np.zeros(members, dtype=single)
     scratch = (gradient, momentum, slope, chance, by_vote, truth, by_node), (stakes, power)
     run_descent(rows, bases, positions, planes, choices, plan, first_block, scratch, stop)
-    return planes
+    return np.asarray(planes)
 
 
 @in_place_kernel
@@ -236,10 +236,8 @@ def run_descent(
         if stop[0]:
             break
         progress = number / plan.steps
-        sharpness, tolerance = (
-            single(between(plan.sharpness, progress)),
-            single(between(plan.tolerance, progress)),
-        )
+        sharpness = single(between(plan.sharpness, progress))
+        tolerance = single(between(plan.tolerance, progress))
         for _ in range(min(int(between(plan.blocks, progress) + 0.5), len(rows.x))):
             block = (block + 1) % len(rows.x)
             for k in range(members):

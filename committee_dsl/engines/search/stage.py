@@ -38,7 +38,7 @@ class SearchStage(Stage):
             while len(self._running) < (REPEATABLE_WINDOW if repeatable else self.context.options.cores + 1):
                 task = self._population.next_task(unseen.pop() if unseen else None)
                 self._running.append(self.context.pool.submit(cancellable, task, self._stop))
-            # Each look takes the interpreter from the compiler.
+            # Polling takes the GIL from the compiler, so it is rarer then.
             poll = 10 * POLL if LOADING.compiling else POLL
             finished = wait(self._running[:1] if repeatable else self._running, poll, FIRST_COMPLETED).done
             if finished:

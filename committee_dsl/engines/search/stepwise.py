@@ -26,7 +26,7 @@ class Stepwise:
         if len(problem.fitted) == 1:
             return terms
         gains, weights = (part[:, :, 0] for part in regression.gains(terms))
-        # Under a logic such as xor no single term gains anything, so the draw is then blind.
+        # Under a logic such as xor no single term gains anything, so the draw is then random.
         either = regression.signs.up | regression.signs.down
         merit = np.log(np.maximum(gains + regression.prices[:-1], 0) + 0.5) + noise * self._random.gumbel(
             size=gains.shape
@@ -151,7 +151,7 @@ class Stepwise:
         return self.regression.fitted(terms.only(~(dropped & chosen)), steps=3, tolerance=0.3)
 
     def _revived(self, terms: Terms, member: int) -> Terms:
-        """A bias near 0 gives the member a say in the margins again."""
+        """A bias near 0 lets the member affect the margins again."""
         is_bias = (terms.members == member) & (terms.features == BIAS)
         return replace(terms, weights=np.where(is_bias, self._random.normal(), terms.weights))
 

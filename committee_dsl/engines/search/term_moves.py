@@ -1,7 +1,6 @@
 """The search's moves where terms are chosen by likelihood: for risk, for cards, and for very wide tables."""
 
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
@@ -21,20 +20,9 @@ ASCENT_STEPS = 9
 SWAPPING_SOFTNESS, FINAL_SOFTNESS = 0.35, 0.1
 
 
-class TermFit(Protocol):
-    """What the loss has a say in while one move chooses terms."""
-
-    def regression(self, choices: tuple[int, ...]) -> Regression:
-        """The likelihood by which the terms are chosen."""
-
-    def prepared(self, regression: Regression, terms: Terms) -> tuple[Regression, Terms]:
-        """Where the choice begins."""
-
-    def finished(self, regression: Regression, terms: Terms) -> Individual:
-        """The committee that the chosen terms give."""
-
-
 class TermMoves(Moves):
+    """Stepwise selection. A `TermFit` gives the likelihood, and makes a committee of the chosen terms."""
+
     def random_start(self) -> Individual:
         choices, fit = random_choices(self.problem, self.random), self._fit(None)
         regression = fit.regression(choices)
@@ -59,7 +47,7 @@ class TermMoves(Moves):
     def resume(self, individual: Individual) -> Individual:
         return self.reheat(individual)
 
-    def _fit(self, parent: Individual | None) -> TermFit:
+    def _fit(self, parent: Individual | None) -> "TermFit":
         if isinstance(self.problem.loss, LogLoss):
             return RiskFit(self, self.problem.loss)
         return CardFit(self, parent.multipliers if parent else self.random_multipliers() / 4)
@@ -81,7 +69,7 @@ class TermMoves(Moves):
             terms = replace(terms, weights=terms.weights * 1.5 / spreads[terms.members])
         return regression.fitted(terms)
 
-    def _completed(self, fit: TermFit, regression: Regression, terms: Terms, noise: float) -> Individual:
+    def _completed(self, fit: "TermFit", regression: Regression, terms: Terms, noise: float) -> Individual:
         regression, terms = fit.prepared(regression, terms)
         stepwise, is_committee = self._stepwise(regression), self.problem.members > 1
         beyond = int(self.random.integers(2, 5 + 4 * is_committee))
@@ -187,7 +175,7 @@ class CardFit:
     def finished(self, regression: Regression, terms: Terms) -> Individual:
         context, random, depth = self._moves.context, self._moves.random, self._moves.depth
         if depth > 2 and random.random() < 0.4:
-            terms = self._with_a_blind_swap(regression, terms)
+            terms = self._with_random_swap(regression, terms)
         small = subproblem(self._problem, regression.candidate(terms), regression.support(terms))
         inner = SearchContext(small.problem, context.stop)
         moves = weight_moves_for(self._problem)(inner, random, min(depth, 3))
@@ -198,7 +186,7 @@ class CardFit:
         context.add_work(inner.take_work() + 1e-3 + 2e-8 * len(self._problem.x) * len(terms.weights))
         return context.judged(small.lifted(best.candidate), self._multipliers)
 
-    def _with_a_blind_swap(self, regression: Regression, terms: Terms) -> Terms:
+    def _with_random_swap(self, regression: Regression, terms: Terms) -> Terms:
         """The likelihood can be wrong about a count of errors, so now and then a term is drawn at random."""
         open_terms = np.argwhere((regression.signs.up | regression.signs.down) & ~regression.support(terms))
         if not len(open_terms):
@@ -212,3 +200,6 @@ class CardFit:
             if not self._problem.restrictions.overspent(regression.support(trial)):
                 return trial
         return terms
+
+
+TermFit = RiskFit | CardFit

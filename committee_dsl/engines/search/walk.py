@@ -13,6 +13,7 @@ from numpy import float32 as single
 from committee_dsl.common.arrays import Floats, Ints, Singles
 from committee_dsl.engines.kernels import step
 from committee_dsl.engines.search.penalty import STRICT, priced_energy, strict_energy
+from committee_dsl.engines.vectors import add_scaled, dot
 
 MAX_AXES = 64  # a wider member walks in a random subspace on each visit
 CAPACITY = 2048
@@ -22,7 +23,7 @@ ROOM = CAPACITY + MAX_AXES + 16  # rows, sign rules, and 16 to keep axes in diff
 
 
 class WorkingSet(NamedTuple):
-    """The working set. Only the first rows and axes of each array are in use."""
+    """Only the first rows and axes of each array are in use."""
 
     rows: Ints
     scores: Singles
@@ -63,20 +64,6 @@ def uniform(state: np.ndarray) -> float:
 
 
 @step
-def _dot(first: Singles, second: Singles, count: int) -> single:
-    total = single(0)
-    for i in range(count):
-        total += first[i] * second[i]
-    return total
-
-
-@step
-def _add(onto: Singles, factor: single, other: Singles, count: int) -> None:
-    for i in range(count):
-        onto[i] += factor * other[i]
-
-
-@step
 def whiten(working_set: WorkingSet, count: int, dimensions: int, softness: float, ridge: Singles) -> None:
     """Gram-Schmidt on the slopes, which start as the rows' coordinates. `ridge` bounds axes that no row limits."""
     metric, weighted = working_set.weighted[0], working_set.weighted[1]
@@ -89,13 +76,13 @@ def whiten(working_set: WorkingSet, count: int, dimensions: int, softness: float
         slopes, axis = working_set.slopes[a], working_set.axes[a]
         for i in range(count):
             weighted[i] = metric[i] * slopes[i]
-        square = _dot(weighted, slopes, count)
+        square = dot(weighted, slopes, count)
         for b in range(a + 1):
             square += ridge[working_set.coordinates[b]] * axis[b] * axis[b]
         for b in range(a + 1, dimensions):
-            overlap = -_dot(weighted, working_set.slopes[b], count) / square
-            _add(working_set.slopes[b], overlap, slopes, count)
-            _add(working_set.axes[b], overlap, axis, a + 1)
+            overlap = -dot(weighted, working_set.slopes[b], count) / square
+            add_scaled(working_set.slopes[b], overlap, slopes, count)
+            add_scaled(working_set.axes[b], overlap, axis, a + 1)
         shrink = single(1) / np.sqrt(square)
         for i in range(count):
             slopes[i] *= shrink
@@ -149,7 +136,7 @@ def walk(
         harm = (trial - current) / plan.temperature
         if harm <= 0 or (harm < HOPELESS and uniform(random) < np.exp(-harm)):
             current = trial
-            _add(scores, distance, slopes, count)
+            add_scaled(scores, distance, slopes, count)
             working_set.travelled[axis] += distance
             if strict < best:
                 best = strict
