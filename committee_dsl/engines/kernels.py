@@ -9,13 +9,12 @@ from types import CodeType
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import config, njit
+from numba import config, njit, version_info
 from numba.core import event
 from numba.extending import is_jitted
 
 from committee_dsl.common.arrays import Bools, Singles
 from committee_dsl.engines.clock import LOADING
-from committee_dsl.engines.numba_shortcuts import jit_for_linking, load_directly
 
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -23,6 +22,8 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # `nogil` kernels run on a plain thread pool; Numba's own parallel layer aborts under concurrent calls.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp", "nnan"}}
 PADDING = 128  # more numbers than one turn of a vectorised loop takes
+# `_load_directly` uses Numba's private parts, so it acts only on the version that it is tested with.
+LOADS_DIRECTLY = tuple(version_info.short) == (0, 68) and not config.DISABLE_JIT
 _this_thread = threading.local()
 
 
@@ -41,19 +42,40 @@ def kernel(function: Function, allocates: bool = True) -> Function:
         compiled = njit(cache=True, **options)(function)
     except RuntimeError:
         return cast(Function, njit(**options)(function))
-    load_directly(compiled)
+    if LOADS_DIRECTLY:
+        _load_directly(compiled)
     return cast(Function, compiled)
 
 
 def in_place_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing. It counts no references, and so compiles sooner."""
+    """A kernel that allocates nothing, and so counts no references.
+
+    `_nrt` is a private option of Numba's. Without it, a checklist takes half as long again to fit.
+    """
     return kernel(function, allocates=False)
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate, which spares it reference counting."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, jit_for_linking(function, **options))
+    return cast(Function, njit(**options)(function))
+
+
+def _load_directly(compiled: Any) -> None:
+    """Before it reads a cached kernel, Numba imports all that it could need to compile one, SciPy included.
+
+    Skipping that saves a fifth of a short `cmtc solve`.
+    """
+    from numba.core.runtime import rtsys
+
+    cache = compiled._cache
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, context)
+
+    cache.load_overload = load_overload
 
 
 def padded_zeros(*shape: int) -> Singles:

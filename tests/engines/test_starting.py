@@ -11,8 +11,7 @@ import pytest
 
 import committee_dsl as cmt
 from committee_dsl.assess.monitoring import with_summary
-from committee_dsl.engines import numba_shortcuts
-from committee_dsl.engines.kernels import in_place_kernel, step
+from committee_dsl.engines.kernels import LOADS_DIRECTLY
 from committee_dsl.tables.numbers import read_numbers
 from tests.problems import DATA, SPECS
 
@@ -34,28 +33,9 @@ def printed(*words, **settings):
     return subprocess.check_output([sys.executable, *words], text=True, **settings)
 
 
-def test_the_shortcuts_know_the_installed_numba():
-    """If this fails, change `TESTED`; the other tests here then tell whether the shortcuts still work."""
-    assert numba_shortcuts.ACTIVE
-
-
-def test_a_step_is_compiled_once_and_runs_only_as_part_of_its_kernel():
-    @step
-    def add(values, amount):
-        for i in range(len(values)):
-            values[i] += amount
-
-    @in_place_kernel
-    def add_three(values):
-        add(values, 1)
-        add(values, 2)
-
-    add_three(values := np.zeros(4))
-    assert values.tolist() == [3] * 4
-    [compiled] = add.overloads.values()
-    assert "vector" in compiled.library.get_llvm_str()
-    # Asked of the step's own library, which is the only one to hold it once the kernel has inlined it.
-    assert compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name) == 0
+def test_the_loader_knows_the_installed_numba():
+    """If this fails, change the version in `LOADS_DIRECTLY`; the next test then tells whether it still works."""
+    assert LOADS_DIRECTLY
 
 
 def test_a_cached_kernel_loads_without_the_compiler(tmp_path):
