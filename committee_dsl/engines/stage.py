@@ -6,6 +6,8 @@ from collections.abc import Callable
 from committee_dsl.engines.context import FitContext
 from committee_dsl.engines.ledger import Ledger
 
+LIKELY, OUT_OF_REACH = 0.9, 0.04  # a prover's share of the time
+
 
 class Stage(ABC):
     """Works on the ledger's problem in turns, and offers the ledger committees and bounds.
@@ -39,3 +41,18 @@ class Stage(ABC):
 
     def pause(self) -> None:  # noqa: B027
         """End any work in the background, and offer what it has found."""
+
+
+class ProvingStage(Stage):
+    """`wants_turn` sets its share of the time, from a forecast of the proof's work."""
+
+    name = "prover"
+    _share = 0.0
+
+    @property
+    def promising(self) -> bool:
+        return self._share > OUT_OF_REACH
+
+    @property
+    def _workers(self) -> int:
+        return 1 if self.clock.repeatable else self.context.options.cores

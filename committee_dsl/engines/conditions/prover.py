@@ -15,7 +15,7 @@ from committee_dsl.engines.conditions.methods import Method, Solution, Worker, m
 from committee_dsl.engines.conditions.ranks import RankedColumns
 from committee_dsl.engines.context import RunAll
 from committee_dsl.engines.ledger import Claim
-from committee_dsl.engines.stage import Stage
+from committee_dsl.engines.stage import LIKELY, OUT_OF_REACH, ProvingStage, Stage
 from committee_dsl.problem.problem import Candidate, Problem
 
 SLICE, CALL, LONGEST_CALL = 2e-3, 2e-5, 0.1  # seconds
@@ -23,7 +23,7 @@ HEAD_START = 0.05  # of the final pass, in work
 BESIDE_A_PROOF, INSTEAD_OF_A_PROOF = 0.05, 3.0  # the lower passes' work, relative to the final one's
 SETUP_PER_CELL = 1e-7  # seconds
 FEW_MEMBERS = 3  # whose variants take no time to list
-LIKELY, WAITING, OUT_OF_REACH = 0.9, 0.1, 0.04  # the prover's share of the time
+WAITING = 0.1  # the prover's share of the time while the search goes first
 SEARCH_FIRST = 0.25  # of the expected length of the proof, which a better committee shortens
 
 
@@ -125,14 +125,7 @@ class ConditionsProver:
         return self._columns.simplified(found.conditions, found.choices) if found else None, work
 
 
-class ConditionsProverStage(Stage):
-    name = "prover"
-    _share = 0.0
-
-    @property
-    def promising(self) -> bool:
-        return self._share > OUT_OF_REACH
-
+class ConditionsProverStage(ProvingStage):
     def wants_turn(self, stages: list[Stage]) -> bool:
         # Laying the rows out cannot be interrupted, so on a large table it waits until the search has had as long.
         searched, setup = stages[0].spent, SETUP_PER_CELL * self.problem.x.size
@@ -155,22 +148,14 @@ class ConditionsProverStage(Stage):
         prover, clock, ledger = self._prover, self.clock, self.ledger
         assert prover
         while goes_on() and clock.now < turn_ends and not prover.exhausted:
+            seconds, run_all = turn_ends - clock.now, self.context.run_all
             found, work = prover.run(
-                ledger.loss,
-                self.context.run_all,
-                self._workers,
-                turn_ends - clock.now,
-                clock.repeatable,
-                self.promising,
+                ledger.loss, run_all, self._workers, seconds, clock.repeatable, self.promising
             )
             clock.charge(work)
             if found:
                 ledger.offer(found, self.name)
             ledger.record(Claim(prover.bound, 0.0, self.name))
-
-    @property
-    def _workers(self) -> int:
-        return 1 if self.clock.repeatable else self.context.options.cores
 
     @cached_property
     def _prover(self) -> ConditionsProver | None:

@@ -19,7 +19,7 @@ from committee_dsl.engines.proof.geometry import BoxGeometry
 from committee_dsl.engines.proof.state import MAX_MEMBERS, memory_size
 from committee_dsl.engines.proof.variants import Variant, variants_of
 from committee_dsl.engines.proof.workers import Worker, WorkQueue
-from committee_dsl.engines.stage import Stage
+from committee_dsl.engines.stage import LIKELY, OUT_OF_REACH, ProvingStage, Stage
 from committee_dsl.problem.domains import Domain, OneCondition
 from committee_dsl.problem.problem import Candidate, Problem
 
@@ -29,6 +29,7 @@ MAX_ROOTS = 50_000
 MAX_BYTES = 700e6
 GROWTH = 6  # of the work from one pass to the next
 LONGEST_CALL = 0.1
+POSSIBLE = 0.5  # the prover's share of the time if a proof nearly fits
 
 
 class Prover:
@@ -156,20 +157,10 @@ class Prover:
         return target if target < final - self._step / 2 else final
 
 
-LIKELY, POSSIBLE, OUT_OF_REACH = 0.9, 0.5, 0.04  # its share of the time
-
-
-class ProverStage(Stage):
-    name = "prover"
-    _share = 0.0
-
+class ProverStage(ProvingStage):
     @property
     def exhausted(self) -> bool:
         return not self.problem.loss.counts_rows
-
-    @property
-    def promising(self) -> bool:
-        return self._share > OUT_OF_REACH
 
     def wants_turn(self, stages: list[Stage]) -> bool:
         searched, prover = stages[0].spent, self._prover if stages[0].spent else None
@@ -186,10 +177,9 @@ class ProverStage(Stage):
     def run(self, turn_ends: float, work_ends: float, goes_on: Callable[[], bool]) -> None:
         prover, clock, run_all = self._prover, self.clock, self.context.run_all
         assert prover
-        workers = 1 if clock.repeatable else self.context.options.cores
         while goes_on() and clock.now < turn_ends and not prover.exhausted:
             found, work = prover.run(
-                self.ledger.loss, run_all, workers, turn_ends - clock.now, clock.repeatable
+                self.ledger.loss, run_all, self._workers, turn_ends - clock.now, clock.repeatable
             )
             clock.charge(work)
             for candidate in found:

@@ -14,12 +14,12 @@ from committee_dsl.engines.search.count_moves import CountMoves
 from committee_dsl.engines.search.hinge_descent import HingeDescent, HingeRows, descend_hinge
 from committee_dsl.engines.search.moves import Moves
 from committee_dsl.engines.search.penalty import STRICT
-from committee_dsl.engines.search.rows import BLOCK
+from committee_dsl.engines.search.rows import BLOCK, in_blocks
 from committee_dsl.engines.search.supports import widened, within_budgets
 from committee_dsl.problem.losses import CAP, Hinge, mean_cost, priced_costs
 from committee_dsl.problem.multipliers import lagrangian
 
-PRICE_TRIALS = 6
+ASCENT_STEPS = 6
 OUTLYING = 30.0  # a row with a larger coordinate has its gradient scaled down
 LARGEST = 1e12  # its square still fits single precision
 
@@ -35,16 +35,10 @@ class HingeObjective:
         self._accepted = np.pad(
             np.ascontiguousarray(accepted), ((0, 0), (0, self._padding * bool(accepted.size)))
         )
-        blocks = np.pad(z.clip(-LARGEST, LARGEST).astype(np.float32), ((0, self._padding), (0, 0))).reshape(
-            -1, BLOCK, z.shape[1]
-        )
-        self._x = np.ascontiguousarray(blocks.transpose(0, 2, 1))
+        self._x = np.ascontiguousarray(in_blocks(z.clip(-LARGEST, LARGEST).astype(np.float32)))
+        self.blocks = len(self._x)
         self._damping = np.minimum(1, OUTLYING / np.abs(z).max(axis=1))
         self._unit = mean_cost(context.problem)
-
-    @property
-    def blocks(self) -> int:
-        return len(self._x)
 
     def descended(
         self, individual: Individual, plan: HingeDescent, random: np.random.Generator
@@ -94,7 +88,7 @@ class HingeObjective:
 
 class HingeMoves(Moves):
     def __init__(self, context: SearchContext, random: np.random.Generator, depth: float) -> None:
-        super().__init__(context, random, max(depth, 1.0))
+        super().__init__(context, random, depth)
         self._objective = context.shared(HingeObjective)
         self._strength = cast(Hinge, self.problem.loss).strength
 
@@ -191,7 +185,7 @@ class HingeMoves(Moves):
         """Find the multipliers at which the limits just hold, and move a bias to close what gap is left."""
         tried = []
         ascent = self.ascent(individual.multipliers)
-        for _ in range(PRICE_TRIALS + min(len(self.problem.limits) - 1, PRICE_TRIALS)):
+        for _ in range(ASCENT_STEPS + min(len(self.problem.limits) - 1, ASCENT_STEPS)):
             individual = self._objective.descended(individual, plan, self.random)
             tried += [individual, *self.shifted(individual)]
             if self.context.stop[0]:

@@ -25,8 +25,7 @@ def moves_for(problem: Problem) -> MakeMoves:
     """Only the kind that is needed is imported."""
     is_risk = isinstance(problem.loss, LogLoss)
     if (conditions := problem.restrictions.conditions) and not is_risk:
-        from committee_dsl.engines.search.condition_moves import ConditionMoves
-        from committee_dsl.engines.search.mixed_moves import MixedMoves
+        from committee_dsl.engines.search.condition_moves import ConditionMoves, MixedMoves
 
         return ConditionMoves if conditions == problem.fitted else partial(MixedMoves, moves_for)
     if is_risk or problem.cutoffs or len(problem.centre) > WIDE:
@@ -85,9 +84,10 @@ class Population:
 
         A child competes with its own lineage, so that one good individual does not crowd out the rest.
         """
-        child = result.individual
+        lineage = result.parent.lineage if result.parent else next(self._lineages)
+        child = replace(result.individual, lineage=lineage)
         if result.parent is None:
-            self._individuals.append(replace(child, lineage=next(self._lineages)))
+            self._individuals.append(child)
         else:
             self._individuals = [
                 child if kept.lineage == child.lineage and child.energy <= kept.energy + 1e-6 else kept

@@ -1,6 +1,6 @@
 """The problem laid out for the search's kernels: single precision, in blocks that fit the processor's cache."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,9 +41,8 @@ def lay_out(problem: Problem) -> tuple[RowBlocks, Floats]:
     transform = whitener(covariance_of_directions(problem.z, 2 if width < 200 else 1, RIDGE) / width, RIDGE)
     x = np.zeros((-(-count // BLOCK), width, BLOCK), dtype=np.float32)
     for start in range(0, count, CHUNK):
-        scaled = _of_equal_length(problem.z[start : start + CHUNK], transform)
-        padded = np.pad(scaled, ((0, -len(scaled) % BLOCK), (0, 0))).reshape(-1, BLOCK, width)
-        x[start // BLOCK :][: len(padded)] = padded.transpose(0, 2, 1)
+        blocks = in_blocks(_of_equal_length(problem.z[start : start + CHUNK], transform))
+        x[start // BLOCK :][: len(blocks)] = blocks
     sample = _of_equal_length(problem.z[:SAMPLE], transform)
     diagram = problem.diagram
     nodes = np.array(diagram.nodes() or [(0, diagram.root, diagram.root)], dtype=np.int32)
@@ -52,6 +51,13 @@ def lay_out(problem: Problem) -> tuple[RowBlocks, Floats]:
     gains = np.array([own / unit for own, unit in zip(lines, units, strict=True)], np.float32)
     gains = np.pad(gains, ((0, 0), (0, 0), (0, -count % BLOCK)))
     return RowBlocks(x, gains, caps, nodes, diagram.terminals), sample.T @ sample / len(sample)
+
+
+def in_blocks(rows: NDArray[Any]) -> NDArray[Any]:
+    """By block, coordinate and row, padded with zeros."""
+    return (
+        np.pad(rows, ((0, -len(rows) % BLOCK), (0, 0))).reshape(-1, BLOCK, rows.shape[1]).transpose(0, 2, 1)
+    )
 
 
 def scaled_totals(problem: Problem) -> tuple[Floats, Floats, Floats]:
