@@ -17,10 +17,6 @@ from committee_dsl.problem.problem import Candidate, Problem
 SHORTEST_TURN, LONGEST_TURN = 0.01, 0.25
 
 
-def is_all_conditions(problem: Problem) -> bool:
-    return problem.loss.counts_rows and problem.fitted == problem.restrictions.conditions != []
-
-
 def stages_for(options: Options, problem: Problem) -> list[type[Stage]]:
     """The stages of a fit, in order. Only those are imported."""
     if options.only_solver:
@@ -30,7 +26,7 @@ def stages_for(options: Options, problem: Problem) -> list[type[Stage]]:
 
         if options.method == "search":
             return [SearchStage]
-        if is_all_conditions(problem):
+        if problem.loss.counts_rows and problem.fitted == problem.restrictions.conditions != []:
             from committee_dsl.engines.conditions.prover import ConditionsProverStage
 
             return [SearchStage, ConditionsProverStage, BackendStage]

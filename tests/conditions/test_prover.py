@@ -12,7 +12,8 @@ from committee_dsl.engines.conditions import prover as module
 from committee_dsl.engines.conditions.methods import IntervalMethod, TreeMethod
 from committee_dsl.engines.conditions.prover import ConditionsProver
 from committee_dsl.engines.conditions.ranks import RankedColumns
-from committee_dsl.engines.schedule import is_all_conditions
+from committee_dsl.engines.options import Options
+from committee_dsl.engines.schedule import stages_for
 from tests.brute_force import optimum, random_conditions
 from tests.conditions.enumeration import best_tree, built, enumerated, logic_of, varied
 from tests.problems import DATA, problem_of
@@ -44,7 +45,7 @@ def test_agrees_with_brute_force(seed):
     case = random_conditions(seed, requirements=seed % 3)
     case.fewest_features, case.conditions = False, 3
     problem, best = problem_of(case.spec, case.table), optimum(case)
-    assert is_all_conditions(problem)
+    assert module.ConditionsProverStage in stages_for(Options(), problem)
     assert_proves(problem, inf if best is None else best)
     if best is not None:
         assert_proves(problem, best, loss=best + problem.loss_step)

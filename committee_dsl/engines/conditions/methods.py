@@ -15,9 +15,10 @@ from committee_dsl.engines.conditions.ranks import RankedColumns
 from committee_dsl.engines.conditions.shape import Tree, tree_of
 from committee_dsl.engines.conditions.stumps import tree_rows
 from committee_dsl.engines.conditions.tree_solver import TreeSolver, solver_bytes
-from committee_dsl.engines.conditions.variants import can_list_variants, distinct_choices, variant_of
+from committee_dsl.engines.conditions.variants import distinct_choices, variant_of
 
 MAX_BYTES = 700e6
+MAX_CHOICE_SETS = 1024
 LONGEST_TWIN_CHAIN = 3  # past this, the order among twins saves more than solving subtrees apart
 
 
@@ -56,9 +57,9 @@ def method_for(columns: RankedColumns, workers: int) -> Method | None:
     if tree and 2 * solver_bytes(columns, tree.shape.height[0]) <= MAX_BYTES:
         return TreeMethod(columns, tree, workers)
     bits = sum(len(goal.rows) for goal in problem.goals)
-    if can_list_variants(problem) and bits * (12 * len(columns.ranks) + 8 * len(problem.totals)) <= MAX_BYTES:
-        return IntervalMethod(columns)
-    return None
+    fits = bits * (12 * len(columns.ranks) + 8 * len(problem.totals)) <= MAX_BYTES
+    is_listable = problem.logic.classes**problem.logic.choices <= MAX_CHOICE_SETS
+    return IntervalMethod(columns) if fits and is_listable else None
 
 
 class TreeMethod(Method):

@@ -34,18 +34,14 @@ class Pass:
         self._method, self.target, self._step = method, target, step
         self._workers: list[Worker] = []
         self._lock = threading.Lock()
-        self._begun = self._ended = 0
+        self.begun = self.ended = 0
         self.work = 0.0
         # Tasks are taken in a scattered order, so that those done are a fair sample of the rest.
         self._stride = next(n for n in range(int(0.618 * method.tasks), 2**62) if gcd(n, method.tasks) == 1)
 
     @property
     def done(self) -> bool:
-        return self._ended == self._method.tasks
-
-    @property
-    def work_left(self) -> float:
-        return self.work * (self._method.tasks - self._ended) / max(self._begun, 1)
+        return self.ended == self._method.tasks
 
     def run(
         self, run_all: RunAll, workers: int, seconds: float, by_work: bool
@@ -62,14 +58,14 @@ class Pass:
         while not work or (work if by_work else time.perf_counter() - began) < seconds:
             if worker.done:
                 with self._lock:
-                    if self._begun == self._method.tasks:
+                    if self.begun == self._method.tasks:
                         break
-                    worker.begin(self._begun * self._stride % self._method.tasks)
-                    self._begun += 1
+                    worker.begin(self.begun * self._stride % self._method.tasks)
+                    self.begun += 1
             found, spent = worker.advance(self.target - self._step / 2, SLICE)
             work += CALL + spent
             with self._lock:
-                self._ended += worker.done
+                self.ended += worker.done
                 if found:
                     best, self.target = found, min(self.target, found.cost)
         return best, work
@@ -100,7 +96,7 @@ class ConditionsProver:
 
     @property
     def work_needed(self) -> float:
-        return self._final.work_left
+        return self._final.work * (self.method.tasks - self._final.ended) / max(self._final.begun, 1)
 
     def run(
         self, loss: float, run_all: RunAll, workers: int, seconds: float, by_work: bool, in_reach: bool = True

@@ -11,7 +11,6 @@ from committee_dsl.logic.circuit import vote_patterns
 from committee_dsl.logic.diagram import Diagram
 from committee_dsl.problem.problem import Problem
 
-MAX_CHOICE_SETS = 1024
 MAX_TABLE_MEMBERS = 10
 
 
@@ -21,10 +20,6 @@ class Variant(NamedTuple):
     members: Ints  # the conditions that it asks, in the order in which they get their options
     allowed: Bools  # member, option
     twin: Ints  # by member: an earlier one that it can trade places with, or -1
-
-
-def can_list_variants(problem: Problem) -> bool:
-    return bool(problem.logic.classes**problem.logic.choices <= MAX_CHOICE_SETS)
 
 
 def distinct_choices(problem: Problem) -> list[tuple[int, ...]]:

@@ -15,7 +15,6 @@ from committee_dsl.engines.proof.state import (
     Memory,
     Path,
     costs_at,
-    numbers_at,
     right_at,
     slopes_at,
 )
@@ -42,7 +41,7 @@ def gather_open(goals: Goals, path: Path, frames: Frames, memory: Memory, depth:
             memory.open[goal] = goal
         return len(goals.right)
     frame = path.frame[depth]
-    numbers, right = memory.words[numbers_at(frames, frame) :], memory.words[right_at(frames, frame) :]
+    numbers, right = memory.words[frames.start[frame] :], memory.words[right_at(frames, frame) :]
     alive = memory.words[path.alive[depth] :]
     for i in range(frames.goals[frame]):
         memory.open[count] = numbers[i]

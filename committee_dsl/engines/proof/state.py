@@ -57,7 +57,7 @@ class Frames(NamedTuple):
 
     goals: Ints  # by depth, like the rest
     size: Ints  # with padding
-    start: Ints  # the offset of its first column
+    start: Ints  # the offset of its first column, which says which goal each entry is
     base: Floats  # depth, total: what the goals outside the frame cost
     # By depth, member and axis: how much halving this axis would settle, for each unit of its width.
     branch_score: Floats
@@ -88,12 +88,6 @@ class LpScratch(NamedTuple):
     tableau: Floats
     basis: Ints
     weights: Floats
-
-
-@step
-def numbers_at(frames: Frames, frame: int) -> int:
-    """Which goal each entry is."""
-    return frames.start[frame]  # type: ignore[no-any-return]
 
 
 @step

@@ -108,12 +108,6 @@ class SearchContext:
         back[used, : len(axes)] = np.linalg.inv(axes[:, used]) if fixed is None else axes.T[used]
         return forward, back, one_way
 
-    def random_plane(self, signs: Signs, member: int, random: np.random.Generator) -> Singles:
-        forward, _, one_way = self.axes(signs, member)
-        position = random.standard_normal(self.width, dtype=np.float32)
-        position[:one_way] = np.abs(position[:one_way])
-        return position @ forward
-
     def descended(self, individual: Individual, plan: Descent, random: np.random.Generator) -> Individual:
         signs = self.signs(individual)
         forward, back, one_way = zip(

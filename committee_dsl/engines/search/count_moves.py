@@ -72,7 +72,10 @@ class CountMoves(Moves):
     def _randomised(self, individual: Individual, members: Iterable[int]) -> Individual:
         planes, signs = individual.planes.astype(np.float32), self.context.signs(individual)
         for member in members:
-            planes[member] = self.context.random_plane(signs, member, self.random)
+            forward, _, one_way = self.context.axes(signs, member)
+            position = self.random.standard_normal(self.context.width, dtype=np.float32)
+            position[:one_way] = np.abs(position[:one_way])
+            planes[member] = position @ forward
         return replace(individual, planes=planes)
 
     def _changed(self, parent: Individual) -> Individual:

@@ -60,10 +60,8 @@ class HingeObjective:
 
     def bounds(self, individual: Individual) -> tuple[Singles, Singles]:
         up, down = self._context.signs(individual)
-        lower, upper = np.full((2, *individual.planes.shape), LARGEST, dtype=np.float32)
-        upper[:, :-1] *= up
-        lower[:, :-1] *= down
-        lower = 0 - lower
+        lower, upper = np.full((2, *individual.planes.shape), [[[-LARGEST]], [[LARGEST]]], dtype=np.float32)
+        lower[:, :-1][~down] = upper[:, :-1][~up] = 0
         for member, plane in self._problem.fixed_planes.items():
             lower[member] = upper[member] = FIRM * plane
         return lower, upper

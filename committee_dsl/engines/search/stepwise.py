@@ -144,16 +144,12 @@ class Stepwise:
             dropped = (sources & sources[one]).any(axis=1)
         elif draw < 0.5 and len(self._problem.fitted) > 1:
             dropped = terms.members == terms.members[one]
-            terms = self._revived(terms, int(terms.members[one]))
+            # A bias near 0 lets the member affect the margins again.
+            terms = replace(terms, weights=np.where(dropped & ~chosen, self._random.normal(), terms.weights))
         else:
             dropped = self._random.random(len(chosen)) < self._random.uniform(0.05, 0.4)
         dropped[one] = True
         return self.regression.fitted(terms.only(~(dropped & chosen)), steps=3, tolerance=0.3)
-
-    def _revived(self, terms: Terms, member: int) -> Terms:
-        """A bias near 0 lets the member affect the margins again."""
-        is_bias = (terms.members == member) & (terms.features == BIAS)
-        return replace(terms, weights=np.where(is_bias, self._random.normal(), terms.weights))
 
     def _affordable(self, support: Bools, beyond: int = 0) -> Bools:
         """The terms of which one more would keep the budgets."""
