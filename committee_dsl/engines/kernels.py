@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import prod
+from pickle import UnpicklingError
 from types import CodeType
 from typing import Any, TypeVar, cast
 
@@ -73,7 +74,10 @@ def _load_directly(compiled: Any) -> None:
     def load_overload(signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with cache._guard_against_spurious_io_errors():
-            return cache._load_overload(signature, context)
+            try:
+                return cache._load_overload(signature, context)
+            except (EOFError, UnpicklingError):  # a file was cut short, as by a full disk
+                cache.flush()
 
     cache.load_overload = load_overload
 

@@ -43,6 +43,15 @@ def test_a_cached_kernel_loads_without_the_compiler(tmp_path):
     assert [printed(script).split() for _ in range(2)] == [["3.0", "0", "True"], ["3.0", "1", "False"]]
 
 
+def test_a_damaged_cache_is_compiled_again(tmp_path):
+    (script := tmp_path / "script.py").write_text(KERNELS)
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    printed(script, env=env)
+    for file in tmp_path.rglob("*.nb[ci]"):
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    assert [printed(script, env=env).split()[:2] for _ in range(2)] == [["3.0", "0"], ["3.0", "1"]]
+
+
 def test_a_plain_fit_imports_no_library_or_engine_that_it_does_not_use():
     code = "import sys, committee_dsl as cmt; cmt.solve(*sys.argv[1:], effort=0.01); print(*sys.modules)"
     modules = printed("-c", code, "members 2\nlogic any", DATA / "pima.csv").split()
