@@ -56,10 +56,15 @@ def in_place_kernel(function: Function) -> Function:
     return kernel(function, allocates=False)
 
 
-def step(function: Function) -> Function:
+def step(function: Function, inline: bool = False) -> Function:
     """Compile a function that only kernels call. It may not allocate, which spares it reference counting."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(**options)(function))
+    return cast(Function, njit(forceinline=inline, **options)(function))
+
+
+def inline_step(function: Function) -> Function:
+    """A step so short and frequent that the call would show. It takes longer to compile."""
+    return step(function, inline=True)
 
 
 def _load_directly(compiled: Any) -> None:

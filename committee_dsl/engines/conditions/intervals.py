@@ -12,7 +12,7 @@ from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.engines.conditions.bitsets import BitRows
 from committee_dsl.engines.conditions.budgets import Budgets, Words, affordable, popcount
 from committee_dsl.engines.conditions.variants import Variant
-from committee_dsl.engines.kernels import in_place_kernel, step
+from committee_dsl.engines.kernels import in_place_kernel, inline_step
 
 # SURE and MAYBE index the sets of rows on which the member does and may vote yes.
 OPTION, FIRST, LAST, SURE, MAYBE = range(5)
@@ -61,7 +61,7 @@ def new_path(rows: BitRows, nodes: int) -> Path:
     )
 
 
-@step
+@inline_step
 def _move_end(rows: BitRows, path: Path, depth: int, member: int, end: int, threshold: int) -> None:
     """Set the first threshold of a member's interval if `end` is 0, or else the last."""
     box = path.boxes[depth, member]
@@ -77,7 +77,7 @@ def _move_end(rows: BitRows, path: Path, depth: int, member: int, end: int, thre
         votes[bit >> np.uint64(6)] ^= BIT << (bit & np.uint64(63))
 
 
-@step
+@inline_step
 def _within_caps(rows: BitRows, variant: Variant, path: Path, depth: int, caps: Floats) -> bool:
     box, votes, can_meet, decisions = path.boxes[depth], path.votes, path.can_meet, len(rows.accepts)
     for node in range(len(variant.nodes)):
@@ -111,7 +111,7 @@ def _within_caps(rows: BitRows, variant: Variant, path: Path, depth: int, caps: 
     return within
 
 
-@step
+@inline_step
 def _choose_split(rows: BitRows, variant: Variant, path: Path, depth: int) -> bool:
     """Halve the interval that leaves the most rows open. False if no vote is open."""
     box, most, chosen = path.boxes[depth], np.int64(0), -1
@@ -127,7 +127,7 @@ def _choose_split(rows: BitRows, variant: Variant, path: Path, depth: int) -> bo
     return chosen >= 0
 
 
-@step
+@inline_step
 def _next_option(variant: Variant, budgets: Budgets, path: Path, depth: int, prefix: Ints) -> int:
     """The next that the member of this depth may take, or -1."""
     member, box = variant.members[depth], path.boxes[depth]
