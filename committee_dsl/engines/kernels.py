@@ -4,23 +4,27 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import prod
+from pickle import UnpicklingError
 from types import CodeType
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import config, njit
+from numba import config, njit, version_info
 from numba.core import event
 from numba.extending import is_jitted
 
-from committee_dsl.common.arrays import Bools
+from committee_dsl.common.arrays import Bools, Singles
 from committee_dsl.engines.clock import LOADING
-from committee_dsl.engines.numba_shortcuts import jit_for_linking, load_directly
 
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # `nogil` kernels run on a plain thread pool; Numba's own parallel layer aborts under concurrent calls.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp", "nnan"}}
+PADDING = 128  # more numbers than one turn of a vectorised loop takes
+# `_load_directly` uses Numba's private parts, so it acts only on the version that it is tested with.
+LOADS_DIRECTLY = tuple(version_info.short) == (0, 68) and not config.DISABLE_JIT
 _this_thread = threading.local()
 
 
@@ -31,7 +35,7 @@ class CompilingCancelled(BaseException):
 def kernel(function: Function, allocates: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk where some folder is writable."""
     options = _OPTIONS | {"no_cfunc_wrapper": True, "_nrt": allocates}
-    # Numba notices only a change to the kernel's own file. It files kernels by name, so the name tells the rest.
+    # Numba notices only a change to the kernel's own file. So a hash of all else goes into its cache name.
     settings = [sorted(value) if isinstance(value, set) else value for value in options.values()]
     frozen = repr([settings, bool(config.BOUNDSCHECK), *_frozen_into(function, set())])
     function.__qualname__ += "_" + hashlib.sha256(frozen.encode()).hexdigest()[:8]
@@ -39,19 +43,57 @@ def kernel(function: Function, allocates: bool = True) -> Function:
         compiled = njit(cache=True, **options)(function)
     except RuntimeError:
         return cast(Function, njit(**options)(function))
-    load_directly(compiled)
+    if LOADS_DIRECTLY:
+        _load_directly(compiled)
     return cast(Function, compiled)
 
 
 def in_place_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing. It counts no references, and so compiles sooner."""
+    """A kernel that allocates nothing, and so counts no references.
+
+    `_nrt` is a private option of Numba's. Without it, a checklist takes half as long again to fit.
+    """
     return kernel(function, allocates=False)
 
 
-def step(function: Function) -> Function:
+def step(function: Function, inline: bool = False) -> Function:
     """Compile a function that only kernels call. It may not allocate, which spares it reference counting."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, jit_for_linking(function, **options))
+    return cast(Function, njit(forceinline=inline, **options)(function))
+
+
+def inline_step(function: Function) -> Function:
+    """A step so short and frequent that the call would show. It takes longer to compile."""
+    return step(function, inline=True)
+
+
+def _load_directly(compiled: Any) -> None:
+    """Before it reads a cached kernel, Numba imports all that it could need to compile one, SciPy included.
+
+    Skipping that saves a fifth of a short `cmtc solve`.
+    """
+    from numba.core.runtime import rtsys
+
+    cache = compiled._cache
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with cache._guard_against_spurious_io_errors():
+            try:
+                return cache._load_overload(signature, context)
+            except (EOFError, UnpicklingError):  # a file was cut short, as by a full disk
+                cache.flush()
+
+    cache.load_overload = load_overload
+
+
+def padded_zeros(*shape: int) -> Singles:
+    """For small arrays that a kernel updates.
+
+    A loop over arrays that happen to lie close in memory is not vectorised, and then rounds differently. The
+    padding keeps other arrays away, so that every run gives the same numbers.
+    """
+    return np.zeros(prod(shape) + 2 * PADDING, dtype=np.float32)[PADDING:-PADDING].reshape(shape)
 
 
 def _frozen_into(function: Any, seen: set[object]) -> Iterator[object]:

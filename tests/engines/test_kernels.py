@@ -11,9 +11,9 @@ import committee_dsl as cmt
 from committee_dsl.engines.search import context, hinge_descent, lattice, smooth
 from committee_dsl.engines.search.anneal import Cooling
 from committee_dsl.engines.search.hinge_moves import HingeObjective
+from committee_dsl.engines.search.penalty import STRICT
 from committee_dsl.engines.search.population import Population
 from committee_dsl.engines.search.rows import BLOCK
-from committee_dsl.engines.search.walk import STRICT
 from committee_dsl.problem.costs import Costs, goals_of
 from committee_dsl.problem.losses import CAP
 from committee_dsl.problem.problem import Candidate
@@ -27,7 +27,7 @@ REQUIRED = 'target diabetes = "yes"\nrequire recall >= 0.9\nrequire precision >=
 def random_individual(problem, random):
     planes = random.normal(size=problem.free.shape).astype(np.float32)
     choices = tuple(bool(index % 2) for index in range(problem.logic.choices))
-    return context.Individual(planes, choices, problem.restrictions.allowed)
+    return context.Individual(planes, choices, problem.restrictions.allowed, np.ones(len(problem.limits)))
 
 
 def differences(function, at, step=1e-5):
@@ -92,7 +92,7 @@ def test_the_hinge_descent_takes_the_gradient_of_the_written_loss(logic):
     plan = hinge_descent.HingeDescent(1, (1.0, 1.0), (1e-4, 1e-4), (0.1, 0.1), (CAP, CAP), (1e-9, 1e-9))
     steps = {name: interpreted(getattr(hinge_descent, name)) for name in ("margin_slopes", "_weigh")}
     interpreted(hinge_descent.descend_hinge, accumulate=record, **steps)(
-        rows, planes.copy(), plan, 0, [False]
+        rows, np.array([planes, *np.zeros((3, *planes.shape), np.float32)]), plan, 0, [False]
     )
     slope = differences(
         lambda at: problem.loss.value(problem, Candidate(at, start.choices)), planes.astype(float)
@@ -110,7 +110,7 @@ def strict_energy(problem, candidate):
 @pytest.mark.parametrize("logic", LOGICS)
 def test_annealing_keeps_true_totals(logic, sweeps):
     problem, random = problem_of(REQUIRED + logic, PIMA), np.random.default_rng(0)
-    plan = Cooling(sweeps, (1.0, 0.1), 100, 300, 0.1, 1.0, 1.0)
+    plan = Cooling(sweeps, (1.0, 0.1), 100, 300, 0.1, 1.0)
     annealed = context.SearchContext(problem).annealed(random_individual(problem, random), plan, random)
     assert annealed.energy == pytest.approx(strict_energy(problem, annealed.candidate), rel=1e-4)
 

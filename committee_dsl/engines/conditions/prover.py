@@ -15,7 +15,7 @@ from committee_dsl.engines.conditions.methods import Method, Solution, Worker, m
 from committee_dsl.engines.conditions.ranks import RankedColumns
 from committee_dsl.engines.context import RunAll
 from committee_dsl.engines.ledger import Claim
-from committee_dsl.engines.stage import Stage
+from committee_dsl.engines.stage import LIKELY, OUT_OF_REACH, ProvingStage, Stage
 from committee_dsl.problem.problem import Candidate, Problem
 
 SLICE, CALL, LONGEST_CALL = 2e-3, 2e-5, 0.1  # seconds
@@ -23,7 +23,7 @@ HEAD_START = 0.05  # of the final pass, in work
 BESIDE_A_PROOF, INSTEAD_OF_A_PROOF = 0.05, 3.0  # the lower passes' work, relative to the final one's
 SETUP_PER_CELL = 1e-7  # seconds
 FEW_MEMBERS = 3  # whose variants take no time to list
-LIKELY, WAITING, OUT_OF_REACH = 0.9, 0.1, 0.04  # the prover's share of the time
+WAITING = 0.1  # the prover's share of the time while the search goes first
 SEARCH_FIRST = 0.25  # of the expected length of the proof, which a better committee shortens
 
 
@@ -34,18 +34,14 @@ class Pass:
         self._method, self.target, self._step = method, target, step
         self._workers: list[Worker] = []
         self._lock = threading.Lock()
-        self._begun = self._ended = 0
+        self.begun = self.ended = 0
         self.work = 0.0
         # Tasks are taken in a scattered order, so that those done are a fair sample of the rest.
         self._stride = next(n for n in range(int(0.618 * method.tasks), 2**62) if gcd(n, method.tasks) == 1)
 
     @property
     def done(self) -> bool:
-        return self._ended == self._method.tasks
-
-    @property
-    def work_left(self) -> float:
-        return self.work * (self._method.tasks - self._ended) / max(self._begun, 1)
+        return self.ended == self._method.tasks
 
     def run(
         self, run_all: RunAll, workers: int, seconds: float, by_work: bool
@@ -62,14 +58,14 @@ class Pass:
         while not work or (work if by_work else time.perf_counter() - began) < seconds:
             if worker.done:
                 with self._lock:
-                    if self._begun == self._method.tasks:
+                    if self.begun == self._method.tasks:
                         break
-                    worker.begin(self._begun * self._stride % self._method.tasks)
-                    self._begun += 1
+                    worker.begin(self.begun * self._stride % self._method.tasks)
+                    self.begun += 1
             found, spent = worker.advance(self.target - self._step / 2, SLICE)
             work += CALL + spent
             with self._lock:
-                self._ended += worker.done
+                self.ended += worker.done
                 if found:
                     best, self.target = found, min(self.target, found.cost)
         return best, work
@@ -100,7 +96,7 @@ class ConditionsProver:
 
     @property
     def work_needed(self) -> float:
-        return self._final.work_left
+        return self._final.work * (self.method.tasks - self._final.ended) / max(self._final.begun, 1)
 
     def run(
         self, loss: float, run_all: RunAll, workers: int, seconds: float, by_work: bool, in_reach: bool = True
@@ -125,14 +121,7 @@ class ConditionsProver:
         return self._columns.simplified(found.conditions, found.choices) if found else None, work
 
 
-class ConditionsProverStage(Stage):
-    name = "prover"
-    _share = 0.0
-
-    @property
-    def promising(self) -> bool:
-        return self._share > OUT_OF_REACH
-
+class ConditionsProverStage(ProvingStage):
     def wants_turn(self, stages: list[Stage]) -> bool:
         # Laying the rows out cannot be interrupted, so on a large table it waits until the search has had as long.
         searched, setup = stages[0].spent, SETUP_PER_CELL * self.problem.x.size
@@ -155,22 +144,14 @@ class ConditionsProverStage(Stage):
         prover, clock, ledger = self._prover, self.clock, self.ledger
         assert prover
         while goes_on() and clock.now < turn_ends and not prover.exhausted:
+            seconds, run_all = turn_ends - clock.now, self.context.run_all
             found, work = prover.run(
-                ledger.loss,
-                self.context.run_all,
-                self._workers,
-                turn_ends - clock.now,
-                clock.repeatable,
-                self.promising,
+                ledger.loss, run_all, self._workers, seconds, clock.repeatable, self.promising
             )
             clock.charge(work)
             if found:
                 ledger.offer(found, self.name)
             ledger.record(Claim(prover.bound, 0.0, self.name))
-
-    @property
-    def _workers(self) -> int:
-        return 1 if self.clock.repeatable else self.context.options.cores
 
     @cached_property
     def _prover(self) -> ConditionsProver | None:

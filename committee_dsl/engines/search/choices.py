@@ -6,6 +6,7 @@ import numpy as np
 
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.logic.circuit import vote_patterns
+from committee_dsl.problem.multipliers import lagrangian
 from committee_dsl.problem.problem import Problem
 
 TABLE_SAMPLE = 20_000
@@ -13,7 +14,7 @@ TABLE_SAMPLE = 20_000
 
 def random_choices(problem: Problem, random: np.random.Generator) -> tuple[int, ...]:
     """Mostly alternating, since equal neighbours tend to leave a member idle. A table mostly counts votes."""
-    # Every class if there is room, and then the commoner ones more.
+    # Each class once if there is room, and the other choices drawn in favour of the common classes.
     if (classes := problem.logic.classes) > 2:
         sizes, count = problem.class_weights.sum(axis=1), problem.logic.choices
         shares = (sizes + 1e-9 * sizes.max()) ** random.uniform(0, 1)
@@ -77,7 +78,7 @@ def best_table(context: SearchContext, individual: Individual) -> tuple[int, ...
         ends = classes + (1 << np.arange(len(votes))) @ votes
     else:
         ends = problem.logic.decide(votes, range(classes, classes + count))
-    lines = context.priced_gain(individual.price)[:, : len(ends)]
+    lines = lagrangian(context.rows.gains[:, :, : len(ends)], individual.multipliers)
     gains = np.zeros((classes, count))
     gains[-len(lines) :] = [np.bincount(ends, line, classes + count)[classes:] for line in lines]
     now = np.array(individual.choices, dtype=int)

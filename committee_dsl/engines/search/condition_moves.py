@@ -16,8 +16,11 @@ from committee_dsl.engines.search.choices import random_choices
 from committee_dsl.engines.search.context import Individual, SearchContext
 from committee_dsl.engines.search.gibbs import sample
 from committee_dsl.engines.search.gibbs_rows import Chain, ConditionRows
-from committee_dsl.engines.search.moves import CountMoves
-from committee_dsl.problem.problem import Candidate
+from committee_dsl.engines.search.moves import MakeMoves, Moves
+from committee_dsl.engines.search.penalty import first_prices, multipliers_of
+from committee_dsl.problem.losses import mean_cost, priced_costs
+from committee_dsl.problem.problem import Candidate, Problem
+from committee_dsl.problem.subproblems import holding_conditions
 
 SECONDS_PER_UNIT = 7e-10
 CALL = 1e-4
@@ -33,11 +36,11 @@ class Conditions:
     conditions: Ints
     choices: tuple[int, ...]
     planes: Floats
-    price: float
+    multipliers: Floats
     energy: float = np.inf
 
 
-class ConditionMoves(CountMoves):
+class ConditionMoves(Moves):
     def __init__(self, context: SearchContext, random: np.random.Generator, depth: float) -> None:
         super().__init__(context, random, depth)
         self._shared = context.shared(ConditionRows)
@@ -45,7 +48,11 @@ class ConditionMoves(CountMoves):
         self._scratch = self._shared.scratch()
 
     def on_parents(self) -> list[Callable[[Individual], Individual]]:
-        return [self.mutate, self.reheat, *[self.regrow] * (0 if not self._tree else self._tree_moves)]
+        if not self._tree:
+            return [self.mutate, self.reheat]
+        shape = self._tree.shape
+        is_deep = shape.height[0] > 2 and shape.mirrored.any() and not self.problem.limits
+        return [self.mutate, self.reheat, *[self.regrow] * (4 if is_deep else 1)]
 
     def random_start(self) -> Individual:
         return self._individual(self._with_best_subtrees(self._annealed(self._blank(), self._heat(1, 6))))
@@ -54,11 +61,11 @@ class ConditionMoves(CountMoves):
         """The best of several changes to a part of the parent."""
         start = self._read(parent)
         trials = (self._annealed(self._perturbed(start), self._heat(0.2, 2), 0.2) for _ in range(3))
-        return self._individual(min(trials, key=lambda trial: trial.energy), parent)
+        return self._individual(min(trials, key=lambda trial: trial.energy))
 
     def reheat(self, parent: Individual) -> Individual:
         # The best that annealing has seen would be the parent itself, so a sweep first leads away from it.
-        return self._individual(self._annealed(self._read(parent), self._heat(0.5, 4), leaves=True), parent)
+        return self._individual(self._annealed(self._read(parent), self._heat(0.5, 4), leaves=True))
 
     def regrow(self, parent: Individual) -> Individual:
         """Change a condition in the upper levels of a tree, and solve the last two levels again."""
@@ -70,32 +77,27 @@ class ConditionMoves(CountMoves):
             if draw < 0.35:
                 own[:] = conditions[members[self.random.integers(node + 1, shape.end[node])]]
             elif draw < 0.6:
-                spread = self._between(0.01, 0.2) * self._columns.levels[own[FEATURE]]
+                spread = self.between(0.01, 0.2) * self._columns.levels[own[FEATURE]]
                 own[THRESHOLD] += round(spread * self.random.standard_normal())
             else:
                 own[:] = self._random_condition(shape.allowed[node])
             state = self._repaired(replace(state, conditions=conditions))
-        return self._individual(self._with_best_subtrees(state), parent)
+        return self._individual(self._with_best_subtrees(state))
 
     def resume(self, individual: Individual) -> Individual:
         state = self._annealed(self._repaired(self._read(individual)), self._heat(0.2, 1), 0.3)
-        return self._individual(self._with_best_subtrees(state), individual)
-
-    @property
-    def _tree_moves(self) -> int:
-        assert self._tree
-        shape = self._tree.shape
-        return 4 if shape.height[0] > 2 and shape.mirrored.any() and not self.problem.limits else 1
+        return self._individual(self._with_best_subtrees(state))
 
     def _read(self, individual: Individual) -> Conditions:
         planes = individual.planes.astype(float)
-        return Conditions(self._columns.conditions(planes), individual.choices, planes, individual.price)
+        return Conditions(
+            self._columns.conditions(planes), individual.choices, planes, individual.multipliers
+        )
 
-    def _individual(self, state: Conditions, parent: Individual | None = None) -> Individual:
+    def _individual(self, state: Conditions) -> Individual:
         planes = self._columns.planes(state.conditions, state.planes)
         energy = state.energy * self.problem.costs.typical / self.problem.costs.smallest
-        lineage = parent.lineage if parent else 0
-        return Individual(planes, state.choices, planes[:, :-1] != 0, state.price, energy, lineage)
+        return Individual(planes, state.choices, planes[:, :-1] != 0, state.multipliers, energy)
 
     def _blank(self) -> Conditions:
         problem, classes = self.problem, self.problem.logic.classes
@@ -105,7 +107,7 @@ class ConditionMoves(CountMoves):
             else tuple(self.random.integers(classes, size=problem.logic.choices).tolist())
         )
         conditions = self._columns.constants(self.random.random(problem.members) < 0.5)
-        return Conditions(conditions, choices, np.zeros(problem.free.shape), self._between(0.3, 10))
+        return Conditions(conditions, choices, np.zeros(problem.free.shape), self.random_multipliers())
 
     def _random_condition(self, allowed: Bools) -> tuple[int, int, int]:
         feature, up = divmod(int(self.random.choice(np.flatnonzero(allowed))), 2)
@@ -121,7 +123,7 @@ class ConditionMoves(CountMoves):
         if draw < 0.2:
             conditions[chosen] = conditions[np.roll(chosen, 1)]
         elif draw < 0.6:
-            if len(self._shared.budgets.limits):  # a column is free only once all who use it have let go
+            if len(self._shared.budgets.limits):  # a column is freed only if all of its users drop it
                 chosen = np.flatnonzero(conditions[:, FEATURE] == conditions[chosen[0], FEATURE])
             conditions[chosen] = self._columns.constants(self.random.random(len(chosen)) < 0.5)
         else:
@@ -146,16 +148,9 @@ class ConditionMoves(CountMoves):
         return tuple(map(bool if self.problem.logic.classes == 2 else int, choices))
 
     def _options(self, choices: tuple[int, ...]) -> Bools:
-        restrictions = self.problem.restrictions
-        if not restrictions.monotone:
-            return self._plain_options
-        return self._columns.options(
-            self.context.signs(Individual(np.zeros(0), choices, restrictions.allowed))
-        )
-
-    @cached_property
-    def _plain_options(self) -> Bools:
-        return self._columns.options(self.problem.restrictions.signs)
+        if not self.problem.restrictions.monotone:
+            return self._shared.options
+        return self._columns.options(self.context.signs_under(choices))
 
     def _budgets(self, state: Conditions) -> Budgets:
         is_mixed = len(self._columns.members) < len(self.problem.fitted)
@@ -169,13 +164,13 @@ class ConditionMoves(CountMoves):
 
     def _heat(self, low: float, high: float) -> float:
         """In typical rows. The differences between rival rules grow as the root of the number of rows."""
-        return self._between(low, high) * sqrt(max(1, len(self.problem.x) / 500))
+        return self.between(low, high) * sqrt(max(1, len(self.problem.x) / 500))
 
     def _annealed(
         self, state: Conditions, heat: float, length: float = 1, leaves: bool = False
     ) -> Conditions:
         scale = min(1, LARGE / self._columns.ranks.size) ** 0.5
-        sweeps = int(self._between(6, 25) * length * self.depth * scale) + 2
+        sweeps = int(self.between(6, 25) * length * self.depth * scale) + 2
         if leaves:
             state = self._sampled(state, np.full(2, heat), keeps_best=False)
         return self._settled(
@@ -183,8 +178,10 @@ class ConditionMoves(CountMoves):
         )
 
     def _settled(self, state: Conditions) -> Conditions:
-        settled = self._sampled(replace(state, price=1e3 * self._shared.rows.ceiling), DESCENT)
-        return replace(settled, price=state.price)
+        strict = np.full_like(state.multipliers, 1e3 * self._shared.rows.ceiling)
+        return replace(
+            self._sampled(replace(state, multipliers=strict), DESCENT), multipliers=state.multipliers
+        )
 
     def _sampled(self, state: Conditions, temperatures: Floats, keeps_best: bool = True) -> Conditions:
         problem, rows = self.problem, self._shared.rows
@@ -195,7 +192,7 @@ class ConditionMoves(CountMoves):
         )
         best, choices = state.conditions.copy(), np.array(state.choices, dtype=np.int64)
         seed = self.random.integers(1, 2**63, 1, dtype=np.uint64)
-        prices = np.full(len(rows.caps), state.price)
+        prices = first_prices(state.multipliers)
         chain = Chain(best.copy(), choices.copy(), self._votes(state).view(np.uint8), prices, seed)
         allowed, budgets = self._options(state.choices), self._budgets(state)
         energy, work = sample(
@@ -207,15 +204,15 @@ class ConditionMoves(CountMoves):
             best, choices, energy = chain.conditions, chain.choices, np.inf
         if not self._admits_fixed(state.choices):
             energy = np.inf
-        price = float(prices[1:].max()) if problem.limits else state.price
-        return Conditions(best, self._typed(choices.tolist()), state.planes, price, energy)
+        # Conditions have no slopes for dual ascent to follow, so the prices that settled stand for multipliers.
+        return Conditions(best, self._typed(choices.tolist()), state.planes, multipliers_of(prices), energy)
 
     def _admits_fixed(self, choices: tuple[int, ...]) -> bool:
         """A monotone rule can forbid the direction that the choices give a fixed member."""
         restrictions = self.problem.restrictions
         if not (restrictions.monotone and restrictions.fixed):
             return True
-        up = self.context.signs(Individual(np.zeros(0), choices, restrictions.allowed)).up
+        up = self.context.signs_under(choices).up
         return all(up[member, feature] for member, feature in restrictions.fixed.items())
 
     def _with_best_subtrees(self, state: Conditions) -> Conditions:
@@ -223,9 +220,9 @@ class ConditionMoves(CountMoves):
         if not self._tree:
             return state
         rows = self._shared.tree_rows
-        if limits := [limit.costs.table for limit in self.problem.limits if not limit.guards_ratio]:
-            price = state.price * self.problem.costs.typical / self.problem.row_weight
-            rows = tree_rows(rows.ranks, self.problem.costs.table + price * sum(limits))
+        if self.problem.limits:
+            costs = priced_costs(self.problem, state.multipliers) * mean_cost(self.problem)
+            rows = tree_rows(rows.ranks, costs)
         while not self.context.stop[0]:
             solved = self._solved_subtrees(state, rows)
             if solved is state and state.energy < np.inf:
@@ -267,3 +264,68 @@ class ConditionMoves(CountMoves):
         if not changed:
             return state
         return self._repaired(replace(state, conditions=conditions, choices=self._typed(choices)))
+
+
+class MixedMoves(ConditionMoves):
+    """Conditions and ordinary members move in turn, while the others are held. `moves_for` serves the latter."""
+
+    def __init__(
+        self,
+        moves_for: Callable[[Problem], MakeMoves],
+        context: SearchContext,
+        random: np.random.Generator,
+        depth: float,
+    ) -> None:
+        super().__init__(context, random, depth)
+        self._moves_for = moves_for
+        self._tree = None
+
+    def on_parents(self) -> list[Callable[[Individual], Individual]]:
+        return [self.mutate, self.mutate, self.reheat]
+
+    def random_start(self) -> Individual:
+        """Either kind may go first, and so have the first call on a budget."""
+        state, draw = self._blank(), self.random.random()
+        if draw < 0.35:
+            state.planes[:, -1] = self.random.choice([-1, 1], len(state.planes))
+            state = self._annealed(state, self._heat(1, 6))
+        elif draw < 0.7:
+            state = self._perturbed(state)
+        return self._individual(self._alternated(self._with_others_moved(state, anew=True)))
+
+    def mutate(self, parent: Individual) -> Individual:
+        state = self._read(parent)
+        if anew := self.random.random() < 0.3:
+            state.planes[:] = 0
+        state = self._with_others_moved(self._perturbed(state), anew=anew, changes=self.random.random() < 0.5)
+        return self._individual(self._alternated(state))
+
+    def reheat(self, parent: Individual) -> Individual:
+        state = self._with_others_moved(self._read(parent), changes=True)
+        return self._individual(self._alternated(state))
+
+    def resume(self, individual: Individual) -> Individual:
+        state = self._with_others_moved(self._repaired(self._read(individual)))
+        return self._individual(self._alternated(state))
+
+    def _alternated(self, state: Conditions) -> Conditions:
+        first = self._annealed(state, self._heat(0.2, 3))
+        if self.context.stop[0] or (first.conditions == state.conditions).all():
+            return first
+        return min(first, self._settled(self._with_others_moved(first)), key=lambda each: each.energy)
+
+    def _with_others_moved(self, state: Conditions, anew: bool = False, changes: bool = False) -> Conditions:
+        candidate = Candidate(self._columns.planes(state.conditions, state.planes), state.choices)
+        small = holding_conditions(self.problem, candidate)
+        context = SearchContext(small.problem, self.context.stop)
+        moves = self._moves_for(small.problem)(context, self.random, self.depth)
+        if anew:
+            moved = moves.random_start()
+        else:
+            moved = moves.resume(context.individual(small.start, state.multipliers))
+            if changes:
+                on_parents = moves.on_parents()
+                moved = on_parents[self.random.integers(len(on_parents))](moved)
+        self.context.add_work(context.take_work() + 5e-4 + 2e-8 * small.problem.x.size)
+        lifted = small.lifted(moved.candidate)
+        return self._repaired(replace(state, planes=lifted.planes, choices=lifted.choices))

@@ -7,18 +7,20 @@ from typing import cast
 import numpy as np
 
 from committee_dsl.common.arrays import Floats, Singles
-from committee_dsl.engines.search.choices import best_table, random_choices, with_flipped_choice
+from committee_dsl.engines.kernels import padded_zeros
+from committee_dsl.engines.search.choices import best_table, with_flipped_choice
 from committee_dsl.engines.search.context import FIRM, Individual, SearchContext
+from committee_dsl.engines.search.count_moves import CountMoves
 from committee_dsl.engines.search.hinge_descent import HingeDescent, HingeRows, descend_hinge
-from committee_dsl.engines.search.moves import CountMoves
-from committee_dsl.engines.search.multipliers import DualAscent
-from committee_dsl.engines.search.rows import BLOCK
+from committee_dsl.engines.search.moves import Moves
+from committee_dsl.engines.search.penalty import STRICT
+from committee_dsl.engines.search.rows import BLOCK, in_blocks
 from committee_dsl.engines.search.supports import widened, within_budgets
-from committee_dsl.engines.search.walk import STRICT
-from committee_dsl.problem.losses import CAP, Hinge, mean_cost
+from committee_dsl.problem.losses import CAP, Hinge, mean_cost, priced_costs
+from committee_dsl.problem.multipliers import lagrangian
 
-PRICE_TRIALS = 6
-OUTLYING = 30.0  # a row with a larger coordinate pulls no harder than one with this
+ASCENT_STEPS = 6
+OUTLYING = 30.0  # a row with a larger coordinate has its gradient scaled down
 LARGEST = 1e12  # its square still fits single precision
 
 
@@ -33,16 +35,10 @@ class HingeObjective:
         self._accepted = np.pad(
             np.ascontiguousarray(accepted), ((0, 0), (0, self._padding * bool(accepted.size)))
         )
-        blocks = np.pad(z.clip(-LARGEST, LARGEST).astype(np.float32), ((0, self._padding), (0, 0))).reshape(
-            -1, BLOCK, z.shape[1]
-        )
-        self._x = np.ascontiguousarray(blocks.transpose(0, 2, 1))
+        self._x = np.ascontiguousarray(in_blocks(z.clip(-LARGEST, LARGEST).astype(np.float32)))
+        self.blocks = len(self._x)
         self._damping = np.minimum(1, OUTLYING / np.abs(z).max(axis=1))
         self._unit = mean_cost(context.problem)
-
-    @property
-    def blocks(self) -> int:
-        return len(self._x)
 
     def descended(
         self, individual: Individual, plan: HingeDescent, random: np.random.Generator
@@ -53,26 +49,19 @@ class HingeObjective:
         lower, upper = self.bounds(individual)
         diagram = np.array(nodes, dtype=np.int32).reshape(-1, 3)
         rows = HingeRows(
-            self._x,
-            self._stakes(context.multipliers(individual)),
-            self._accepted,
-            diagram,
-            root,
-            lower,
-            upper,
+            self._x, self._stakes(individual.multipliers), self._accepted, diagram, root, lower, upper
         )
-        planes = individual.planes.astype(np.float32).clip(lower, upper)
-        descend_hinge(rows, planes, plan, int(random.integers(self.blocks)), context.stop)
+        state = padded_zeros(4, *lower.shape)
+        planes = individual.planes.astype(np.float32).clip(lower, upper, out=state[0])
+        descend_hinge(rows, state, plan, int(random.integers(self.blocks)), context.stop)
         batch = min(np.sqrt(plan.blocks[0] * plan.blocks[1]), self.blocks)
         context.add_work(1e-4 + 1.3e-8 * plan.steps * batch * (planes.size + 16 * len(nodes) + 12))
         return replace(individual, planes=planes, energy=np.inf)
 
     def bounds(self, individual: Individual) -> tuple[Singles, Singles]:
         up, down = self._context.signs(individual)
-        lower, upper = np.full((2, *individual.planes.shape), LARGEST, dtype=np.float32)
-        upper[:, :-1] *= up
-        lower[:, :-1] *= down
-        lower = 0 - lower
+        lower, upper = np.full((2, *individual.planes.shape), [[[-LARGEST]], [[LARGEST]]], dtype=np.float32)
+        lower[:, :-1][~down] = upper[:, :-1][~up] = 0
         for member, plane in self._problem.fixed_planes.items():
             lower[member] = upper[member] = FIRM * plane
         return lower, upper
@@ -86,19 +75,18 @@ class HingeObjective:
     def _stakes(self, multipliers: Floats) -> Singles:
         """What each row's negatives cost when they are wrong, and its positives, with the limits folded in."""
         problem = self._problem
-        factors = [1 / self._unit, *multipliers]
         if problem.logic.classes == 2:
-            stakes = np.einsum("t,tdi->di", factors, [costs.table[::-1] for costs in problem.totals])
+            stakes = priced_costs(problem, multipliers)[::-1]
         else:
-            stakes = np.outer([0, 1], factors @ problem.goals_by_row[2])
+            stakes = np.outer([0, 1], lagrangian(problem.goals_by_row[2], multipliers, self._unit))
         return np.pad(
             (stakes - stakes.min(axis=0).clip(max=0)) * self._damping, ((0, 0), (0, self._padding))
         ).astype(np.float32)
 
 
-class HingeMoves(CountMoves):
+class HingeMoves(Moves):
     def __init__(self, context: SearchContext, random: np.random.Generator, depth: float) -> None:
-        super().__init__(context, random, max(depth, 1.0))
+        super().__init__(context, random, depth)
         self._objective = context.shared(HingeObjective)
         self._strength = cast(Hinge, self.problem.loss).strength
 
@@ -109,7 +97,7 @@ class HingeMoves(CountMoves):
         return self._polished(self._best(self._varied(parent) for _ in range(int(1 + self.depth / 2))), 0.4)
 
     def reheat(self, parent: Individual) -> Individual:
-        return self._polished(parent, self._between(0.01, 2))
+        return self._polished(parent, self.between(0.01, 2))
 
     def resume(self, individual: Individual) -> Individual:
         """A committee that was fitted without `regularize` has an arbitrary scale."""
@@ -123,10 +111,7 @@ class HingeMoves(CountMoves):
         return min(map(self._objective.judged, individuals), key=lambda individual: individual.energy)
 
     def _started(self) -> Individual:
-        planes = np.zeros(self.problem.free.shape, dtype=np.float32)
-        choices = random_choices(self.problem, self.random)
-        individual = Individual(planes, choices, self.problem.restrictions.allowed, self._between(0.3, 10))
-        return self._explored(self._redrawn(individual, self.problem.fitted), self._between(1, 4))
+        return self._explored(self._redrawn(self.blank(), self.problem.fitted), self.between(1, 4))
 
     def _varied(self, parent: Individual) -> Individual:
         individual = parent
@@ -138,12 +123,12 @@ class HingeMoves(CountMoves):
         # A member that the penalty has emptied has no slope left, so only a new start can put it to use.
         idle = [k for k in fitted if not individual.planes[k, :-1].any()]
         drawn = self.random.choice(fitted, 1 + len(fitted) // 8).tolist() if fitted else []
-        return self._explored(self._redrawn(individual, idle + drawn), self._between(0.5, 3))
+        return self._explored(self._redrawn(individual, idle + drawn), self.between(0.5, 3))
 
     def _redrawn(self, individual: Individual, members: list[int]) -> Individual:
         """These members get small random weights, and pass near a random row."""
         z, planes = self.problem.z, individual.planes.astype(np.float32)
-        size = self._between(0.3, 2)
+        size = self.between(0.3, 2)
         weights = self.random.standard_normal((len(members), z.shape[1] - 1)) * individual.support[members]
         weights *= size / np.linalg.norm(weights, axis=1, keepdims=True).clip(min=1e-9)
         through = z[self.random.integers(len(z), size=len(members)), :-1]
@@ -153,14 +138,14 @@ class HingeMoves(CountMoves):
         return replace(individual, planes=planes)
 
     def _explored(self, individual: Individual, softness: float) -> Individual:
-        strength, blocks = self._strength, self._between(2, 4)
+        strength, blocks = self._strength, self.between(2, 4)
         plan = HingeDescent(
-            steps=int(self._between(150, 250) * min(self.depth, 4) ** 0.5),
+            steps=int(self.between(150, 250) * min(self.depth, 4) ** 0.5),
             blocks=(blocks, 2 * blocks),
             softness=(softness, 0.2),
-            rate=(self._between(0.1, 0.4), 0.04),
+            rate=(self.between(0.1, 0.4), 0.04),
             cap=(3 * CAP, CAP),
-            penalty=(strength * self._between(0.5, 5), strength),
+            penalty=(strength * self.between(0.5, 5), strength),
         )
         individual = self._objective.descended(individual, plan, self.random)
         if (table := best_table(self.context, individual)) != individual.choices:
@@ -195,15 +180,17 @@ class HingeMoves(CountMoves):
         return self._objective.judged(self._objective.descended(individual, plan, self.random))
 
     def _within_limits(self, individual: Individual, plan: HingeDescent) -> Individual:
-        """Home in on the multipliers at which the limits just hold, and move a bias to close what gap is left."""
+        """Find the multipliers at which the limits just hold, and move a bias to close what gap is left."""
         tried = []
-        ascent = DualAscent(self.problem, self.context.multipliers(individual), self._between(0.15, 0.8))
-        for _ in range(PRICE_TRIALS + min(len(self.problem.limits) - 1, PRICE_TRIALS)):
+        ascent = self.ascent(individual.multipliers)
+        for _ in range(ASCENT_STEPS + min(len(self.problem.limits) - 1, ASCENT_STEPS)):
             individual = self._objective.descended(individual, plan, self.random)
-            tried += [individual, *self._shifted(individual)]
+            tried += [individual, *self.shifted(individual)]
             if self.context.stop[0]:
                 break
-            individual = replace(individual, multipliers=ascent.update(individual.candidate))
+            individual = replace(
+                individual, multipliers=ascent.update(self.problem.decide(individual.candidate))
+            )
         best = self._best(tried)
         if self.problem.excess(best.candidate):
             return self._best([best, self._annealed_into_limits(best)])

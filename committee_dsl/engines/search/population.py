@@ -10,8 +10,10 @@ import numpy as np
 
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.moves import CountMoves, Moves
+from committee_dsl.engines.search.count_moves import weight_moves_for
+from committee_dsl.engines.search.moves import MakeMoves
 from committee_dsl.problem.losses import LogLoss
+from committee_dsl.problem.multipliers import first_multipliers
 from committee_dsl.problem.problem import Candidate, Problem
 
 POPULATION = 8
@@ -19,26 +21,18 @@ PATIENCE = 24  # tasks, for one member
 WIDE = 600  # features; past this, whitening them all takes too long, and few of them are likely to matter
 
 
-def moves_for(problem: Problem) -> Moves:
+def moves_for(problem: Problem) -> MakeMoves:
     """Only the kind that is needed is imported."""
-    if isinstance(problem.loss, LogLoss):
-        from committee_dsl.engines.search.term_moves import RiskMoves
-
-        return RiskMoves
-    if conditions := problem.restrictions.conditions:
-        from committee_dsl.engines.search.condition_moves import ConditionMoves
-        from committee_dsl.engines.search.mixed_moves import MixedMoves
+    is_risk = isinstance(problem.loss, LogLoss)
+    if (conditions := problem.restrictions.conditions) and not is_risk:
+        from committee_dsl.engines.search.condition_moves import ConditionMoves, MixedMoves
 
         return ConditionMoves if conditions == problem.fitted else partial(MixedMoves, moves_for)
-    if problem.cutoffs or len(problem.centre) > WIDE:
-        from committee_dsl.engines.search.term_moves import CardMoves
+    if is_risk or problem.cutoffs or len(problem.centre) > WIDE:
+        from committee_dsl.engines.search.term_moves import TermMoves
 
-        return CardMoves
-    if not problem.loss.counts_rows:
-        from committee_dsl.engines.search.hinge_moves import HingeMoves
-
-        return HingeMoves
-    return CountMoves
+        return TermMoves
+    return weight_moves_for(problem)
 
 
 class TaskResult(NamedTuple):
@@ -77,9 +71,8 @@ class Population:
         problem, random = self.context.problem, np.random.default_rng([self._seed, self._tasks])
         moves = self._moves(self.context, random, depth)
         if start:
-            restrictions = problem.restrictions
-            support = start.planes[:, :-1] != 0 if restrictions.budgets else restrictions.allowed
-            return partial(self._run, partial(moves.resume, Individual(start.planes, start.choices, support)))
+            individual = self.context.individual(start, first_multipliers(problem.limits, 1.0))
+            return partial(self._run, partial(moves.resume, individual))
         draw, on_parents = self._random.random(), moves.on_parents()
         if len(self._individuals) < 2 or draw < max(0.25, 6 / (4 + self._tasks)):
             return partial(self._run, moves.random_start)
@@ -91,9 +84,10 @@ class Population:
 
         A child competes with its own lineage, so that one good individual does not crowd out the rest.
         """
-        child = result.individual
+        lineage = result.parent.lineage if result.parent else next(self._lineages)
+        child = replace(result.individual, lineage=lineage)
         if result.parent is None:
-            self._individuals.append(replace(child, lineage=next(self._lineages)))
+            self._individuals.append(child)
         else:
             self._individuals = [
                 child if kept.lineage == child.lineage and child.energy <= kept.energy + 1e-6 else kept

@@ -1,12 +1,13 @@
 """The problem laid out for the search's kernels: single precision, in blocks that fit the processor's cache."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from committee_dsl.common.arrays import Floats, Singles
 from committee_dsl.engines.whitening import SAMPLE, covariance_of_directions, whitener
+from committee_dsl.problem.multipliers import lagrangian
 from committee_dsl.problem.problem import Problem
 
 BLOCK = 128
@@ -27,10 +28,11 @@ class RowBlocks(NamedTuple):
     nodes: NDArray[np.int32]  # the logic's decision diagram
     terminals: int  # the number of its first node
 
-    def with_loss(self, gain: Singles, blocks: int) -> "RowBlocks":
-        """The first rows, which are a fair sample, under one total and no limit."""
-        gains = np.ascontiguousarray(gain[None, :, : blocks * BLOCK])
-        return self._replace(x=self.x[:blocks], gains=gains, caps=self.caps[:1])
+    def priced(self, multipliers: Floats, blocks: int | None = None) -> "RowBlocks":
+        """Under one total, the Lagrangian, and no limit. The first blocks are a fair sample."""
+        x = self.x[:blocks]
+        gains = lagrangian(self.gains[:, :, : len(x) * BLOCK], multipliers)
+        return self._replace(x=x, gains=np.ascontiguousarray(gains[None]), caps=self.caps[:1])
 
 
 def lay_out(problem: Problem) -> tuple[RowBlocks, Floats]:
@@ -39,9 +41,8 @@ def lay_out(problem: Problem) -> tuple[RowBlocks, Floats]:
     transform = whitener(covariance_of_directions(problem.z, 2 if width < 200 else 1, RIDGE) / width, RIDGE)
     x = np.zeros((-(-count // BLOCK), width, BLOCK), dtype=np.float32)
     for start in range(0, count, CHUNK):
-        scaled = _of_equal_length(problem.z[start : start + CHUNK], transform)
-        padded = np.pad(scaled, ((0, -len(scaled) % BLOCK), (0, 0))).reshape(-1, BLOCK, width)
-        x[start // BLOCK :][: len(padded)] = padded.transpose(0, 2, 1)
+        blocks = in_blocks(_of_equal_length(problem.z[start : start + CHUNK], transform))
+        x[start // BLOCK :][: len(blocks)] = blocks
     sample = _of_equal_length(problem.z[:SAMPLE], transform)
     diagram = problem.diagram
     nodes = np.array(diagram.nodes() or [(0, diagram.root, diagram.root)], dtype=np.int32)
@@ -50,6 +51,13 @@ def lay_out(problem: Problem) -> tuple[RowBlocks, Floats]:
     gains = np.array([own / unit for own, unit in zip(lines, units, strict=True)], np.float32)
     gains = np.pad(gains, ((0, 0), (0, 0), (0, -count % BLOCK)))
     return RowBlocks(x, gains, caps, nodes, diagram.terminals), sample.T @ sample / len(sample)
+
+
+def in_blocks(rows: NDArray[Any]) -> NDArray[Any]:
+    """By block, coordinate and row, padded with zeros."""
+    return (
+        np.pad(rows, ((0, -len(rows) % BLOCK), (0, 0))).reshape(-1, BLOCK, rows.shape[1]).transpose(0, 2, 1)
+    )
 
 
 def scaled_totals(problem: Problem) -> tuple[Floats, Floats, Floats]:

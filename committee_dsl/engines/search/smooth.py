@@ -12,7 +12,7 @@ from numpy import float32 as single
 from numpy.typing import NDArray
 
 from committee_dsl.common.arrays import Bools, Ints, Singles
-from committee_dsl.engines.kernels import in_place_kernel, step
+from committee_dsl.engines.kernels import in_place_kernel, padded_zeros, step
 from committee_dsl.engines.search.rows import BLOCK, RowBlocks
 
 
@@ -194,15 +194,16 @@ def _move(
 def descend(
     rows: RowBlocks,
     bases: Bases,
-    positions: Singles,
+    starts: Singles,
     choices: Ints,
     plan: Descent,
     first_block: int,
     stop: Bools,
 ) -> Singles:
-    """Improve `positions`, the members in whitened coordinates, and return their planes."""
-    members, width = positions.shape
-    planes, gradient, momentum = np.zeros((3, members, width), dtype=single)
+    """Descend from `starts`, the members in whitened coordinates, and return their planes."""
+    members, width = starts.shape
+    planes, gradient, momentum, positions = padded_zeros(4, members, width)
+    positions[:] = starts
     slope = np.zeros((members, BLOCK), dtype=single)
     chance, by_vote = np.zeros((2, members + len(choices), BLOCK), dtype=single)
     truth, by_node = np.zeros((2, len(rows.nodes) + rows.terminals, BLOCK), dtype=single)
@@ -210,7 +211,7 @@ def descend(
     stakes, power = np.zeros(BLOCK, dtype=single), np.zeros(members, dtype=single)
     scratch = (gradient, momentum, slope, chance, by_vote, truth, by_node), (stakes, power)
     run_descent(rows, bases, positions, planes, choices, plan, first_block, scratch, stop)
-    return planes
+    return np.asarray(planes)
 
 
 @in_place_kernel
@@ -235,10 +236,8 @@ def run_descent(
         if stop[0]:
             break
         progress = number / plan.steps
-        sharpness, tolerance = (
-            single(between(plan.sharpness, progress)),
-            single(between(plan.tolerance, progress)),
-        )
+        sharpness = single(between(plan.sharpness, progress))
+        tolerance = single(between(plan.tolerance, progress))
         for _ in range(min(int(between(plan.blocks, progress) + 0.5), len(rows.x))):
             block = (block + 1) % len(rows.x)
             for k in range(members):

@@ -38,7 +38,7 @@ class SearchStage(Stage):
             while len(self._running) < (REPEATABLE_WINDOW if repeatable else self.context.options.cores + 1):
                 task = self._population.next_task(unseen.pop() if unseen else None)
                 self._running.append(self.context.pool.submit(cancellable, task, self._stop))
-            # Each look takes the interpreter from the compiler.
+            # Polling takes the GIL from the compiler, so it is rarer then.
             poll = 10 * POLL if LOADING.compiling else POLL
             finished = wait(self._running[:1] if repeatable else self._running, poll, FIRST_COMPLETED).done
             if finished:
@@ -50,9 +50,13 @@ class SearchStage(Stage):
 
     def pause(self) -> None:
         self._stop[0] = True
-        for future in list(self._running):
+        # How far a stopped task has got is a matter of timing, so a repeatable fit drops it.
+        is_cut_short = self.context.interrupted or self.clock.out_of_time
+        keeps_results = is_cut_short or not self.clock.repeatable
+        for future in [each for each in self._running if not each.cancel()]:
             with suppress(CompilingCancelled):
-                if not future.cancel():
+                future.result()
+                if keeps_results:
                     self._collect(future)
         self._running.clear()
         self._stop[0] = False

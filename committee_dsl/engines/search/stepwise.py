@@ -26,7 +26,7 @@ class Stepwise:
         if len(problem.fitted) == 1:
             return terms
         gains, weights = (part[:, :, 0] for part in regression.gains(terms))
-        # Under a logic such as xor no single term gains anything, so the draw is then blind.
+        # Under a logic such as xor no single term gains anything, so the draw is then random.
         either = regression.signs.up | regression.signs.down
         merit = np.log(np.maximum(gains + regression.prices[:-1], 0) + 0.5) + noise * self._random.gumbel(
             size=gains.shape
@@ -144,16 +144,12 @@ class Stepwise:
             dropped = (sources & sources[one]).any(axis=1)
         elif draw < 0.5 and len(self._problem.fitted) > 1:
             dropped = terms.members == terms.members[one]
-            terms = self._revived(terms, int(terms.members[one]))
+            # A bias near 0 lets the member affect the margins again.
+            terms = replace(terms, weights=np.where(dropped & ~chosen, self._random.normal(), terms.weights))
         else:
             dropped = self._random.random(len(chosen)) < self._random.uniform(0.05, 0.4)
         dropped[one] = True
         return self.regression.fitted(terms.only(~(dropped & chosen)), steps=3, tolerance=0.3)
-
-    def _revived(self, terms: Terms, member: int) -> Terms:
-        """A bias near 0 gives the member a say in the margins again."""
-        is_bias = (terms.members == member) & (terms.features == BIAS)
-        return replace(terms, weights=np.where(is_bias, self._random.normal(), terms.weights))
 
     def _affordable(self, support: Bools, beyond: int = 0) -> Bools:
         """The terms of which one more would keep the budgets."""

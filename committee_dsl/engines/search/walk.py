@@ -12,6 +12,8 @@ from numpy import float32 as single
 
 from committee_dsl.common.arrays import Floats, Ints, Singles
 from committee_dsl.engines.kernels import step
+from committee_dsl.engines.search.penalty import STRICT, priced_energy, strict_energy
+from committee_dsl.engines.vectors import add_scaled, dot
 
 MAX_AXES = 64  # a wider member walks in a random subspace on each visit
 CAPACITY = 2048
@@ -20,25 +22,8 @@ HOPELESS = 12  # temperatures uphill; such a move is refused without a draw
 ROOM = CAPACITY + MAX_AXES + 16  # rows, sign rules, and 16 to keep axes in different cache sets
 
 
-STRICT = 1e7  # a price at which any committee within the limits beats every one outside them
-
-
-@step
-def excess(totals: Floats, caps: Floats) -> float:
-    over = 0.0
-    for total in range(1, len(caps)):
-        over += max(totals[total] - caps[total], 0.0)
-    return over
-
-
-@step
-def energy(totals: Floats, caps: Floats, price: float) -> float:
-    """What annealing minimises: the first total, which is the loss, plus a price on the others' excess."""
-    return totals[0] + price * excess(totals, caps)  # type: ignore[no-any-return]
-
-
 class WorkingSet(NamedTuple):
-    """The working set. Only the first rows and axes of each array are in use."""
+    """Only the first rows and axes of each array are in use."""
 
     rows: Ints
     scores: Singles
@@ -79,20 +64,6 @@ def uniform(state: np.ndarray) -> float:
 
 
 @step
-def _dot(first: Singles, second: Singles, count: int) -> single:
-    total = single(0)
-    for i in range(count):
-        total += first[i] * second[i]
-    return total
-
-
-@step
-def _add(onto: Singles, factor: single, other: Singles, count: int) -> None:
-    for i in range(count):
-        onto[i] += factor * other[i]
-
-
-@step
 def whiten(working_set: WorkingSet, count: int, dimensions: int, softness: float, ridge: Singles) -> None:
     """Gram-Schmidt on the slopes, which start as the rows' coordinates. `ridge` bounds axes that no row limits."""
     metric, weighted = working_set.weighted[0], working_set.weighted[1]
@@ -105,13 +76,13 @@ def whiten(working_set: WorkingSet, count: int, dimensions: int, softness: float
         slopes, axis = working_set.slopes[a], working_set.axes[a]
         for i in range(count):
             weighted[i] = metric[i] * slopes[i]
-        square = _dot(weighted, slopes, count)
+        square = dot(weighted, slopes, count)
         for b in range(a + 1):
             square += ridge[working_set.coordinates[b]] * axis[b] * axis[b]
         for b in range(a + 1, dimensions):
-            overlap = -_dot(weighted, working_set.slopes[b], count) / square
-            _add(working_set.slopes[b], overlap, slopes, count)
-            _add(working_set.axes[b], overlap, axis, a + 1)
+            overlap = -dot(weighted, working_set.slopes[b], count) / square
+            add_scaled(working_set.slopes[b], overlap, slopes, count)
+            add_scaled(working_set.axes[b], overlap, axis, a + 1)
         shrink = single(1) / np.sqrt(square)
         for i in range(count):
             slopes[i] *= shrink
@@ -133,7 +104,7 @@ class Walk(NamedTuple):
     moves: int
     temperature: float
     stride: float
-    price: float  # of going over the limits
+    prices: Floats
 
 
 @step
@@ -143,7 +114,7 @@ def walk(
     """Metropolis moves along the axes. Returns the energy at the end, and the least strict energy on the way."""
     scores, stakes, count = working_set.scores, working_set.stakes, plan.rows
     if_no = working_set.if_no
-    current, best = energy(totals, caps, plan.price), energy(totals, caps, STRICT)
+    current, best = priced_energy(totals, caps, plan.prices), strict_energy(totals, caps)
     for total in range(len(caps)):
         if_no[total] = totals[total] + _saving(scores, stakes[total], scores, single(0), count)
     for axis in range(plan.dimensions):
@@ -153,20 +124,22 @@ def walk(
         axis = int(draw)
         signed, slopes = 2 * (draw - axis) - 1, working_set.slopes[axis]
         distance = single(plan.stride * signed / (1.1 - abs(signed)))  # mostly short, now and then a leap
-        loss, over = if_no[0] - _saving(scores, stakes[0], slopes, distance, count), 0.0
+        loss = if_no[0] - _saving(scores, stakes[0], slopes, distance, count)
+        trial, strict = loss, loss
         for total in range(1, len(caps)):
-            if loss + plan.price * over - current > HOPELESS * plan.temperature:
+            if trial - current > HOPELESS * plan.temperature:
                 break
-            over += max(
+            over = max(
                 if_no[total] - _saving(scores, stakes[total], slopes, distance, count) - caps[total], 0.0
             )
-        harm = (loss + plan.price * over - current) / plan.temperature
+            trial, strict = trial + plan.prices[total] * over, strict + STRICT * over
+        harm = (trial - current) / plan.temperature
         if harm <= 0 or (harm < HOPELESS and uniform(random) < np.exp(-harm)):
-            current = loss + plan.price * over
-            _add(scores, distance, slopes, count)
+            current = trial
+            add_scaled(scores, distance, slopes, count)
             working_set.travelled[axis] += distance
-            if loss + STRICT * over < best:
-                best = loss + STRICT * over
+            if strict < best:
+                best = strict
                 for a in range(plan.dimensions):
                     working_set.best[a] = working_set.travelled[a]
     return current, best
