@@ -76,22 +76,21 @@ def read_dates(
         rows = np.array([*wanted, False])[cells.codes]
         return int(rows.argmax()) if rows.any() else None
 
-    def cell(row: int) -> str:
-        return f"{table.place(row, name)}: {quoted(table.written(row, name))}"
-
     if (row := first_row(not (own.day_first or own.month_first) for own in readings)) is not None:
-        raise DataError(f"{cell(row)} is not a date; {_ADVICE}")
+        raise DataError(f"{table.cell(row, name)} is not a date; {_ADVICE}")
     day_first = first_row(own.month_first is None for own in readings)
     month_first = first_row(own.day_first is None for own in readings)
     if day_first is not None and month_first is not None:
         other = f"{quoted(table.written(month_first, name))} in row {table.row_numbers[month_first]}"
-        raise DataError(f"{cell(day_first)} has the day first, but {other} has the month first; {_ADVICE}")
+        raise DataError(
+            f"{table.cell(day_first, name)} has the day first, but {other} has the month first; {_ADVICE}"
+        )
     row = first_row(own.day_first != own.month_first for own in readings)
     if day_first is None and month_first is None and row is not None:
         one, another, _ = readings[cells.codes[row]]
         raise DataError(
-            f"{cell(row)} may be {one:%Y-%m-%d} or {another:%Y-%m-%d}, and no other row shows whether the day "
-            f"or the month comes first; {_ADVICE}"
+            f"{table.cell(row, name)} may be {one:%Y-%m-%d} or {another:%Y-%m-%d}, and no other row shows "
+            f"whether the day or the month comes first; {_ADVICE}"
         )
     moments = np.array([*(own[month_first is not None] for own in readings), None], dtype="datetime64[us]")
     zone = max((own.offset for own in readings if own.offset is not None), default=timedelta())

@@ -4,8 +4,6 @@ import numpy as np
 import polars as pl
 
 from committee_dsl.common.arrays import Floats
-from committee_dsl.common.words import quoted
-from committee_dsl.errors import RowsError
 from committee_dsl.tables.categories import read_categories
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_NUMBER
@@ -32,15 +30,8 @@ def holds_booleans(column: pl.Series, spellings: tuple[str, ...]) -> bool:
 def read_booleans(table: Table, name: str, spellings: tuple[str, ...]) -> Floats:
     cells = read_categories(table.column(name), (*MISSING_NUMBER, *spellings))
     bits = np.array([*(BITS.get(value_key(value), np.inf) for value in cells.values), np.nan])[cells.codes]
-    if (others := np.isinf(bits)).any():
-        row = int(others.argmax())
-        raise RowsError(
-            f"{table.place(row, name)}: {quoted(table.written(row, name))} is neither true nor false; "
-            "write true or false, or 1 or 0",
-            np.flatnonzero(others),
-            name,
-            f"{name} is neither true nor false",
-        )
+    if len(others := np.flatnonzero(np.isinf(bits))):
+        raise table.bad_cells(others, name, "is neither true nor false", "write true or false, or 1 or 0")
     return bits
 
 

@@ -1,5 +1,6 @@
 """The ways in which people write a number, or the lack of one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -76,7 +77,7 @@ def are_missing(text: pl.Series, spellings: tuple[str, ...] = MISSING_NUMBER) ->
     return text.str.strip_chars().str.to_lowercase().is_in(spellings).fill_null(True)
 
 
-def marks_in_table(cells: pl.DataFrame) -> frozenset[str]:
+def marks_in_table(cells: Iterable[pl.Series]) -> frozenset[str]:
     """The decimal marks without which some column of numbers could not be read."""
     marks = set()
     for column in (column.alias("cell") for column in cells if column.dtype == pl.String):

@@ -14,6 +14,7 @@ from committee_dsl.tables.series import as_text
 from committee_dsl.tables.table import Table
 
 _LONG = 1000
+_DECIMAL_COMMA = "^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})$"  # three digits could be thousands
 _PARALLEL = 200_000  # cells, from which a query on all cores is worth setting up
 
 
@@ -33,25 +34,18 @@ def only_numbers(table: Table, name: str, numbers: Numbers, advice: str = "") ->
         first, others = numbers.words[0], len(numbers.words) - 1
         also = f" (and {counted(others, 'more such cell')})" if others else ""
         # Among many words the decimal mark was not looked for, so a cell such as 1,5 may yet be a number.
-        doubtful = (
-            bare(as_text(table.column(name).gather(numbers.words))).str.contains(pattern(",")).to_numpy()
-        )
+        words = bare(as_text(table.column(name).gather(numbers.words)))
+        doubtful = words.str.contains(pattern(",")).to_numpy()
         raise RowsError(
-            f"{table.place(first, name)}: {quoted(table.written(first, name))} is not a number{also}; "
-            f"{advice or 'correct the cell, or empty it'}",
+            f"{table.cell(first, name)} is not a number{also}; {advice or 'correct the cell, or empty it'}",
             numbers.words if doubtful.all() else numbers.words[~doubtful],
             name,
             f"{name} is not a number",
         )
     if len(infinite := np.flatnonzero(np.isinf(numbers.values))):
         cell = quoted(table.written(infinite[0], name))
-        raise RowsError(
-            f"{table.place(infinite[0], name)}: {cell} is infinite; "
-            f"correct the cell, or write `missing values {cell} in {column_name(name)}` in the spec",
-            infinite,
-            name,
-            f"{name} is infinite",
-        )
+        advice = f"correct the cell, or write `missing values {cell} in {column_name(name)}` in the spec"
+        raise table.bad_cells(infinite, name, "is infinite", advice)
     return numbers.values
 
 
@@ -119,10 +113,7 @@ def _as_floats(column: pl.Series) -> pl.Series:
 
 def _has_plain_decimal_commas(column: pl.Series) -> bool:
     """Whether the first cells leave no doubt, so that a long column can skip the general rules."""
-    if (
-        len(column) < _LONG
-        or not column.head(_LONG).str.contains("^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})$").any()
-    ):
+    if len(column) < _LONG or not column.head(_LONG).str.contains(_DECIMAL_COMMA).any():
         return False
     return not column.str.contains(".", literal=True).any()
 
@@ -151,11 +142,9 @@ def _points_are_decimal(table: Table, column: pl.Series) -> bool:
 def _decimal_mark(table: Table, name: str, rows: Ints, text: pl.Series, fits: dict[str, Bools]) -> str:
     needs = {".": fits["."] & ~fits[","], ",": fits[","] & ~fits["."]}
 
-    def refusal(among: Bools, problem: str, *, is_of_rows: bool = True) -> DataError:
-        row = rows[among.argmax()]
-        message = f"{table.place(row, name)}: {quoted(table.written(row, name))} {problem}"
-        reason = f"{name} has the wrong decimal mark"
-        return RowsError(message, rows[among], name, reason) if is_of_rows else DataError(message)
+    def refusal(among: Bools, problem: str) -> RowsError:
+        message = f"{table.cell(rows[among][0], name)} {problem}"
+        return RowsError(message, rows[among], name, f"{name} has the wrong decimal mark")
 
     if given := table.notation.decimal:
         if (wrong := needs["," if given == "." else "."]).any():
@@ -188,11 +177,9 @@ def _decimal_mark(table: Table, name: str, rows: Ints, text: pl.Series, fits: di
     doubtful = commas if commas.any() else ambiguous
     cell = text[int(doubtful.argmax())]
     mark, other = (",", ".") if commas.any() else (".", ",")
-    raise refusal(
-        doubtful,
-        f'is ambiguous: pass --decimal "{mark}" if it means {cell.replace(",", ".")}, '
-        f'or --decimal "{other}" if it means {cell.replace(mark, "")}',
-        is_of_rows=False,
+    raise DataError(
+        f'{table.cell(rows[doubtful][0], name)} is ambiguous: pass --decimal "{mark}" if it means '
+        f'{cell.replace(",", ".")}, or --decimal "{other}" if it means {cell.replace(mark, "")}'
     )
 
 
@@ -205,12 +192,10 @@ def _apply_signs(table: Table, name: str, rows: Ints, written: pl.Series, values
     in_percent = signs[first] == "%"
     differs = (signs != signs[first]).fill_null(in_percent).to_numpy() & (values[rows] != 0)
     if differs.any():
-        row = rows[differs.argmax()]
         alike = (signs == signs[first]).fill_null(False).to_numpy()
         raise RowsError(
-            f"{table.place(row, name)}: {quoted(table.written(row, name))} is not in the unit of "
-            f"{quoted(written[first])} in row {table.row_numbers[rows[first]]}; "
-            "write the whole column one way",
+            f"{table.cell(rows[differs][0], name)} is not in the unit of {quoted(written[first])} "
+            f"in row {table.row_numbers[rows[first]]}; write the whole column one way",
             rows[alike if alike.sum() < differs.sum() else differs],
             name,
             f"{name} is not in the unit of the other rows",

@@ -1,26 +1,35 @@
-"""The one way in for tables, from files or from memory."""
+"""The one way in for tables: from memory, or from a file, which may be compressed."""
 
+import bz2
+import gzip
+import io
+import lzma
 import os
 import sys
+import zipfile
+import zlib
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
 import numpy as np
 
-from committee_dsl.common.words import counted
+from committee_dsl.common.words import counted, some_of
 from committee_dsl.errors import DataError
-from committee_dsl.tables.archives import unpacked
 from committee_dsl.tables.forks import require_threads
-from committee_dsl.tables.frames import table_from_memory
+from committee_dsl.tables.frames import read_typed_file, table_from_memory
 from committee_dsl.tables.options import DEFAULTS, ReadOptions
 from committee_dsl.tables.series import series_from
 from committee_dsl.tables.table import Table, unused_name
 from committee_dsl.tables.text_file import read_text
-from committee_dsl.tables.typed_files import read_typed_file
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_ARCHIVES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
+
+MAX_UNPACKED = 2**30  # bytes; a small archive can unpack to more than any memory
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
+_TABLES = (".csv", ".tsv", ".data", ".xlsx", ".xls", ".parquet", ".dta", ".sav", ".sas7bdat")
+_FAULTS = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 def read_table(source: object, options: ReadOptions = DEFAULTS) -> Table:
@@ -32,7 +41,7 @@ def read_table(source: object, options: ReadOptions = DEFAULTS) -> Table:
     require_threads()
     name = "standard input" if source == "-" else os.fsdecode(source)
     # The content decides, not the name: a pipe has none, and exports are often misnamed.
-    data = unpacked(_standard_input() if source == "-" else _file_bytes(name), name)
+    data = _unpacked(_standard_input() if source == "-" else _file_bytes(name), name)
     if data.startswith(_WORKBOOKS):
         from committee_dsl.tables.workbook import read_workbook
 
@@ -72,3 +81,48 @@ def _file_bytes(path: str) -> bytes:
         return Path(os.path.expanduser(path)).read_bytes()
     except (OSError, ValueError) as error:
         raise DataError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _unpacked(data: bytes, source: str) -> bytes:
+    """What a gzip, bzip2, xz or zip file holds. Any other file, a workbook too, comes back as it is."""
+    try:
+        stream = _opened(data, source)
+        if stream is None:
+            return data
+        content = io.BytesIO()
+        while part := stream.read(2**22):
+            content.write(part)
+            if content.tell() > MAX_UNPACKED:
+                raise DataError(
+                    f"{source} unpacks to more than {MAX_UNPACKED >> 20:,} MB; "
+                    "if it really is so large, unpack it first"
+                )
+        return content.getvalue()
+    except DataError:
+        raise
+    except _FAULTS as error:
+        kind = "as a workbook or a zip archive" if data.startswith(b"PK") else "as a compressed file"
+        reason = "it has a password" if "password" in str(error) else error
+        raise DataError(f"cannot read {source} {kind} ({reason}); save or download it again") from None
+
+
+def _opened(data: bytes, source: str) -> IO[bytes] | io.BufferedIOBase | None:
+    if data.startswith(b"\x1f\x8b"):
+        return gzip.open(io.BytesIO(data))
+    if data.startswith(b"BZh") and data[4:7] == b"1AY":
+        return bz2.open(io.BytesIO(data))
+    if data.startswith(b"\xfd7zXZ"):
+        return lzma.open(io.BytesIO(data))
+    if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return None
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return None
+    # macOS adds a hidden twin of each file.
+    files = [n for n in archive.namelist() if not n.endswith("/") and PurePosixPath(n).name[:1] != "."]
+    tables = [name for name in files if name.lower().endswith(_TABLES)] or files
+    if not tables:
+        raise DataError(f"{source} is empty")
+    if len(tables) > 1:
+        raise DataError(f"{source} holds several files ({some_of(tables)}); unpack it, and name one")
+    return archive.open(tables[0])

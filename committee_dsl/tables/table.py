@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from committee_dsl.common.arrays import Ints
 from committee_dsl.common.words import quoted, suggestion
-from committee_dsl.errors import DataError
+from committee_dsl.errors import DataError, RowsError
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.notation import NumberFormat, marks_in_table
 from committee_dsl.tables.series import as_text, series_from
@@ -90,6 +90,14 @@ class Table:
 
     def written(self, position: int, column: str) -> str:
         return str(as_text(self.column(column).slice(int(position), 1))[0] or "").strip()
+
+    def cell(self, position: int, column: str) -> str:
+        """Where it is and what it holds, to begin a message."""
+        return f"{self.place(position, column)}: {quoted(self.written(position, column))}"
+
+    def bad_cells(self, rows: Ints, column: str, fault: str, advice: str) -> RowsError:
+        """Names the first of them."""
+        return RowsError(f"{self.cell(rows[0], column)} {fault}; {advice}", rows, column, f"{column} {fault}")
 
     def to_csv(self, added: Mapping[str, Sequence[Any] | NDArray[Any]] | None = None) -> str:
         """The cells as they were written, then `added`. An input column gives way as `NAME_input`."""

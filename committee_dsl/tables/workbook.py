@@ -12,7 +12,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from committee_dsl.common.words import quoted, some_of, suggestion
 from committee_dsl.errors import DataError
-from committee_dsl.tables.layout import Grid, table_from_grid
+from committee_dsl.tables.header import Grid
+from committee_dsl.tables.layout import table_from_grid
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.notation import NumberFormat, marks_in_table
 from committee_dsl.tables.options import ReadOptions
@@ -94,13 +95,9 @@ def _settle_points(rows: list[list[Any]], decimal: str | None) -> None:
         if type(cell) is str and _GROUPED.fullmatch(cell)
     ]
     if places and decimal is None:
-        texts = [
-            [cell if type(cell) is str else None for cell in column] for column in zip(*rows, strict=True)
-        ]
-        marks = marks_in_table(
-            pl.DataFrame([pl.Series(str(at), cells, pl.String) for at, cells in enumerate(texts)])
-        )
-        decimal = "," if marks == {","} else None
+        texts = ([cell if type(cell) is str else None for cell in cells] for cells in zip(*rows, strict=True))
+        if marks_in_table(pl.Series(column, dtype=pl.String) for column in texts) == {","}:
+            decimal = ","
     for row, at in places if decimal == "," else ():
         row[at] = row[at].replace(".", "")
 

@@ -13,7 +13,6 @@ import pytest
 
 from committee_dsl import load
 from committee_dsl.errors import DataError, InputError
-from committee_dsl.tables import archives
 from committee_dsl.tables.options import ReadOptions
 from committee_dsl.tables.read import read_table
 from tests.data.tables import LOAN_FEATURES, LOANS, as_csv, features, prepared, table_of
@@ -108,7 +107,7 @@ def test_compressed_files(pack, file, monkeypatch):
     assert features(prepared(file(pack(CLEAN)))) == LOAN_FEATURES
     with pytest.raises(DataError, match="cannot read"):
         read_table(file(pack(CLEAN)[:-30]))
-    monkeypatch.setattr(archives, "MAX_UNPACKED", len(CLEAN) - 1)
+    monkeypatch.setattr("committee_dsl.tables.read.MAX_UNPACKED", len(CLEAN) - 1)
     with pytest.raises(DataError, match="unpacks to more than"):
         read_table(file(pack(CLEAN)))
 

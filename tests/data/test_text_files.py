@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from committee_dsl.errors import DataError, InputError
-from committee_dsl.tables import delimited
 from committee_dsl.tables.options import ReadOptions
 from committee_dsl.tables.read import read_table
+from committee_dsl.tables.text_file import split_cells
 from tests.data.tables import LOAN_CLASSES, LOAN_FEATURES, LOANS, as_csv, features, prepared, table_of
 
 CLEAN = as_csv(LOANS)
@@ -147,7 +147,7 @@ def test_row_numbers_are_the_editors():
     st.lists(st.lists(st.text('a1,";\nя\ufeff', max_size=3), min_size=2, max_size=3), min_size=1, max_size=8)
 )
 def test_the_cells_are_those_that_were_written(rows):
-    grid = delimited.split_cells(as_csv(rows).encode(), ",", "t.csv")
+    grid = split_cells(as_csv(rows).encode(), ",", "t.csv")
     read = [[cell or "" for cell in row[:n]] for row, n in zip(grid.cells.rows(), grid.lengths, strict=True)]
     assert read == rows
 
