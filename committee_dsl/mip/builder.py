@@ -108,9 +108,7 @@ class ProgramBuilder:
         """Add `lower <= sums <= upper`, a row for each expression in the array."""
         shape = sums.shape
         size = _append_block(self._row_blocks, name, shape).size
-        terms = [_spread(term, shape) for term in sums.terms] or [
-            _spread((np.empty(0, int), np.empty(0)), shape)
-        ]
+        terms = [_spread(term, shape) for term in sums.terms or [(np.empty(0, int), np.empty(0))]]
         width = sum(variables.shape[-1] for variables, _ in terms)
         columns = np.concatenate([v for v, _ in terms], axis=-1, dtype=np.int32).reshape(size, width)
         coefficients = np.concatenate([c for _, c in terms], axis=-1).reshape(size, width)
@@ -121,9 +119,9 @@ class ProgramBuilder:
 
     def minimise(self, objective: Linear) -> Program:
         """The finished program, with the sum of the expressions as its objective."""
-        lower, upper, integer = (np.concatenate(part) for part in zip(*self._variables, strict=True))
-        row_lower, row_upper, counts, columns, coefficients = (
-            np.concatenate(part) for part in zip(*self._rows, strict=True)
+        lower, upper, integer = map(np.concatenate, zip(*self._variables, strict=True))
+        row_lower, row_upper, counts, columns, coefficients = map(
+            np.concatenate, zip(*self._rows, strict=True)
         )
         objective = objective.summed()
         cost = np.zeros(len(lower))

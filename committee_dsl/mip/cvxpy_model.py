@@ -1,6 +1,7 @@
 """The program as a CVXPY model, to which a user can add constraints."""
 
 from dataclasses import dataclass
+from operator import eq, ge, le
 
 import cvxpy as cp
 import numpy as np
@@ -50,13 +51,10 @@ def _constraints(program: SparseProgram, vector: cp.Variable) -> list[cp.Constra
     matrix = csr_array((program.coefficients, program.columns, program.starts), (len(lower), vector.size))
     equal = lower == upper
     floored, capped = ~equal & np.isfinite(lower), ~equal & np.isfinite(upper)
-    constraints = []
-    if equal.any():
-        constraints.append(matrix[equal] @ vector == lower[equal])
-    if floored.any():
-        constraints.append(matrix[floored] @ vector >= lower[floored])
-    if capped.any():
-        constraints.append(matrix[capped] @ vector <= upper[capped])
+    kinds = ((equal, eq, lower), (floored, ge, lower), (capped, le, upper))
+    constraints = [
+        relation(matrix[rows] @ vector, side[rows]) for rows, relation, side in kinds if rows.any()
+    ]
     if program.is_plainly_infeasible():  # CVXPY refuses crossed bounds, and drops empty rows for SCIP
         constraints += [vector[0] >= 1, vector[0] <= 0]
     return constraints

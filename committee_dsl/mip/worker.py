@@ -16,8 +16,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import IO, Any
 
-from committee_dsl.mip.backend import Backend
-from committee_dsl.mip.outcomes import solve_checked
+from committee_dsl.mip.backend import Backend, solve_checked
 
 STOP = "stop"
 _PR_SET_PDEATHSIG = 1

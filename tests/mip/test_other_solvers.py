@@ -9,7 +9,7 @@ from cvxpy.reductions.solvers.defines import INSTALLED_MI_SOLVERS
 
 from committee_dsl.errors import InputError
 from committee_dsl.mip import Settings
-from committee_dsl.mip.backends.cvxpy_generic import DIALECTS, _with_limits
+from committee_dsl.mip.backends.cvxpy import DIALECTS, _with_limits
 from committee_dsl.mip.registry import check_options, find_backend
 from tests.mip import programs
 

@@ -220,12 +220,12 @@ def test_child_that_cannot_read_its_pipe_dies_with_a_killed_parent():
     """A stopped child stands for one whose solver holds the GIL."""
     script = """
 import os, signal
-from committee_dsl.mip.executors import ProcessExecutor
+from committee_dsl.mip.runner import SolverProcess
 from committee_dsl.mip.registry import find_backend
-executor = ProcessExecutor(find_backend("highs"))
-executor.ready.wait()
-executor.process.send_signal(signal.SIGSTOP)
-print(executor.process.pid, flush=True)
+child = SolverProcess(find_backend("highs"))
+child.ready.wait()
+child.process.send_signal(signal.SIGSTOP)
+print(child.process.pid, flush=True)
 input()
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

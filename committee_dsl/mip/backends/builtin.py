@@ -4,21 +4,58 @@ import ctypes
 import os
 import sys
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from committee_dsl.errors import CommitteeError, SolverError
-from committee_dsl.mip.backend import Outcome, Settings
-from committee_dsl.mip.outcomes import Monitor, best_of, checked
+from committee_dsl.mip.backend import INFINITY, Outcome, Settings, best_of, checked
 from committee_dsl.mip.program import Program
+
+_SECONDS_BETWEEN_BOUNDS = 0.2
 
 
 class NoFiniteOptimum(Exception):
     """The solver said "unbounded", or "infeasible or unbounded"."""
+
+
+class Monitor:
+    """The clock of one solve, and the link between the solver's callbacks and the caller."""
+
+    def __init__(self, program: Program, settings: Settings) -> None:
+        self.has_callbacks = bool(settings.on_progress or settings.should_stop)
+        self._program = program
+        self._settings = settings
+        self._best = Outcome("limit")
+        self._reported = time.monotonic()
+        self._deadline = self._reported + settings.time_limit
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    @property
+    def should_stop(self) -> bool:
+        return self._settings.should_stop is not None and self._settings.should_stop()
+
+    def found(self, solution: ArrayLike) -> None:
+        self._report(replace(self._best, solution=np.asarray(solution)))
+
+    def proved(self, bound: float) -> None:
+        is_better = abs(bound) < INFINITY and (self._best.bound is None or bound > self._best.bound)
+        if is_better and time.monotonic() - self._reported >= _SECONDS_BETWEEN_BOUNDS:
+            self._reported = time.monotonic()
+            self._report(replace(self._best, bound=bound))
+
+    def _report(self, outcome: Outcome) -> None:
+        self._best = best_of(self._program, self._best, checked(self._program, outcome))
+        if self._settings.on_progress:
+            self._settings.on_progress(self._best)
 
 
 class BuiltinBackend(ABC):
@@ -54,10 +91,8 @@ class BuiltinBackend(ABC):
         return best_of(program, Outcome("limit", settings.start), outcome)
 
     def _infeasible_or_unbounded(self, program: Program, settings: Settings) -> Outcome:
-        can_fall = ((program.cost > 0) & np.isinf(program.lower)) | (
-            (program.cost < 0) & np.isinf(program.upper)
-        )
-        if not can_fall.any():
+        cheapest = np.where(program.cost > 0, program.lower, program.upper)
+        if np.isfinite(cheapest[program.cost != 0]).all():
             return Outcome("infeasible")
         feasibility = replace(program, cost=np.zeros_like(program.cost))
         outcome = self.solve(feasibility, replace(settings, on_progress=None))

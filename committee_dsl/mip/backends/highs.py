@@ -10,9 +10,8 @@ from highspy import HighsModelStatus as Status
 
 from committee_dsl.errors import InputError, SolverError
 from committee_dsl.mip.backend import Outcome, Settings
-from committee_dsl.mip.backends.builtin import BuiltinBackend, NoFiniteOptimum
+from committee_dsl.mip.backends.builtin import BuiltinBackend, Monitor, NoFiniteOptimum
 from committee_dsl.mip.backends.options import bad_value, typed_like, unknown_option
-from committee_dsl.mip.outcomes import Monitor
 from committee_dsl.mip.program import Program
 
 _LIMITS = (

@@ -15,9 +15,8 @@ from pyscipopt.scip import Event
 from committee_dsl.common.arrays import Floats
 from committee_dsl.errors import SolverError
 from committee_dsl.mip.backend import Outcome, Settings
-from committee_dsl.mip.backends.builtin import BuiltinBackend, NoFiniteOptimum, stdout_to_stderr
+from committee_dsl.mip.backends.builtin import BuiltinBackend, Monitor, NoFiniteOptimum, stdout_to_stderr
 from committee_dsl.mip.backends.options import OptionValue, bad_value, typed_like, unknown_option
-from committee_dsl.mip.outcomes import Monitor
 from committee_dsl.mip.program import Program
 
 
@@ -65,9 +64,7 @@ def _load(model: Model, program: Program) -> list[Variable]:
     ]
     model.addObjoffset(program.offset)
     columns, coefficients = program.columns.tolist(), program.coefficients.tolist()
-    ends = (
-        np.clip(end, -model.infinity(), model.infinity()) for end in (program.row_lower, program.row_upper)
-    )
+    ends = np.clip([program.row_lower, program.row_upper], -model.infinity(), model.infinity())
     for (first, last), lower, upper in zip(pairwise(program.starts.tolist()), *ends, strict=True):
         row = model.addCons(ExprCons(Expr(), lower, upper))
         for entry in range(first, last):
