@@ -30,16 +30,15 @@ def figures_of(
     several = range(len(rows.classes) if len(rows.classes) > 2 else 0)
     ranking = None
     if risk is not None and rows.class_weights.any():
-        ranking = risk_figures(rows.y, risk, rows.weights)
-        ranking = with_intervals(ranking, rows.y, risk, rows.weights, worth, rows.clusters)
+        ranking = with_intervals(risk_figures(rows.y, risk, rows.weights), rows, risk, worth)
     return HeldOut(
         scheme=scheme,
         rows=len(rows),
         metrics=rows_metrics(plain, predicted),
-        intervals=_rates(plain, predicted, worth),
+        intervals=rate_intervals(plain, predicted, worth),
         weighted_metrics=rows_metrics(rows, predicted) if is_weighted else None,
-        weighted_intervals=_rates(rows, predicted, worth) if is_weighted else None,
-        class_intervals=tuple(_rates(rows, predicted, worth, k) for k in several),
+        weighted_intervals=rate_intervals(rows, predicted, worth) if is_weighted else None,
+        class_intervals=tuple(rate_intervals(rows, predicted, worth, k) for k in several),
         risk=ranking,
         clusters=None if rows.clusters is None else len({*rows.clusters.tolist()}),
         requirements=tuple(
@@ -56,22 +55,13 @@ def meets(bound: MetricBound, rows: LabelledRows, predicted: Classes, training_s
     return check_bound(bound, rows, predicted).holds
 
 
-def _rates(
-    rows: LabelledRows, predicted: Classes, worth: float, positive: int | None = None
-) -> dict[str, Interval | None]:
-    """Of all classes, or of `positive` against the rest."""
-    if positive is None:
-        return rate_intervals(rows.y, predicted, rows.weights, worth, rows.clusters, len(rows.classes))
-    return rate_intervals(rows.y == positive, predicted == positive, rows.weights, worth, rows.clusters)
-
-
 def _check(
     bound: MetricBound, rows: LabelledRows, predicted: Classes, worth: float, training_size: float
 ) -> HeldOutCheck:
     """Under groups, the figure and its interval are the worst group's, or those of the widest gap."""
     weights, groups = rows.class_weights.sum(axis=0), []
     for name, own in rows.subsets(bound).items():
-        rate = _rates(rows.take(own), predicted[own], worth, rows.positive_class(bound))
+        rate = rate_intervals(rows.take(own), predicted[own], worth, rows.positive_class(bound))
         if bound.metric == "errors" and (right := rate["accuracy"]):
             size = float(training_size * weights[own].sum() / weights.sum())
             ends = right.value, right.high, right.low

@@ -9,6 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
+from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.figures.held_out import CONFIDENCE
 from committee_dsl.figures.metrics import Interval
 from committee_dsl.figures.ratios import RATES, metric_table
@@ -46,10 +47,11 @@ class _Sample:
     clusters: Ints | None
 
     @classmethod
-    def of(cls, rows: int, weights: Floats | None, worth: float, clusters: Ints | None) -> "_Sample":
-        scaled = np.ones(rows) if weights is None else _near_one(weights)
+    def of(cls, rows: LabelledRows, worth: float) -> "_Sample":
+        scaled = np.ones(len(rows)) if rows.weights is None else _near_one(rows.weights)
         scaled = scaled if (scaled != scaled[:1]).any() else np.sign(scaled)  # equal weights are no weights
-        return cls(scaled, worth, None if clusters is None else np.unique(clusters, return_inverse=True)[1])
+        clusters = None if rows.clusters is None else np.unique(rows.clusters, return_inverse=True)[1]
+        return cls(scaled, worth, clusters)
 
     def among(self, rows: Bools) -> "_Sample":
         return replace(self, weights=_near_one(self.weights * rows))
@@ -94,15 +96,16 @@ class _Sample:
 
 
 def rate_intervals(
-    actual: Classes,
-    predicted: Classes,
-    weights: Floats | None = None,
-    worth: float = 1,
-    clusters: Ints | None = None,
-    classes: int = 2,
+    rows: LabelledRows, predicted: Classes, worth: float = 1, positive: int | None = None
 ) -> dict[str, Interval | None]:
-    """An interval for each of `RATES`, or None where the rate has nothing to divide by or needs two classes."""
-    sample, cells = _Sample.of(len(actual), weights, worth, clusters), actual * classes + predicted
+    """For each of `RATES`, of all classes or of `positive` against the rest.
+
+    None where the rate has nothing to divide by or needs two classes.
+    """
+    actual, classes = rows.y, len(rows.classes)
+    if positive is not None:
+        actual, predicted, classes = actual == positive, predicted == positive, 2
+    sample, cells = _Sample.of(rows, worth), actual * classes + predicted
     table, found = metric_table(classes, 1 if classes == 2 else None), dict.fromkeys(RATES)
     for name in RATES:
         ratios = [(sample.among(whole.take(cells)), part.take(cells)) for part, whole in table[name]]
@@ -133,16 +136,9 @@ def difference(first: Interval, second: Interval) -> Interval:
     return Interval(value, value - below, value + hypot(first.high - first.value, second.value - second.low))
 
 
-def with_intervals(
-    figures: RiskFigures,
-    actual: Classes,
-    risk: Floats,
-    weights: Floats | None = None,
-    worth: float = 1,
-    clusters: Ints | None = None,
-) -> RiskFigures:
+def with_intervals(figures: RiskFigures, rows: LabelledRows, risk: Floats, worth: float = 1) -> RiskFigures:
     """`figures` are those of these rows."""
-    sample = _Sample.of(len(actual), weights, worth, clusters)
+    sample, actual = _Sample.of(rows, worth), rows.y
     found: dict[str, Interval | None] = dict.fromkeys(("roc_auc", "gini", "ks"))
     if figures.roc_auc is not None:
         found["roc_auc"] = area = _roc_auc(figures.roc_auc, sample, actual, risk)
@@ -155,14 +151,14 @@ def with_intervals(
         found[name] = Interval(value, value / factor, value * factor) if sample.units > 1 else None
     if figures.by_class:
         each = (
-            with_intervals(own, actual == k, risk[k], weights, worth, clusters)
+            with_intervals(own, replace(rows, y=actual == k), risk[k], worth)
             for k, own in enumerate(figures.by_class)
         )
         return replace(figures, intervals=found, by_class=tuple(each))
-    rows = calibration_bands(risk, np.ones(len(risk)) if weights is None else weights)
+    in_band = calibration_bands(risk, np.ones(len(risk)) if rows.weights is None else rows.weights)
     bands = (
         replace(band, interval=sample.among(own).proportion(actual))
-        for band, own in zip(figures.calibration, rows, strict=True)
+        for band, own in zip(figures.calibration, in_band, strict=True)
     )
     return replace(figures, intervals=found, calibration=tuple(bands))
 

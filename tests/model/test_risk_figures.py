@@ -8,6 +8,7 @@ from sklearn import metrics
 
 import committee_dsl as cmt
 from committee_dsl.assess.intervals import rate_intervals, with_intervals
+from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.figures.risk_figures import risk_figures
 from tests.model.scored import DATA, LEVELS, levelled
 
@@ -52,7 +53,9 @@ def test_several_classes_agree_with_scikit_learn():
 @pytest.mark.parametrize("y", [[1], [1, 1, 1], [0, 1], [0, 0, 1, 1]])
 def test_tiny_and_perfect_samples_have_finite_figures(y):
     y = np.array(y, dtype=bool)
-    found = with_intervals(risk_figures(y, y * 1.0), y, y * 1.0, clusters=np.arange(len(y)) // 2)
+    found = with_intervals(
+        risk_figures(y, y * 1.0), LabelledRows(y, clusters=np.arange(len(y)) // 2), y * 1.0
+    )
     assert found.roc_auc == (None if y.all() else 1)
     assert all(np.isfinite(astuple(own)).all() for own in found.intervals.values() if own)
     assert y.all() or found.intervals["roc_auc"].low < 0.5
@@ -78,9 +81,9 @@ def coverage(count, visits, allow, trials=200):
     truth |= dict.fromkeys(("accuracy", "recall", "auc"), rate)
     for _ in range(trials):
         y, risk, clusters = customers(random, count, visits)
-        clusters = clusters if allow else None
-        found = rate_intervals(y, risk > 1 / (1 + np.exp(0.4)), clusters=clusters)
-        found |= with_intervals(risk_figures(y, risk), y, risk, clusters=clusters).intervals
+        rows = LabelledRows(y, clusters=clusters if allow else None)
+        found = rate_intervals(rows, risk > 1 / (1 + np.exp(0.4)))
+        found |= with_intervals(risk_figures(y, risk), rows, risk).intervals
         hits.append([found[name].low <= value <= found[name].high for name, value in truth.items()])
     return dict(zip(truth, np.mean(hits, axis=0), strict=True))
 
