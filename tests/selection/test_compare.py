@@ -10,7 +10,7 @@ import pytest
 
 import committee_dsl as cmt
 from committee_dsl.assess.compare import race, trials
-from committee_dsl.assess.compare.candidates import default_candidates
+from committee_dsl.assess.compare.candidates import default_candidates, simplest_spec
 from committee_dsl.assess.compare.statements import logarithm_statements, target_statement
 from committee_dsl.encoding.dataset import prepare
 
@@ -53,15 +53,15 @@ def test_it_finds_the_logic_and_refits_it_on_all_rows():
 
 
 def test_a_beaten_spec_is_still_recommended_if_its_rival_fails_later(monkeypatch):
-    whole_fit = trials._whole_fit
+    fitted = trials._fitted
 
-    def failing(name, spec, job):
+    def failing(name, spec, job, *limits):
         if name == "xor" and job.split.number == 6:
             raise cmt.NoModelError("none found")
-        return whole_fit(name, spec, job)
+        return fitted(name, spec, job, *limits)
 
     monkeypatch.setattr(race, "PASSES", 2)
-    monkeypatch.setattr(trials, "_whole_fit", failing)
+    monkeypatch.setattr(trials, "_fitted", failing)
     comparison = cmt.compare(table(crossed), specs={"one": ONE, "xor": XOR}, baselines=False, **AMPLE)
     assert (comparison.recommended.name, comparison.failures) == ("one", {"xor": "none found (fold 7)"})
 
@@ -196,7 +196,8 @@ def test_logarithms_take_any_name_and_spare_what_the_user_has_ruled_on(name):
 
 
 def test_each_spec_of_the_field_is_what_its_text_says():
-    for candidate in default_candidates("target y", False, dataset_of(ONE, long_tailed()), 1000)[::9]:
+    simplest = simplest_spec("target y", False)
+    for candidate in default_candidates("target y", simplest, dataset_of(ONE, long_tailed()), 1000)[::9]:
         assert cmt.parse(candidate.spec.text) == candidate.spec
         assert not cmt.parse(candidate.spec.text).warnings
 

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import committee_dsl as cmt
-from committee_dsl.assess.compare import executor, race
+from committee_dsl.assess.compare import executor, race, trials
 
 X = np.random.default_rng(0).uniform(-1, 1, (80, 2)).round(3)
 OPTIONS = {"statements": "regularize 0.3", "baselines": False, "time_limit": 1e4, "threads": 1}
@@ -53,8 +53,8 @@ def test_workers_that_die_lose_no_result(scheduler, workers, monkeypatch):
     monkeypatch.setattr(race, "PASSES", 1)
     monkeypatch.setattr(race, "JOB_SECONDS", 0.0)  # a job for each fit, so that some are always in flight
     expected, here = figures(compared()), []
-    fitted = executor.run_job
-    monkeypatch.setattr(executor, "run_job", lambda job: here.append(job.split.number) or fitted(job))
+    fitted = trials._try
+    monkeypatch.setattr(trials, "_try", lambda own, job: here.append(job.split.number) or fitted(own, job))
 
     def kill(progress):
         if progress.stage.startswith("fold 1, committee 2 "):

@@ -9,7 +9,7 @@ import committee_dsl as cmt
 from committee_dsl.assess.compare import baselines, candidates, race
 from committee_dsl.assess.compare import rank as compare
 from committee_dsl.assess.compare.candidates import default_candidates
-from committee_dsl.assess.compare.records import Record
+from committee_dsl.assess.compare.race import Record
 from committee_dsl.encoding.dataset import prepare
 
 AMPLE = {"time_limit": 1e4, "threads": 1, "baselines": False}
@@ -56,8 +56,8 @@ def levels(rows=150):
 
 
 def field_of(statements, table):
-    dataset = prepare(cmt.parse(f"{statements}\nmembers 1").schema, cmt.read_table(table))
-    return default_candidates(statements, False, dataset, 1000)
+    simplest = cmt.parse(f"{statements}\nmembers 1")
+    return default_candidates(statements, simplest, prepare(simplest.schema, cmt.read_table(table)), 1000)
 
 
 def test_a_card_wins_where_the_risk_is_a_band(only):

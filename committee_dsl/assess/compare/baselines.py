@@ -106,11 +106,8 @@ def try_baseline(
         with _THREAD_POOLS.limit(limits=1, user_api="openmp"), np.errstate(all="ignore"):
             scaler = StandardScaler().fit(x)
             x = scaler.transform(x)
-            if (
-                x.size * (classes - 1) > PROBED_CELLS
-                and seconds < np.inf
-                and _expected_seconds(model, x, y) > seconds
-            ):
+            is_large = x.size * (classes - 1) > PROBED_CELLS
+            if is_large and seconds < np.inf and _expected_seconds(model, x, y) > seconds:
                 raise NoModelError(NO_TIME)
             predicted, risk = _fit_and_predict(model, x, y, costs, weights, scaler.transform(unseen), by_risk)
             size = int(baseline.size(model, x))

@@ -4,20 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
+from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 
-from committee_dsl.assess.compare.shapes import Shape, card_shapes, condition_shapes, linear_shapes
 from committee_dsl.assess.compare.statements import logarithm_statements
 from committee_dsl.encoding.dataset import Dataset
+from committee_dsl.encoding.labels import Labels
 from committee_dsl.errors import InputError
 from committee_dsl.fit.inputs import as_spec
 from committee_dsl.language import parse
 from committee_dsl.language.findings import Findings
-from committee_dsl.language.limits import MAX_REGULARIZE
+from committee_dsl.language.limits import MAX_LEARNED_MEMBERS, MAX_MEMBERS, MAX_REGULARIZE
 from committee_dsl.language.printer import lines
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import split_statements
+from committee_dsl.logic.named import TREE_SIZES
 from committee_dsl.spec import LossKind, Spec
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.requirements import FeatureBudget, WholeWeights
@@ -31,6 +34,24 @@ MOST_SLOW_MEMBERS = 3
 OPTIONS_FILE = "<options>"
 
 Specs = Mapping[str, Spec | str] | Sequence[Spec | str]
+
+
+class Shape(NamedTuple):
+    """Members and a logic, as a spec writes them."""
+
+    members: int
+    family: str
+    name: str
+    text: str
+
+    @classmethod
+    def of(cls, count: int, logic: str) -> "Shape":
+        return cls(count, logic, f"{logic} of {count}", f"members {count}\nlogic {logic}")
+
+
+ONE_MEMBER = Shape(1, "one member", "one member", "members 1")
+ONE_CARD = Shape(1, "one card", "one card", "members 1")
+POINTS_CARD = Shape(1, "points card", "points card", "members 1")
 
 
 @dataclass(frozen=True)
@@ -74,27 +95,18 @@ def simplest_spec(shared: str, names_target: bool) -> Spec:
     return parse(lines(shared, "members 1"), OPTIONS_FILE).with_schema(names_target=names_target)
 
 
-def default_candidates(shared: str, names_target: bool, dataset: Dataset, rows: int) -> list[CandidateModel]:
+def default_candidates(shared: str, simplest: Spec, dataset: Dataset, rows: int) -> list[CandidateModel]:
     """For `rows` rows of a table that the simplest spec reads as `dataset`, in the order of trying."""
-    field = _Field(shared, simplest_spec(shared, names_target), dataset, rows)
+    field = _Field(shared, simplest, dataset, rows)
     linear, cards, conditions = field.linear(), field.cards(), field.conditions()
     single = [each for group in cards for each in group if each.members == 1]  # they cost little
     cards = [[each for each in group if each.members > 1] for group in cards]
-    if field.simplest.predicts_risk and not dataset.labels.several:
+    if simplest.predicts_risk and not dataset.labels.several:
         ones = [each for group in linear for each in group if each.members == 1]
         groups = [ones[:1], single[:1], cards[0][:3], single, cards[0], ones, *cards, *linear, conditions]
     else:
-        groups = [
-            linear[0][:1],
-            single[:1],
-            linear[0],
-            cards[0],
-            single,
-            *linear[1:3],
-            conditions,
-            *cards,
-            *linear,
-        ]
+        groups = [linear[0][:1], single[:1], linear[0], cards[0], single, *linear[1:3], conditions]
+        groups += cards + linear
     return list({each.name: each for group in groups for each in group}.values())
 
 
@@ -102,97 +114,90 @@ class _Field:
     """What the user has stated is never varied, and a candidate that cannot go with it is left out."""
 
     def __init__(self, shared: str, simplest: Spec, dataset: Dataset, rows: int) -> None:
-        self._shared, self.simplest, self._dataset, self._rows = shared, simplest, dataset, rows
+        self._shared, self._simplest, self._dataset, self._rows = shared, simplest, dataset, rows
         self._stated, self._labels = _keywords(shared), dataset.labels
         self._whole = any(isinstance(each, WholeWeights) for each in simplest.requirements)
 
     def linear(self) -> list[list[CandidateModel]]:
         """A list for each strength and each reading of the table."""
-        simplest, shapes = self.simplest, linear_shapes(self._labels)
+        simplest, shapes = self._simplest, _linear_shapes(self._labels)
         is_slow = (simplest.predicts_risk or simplest.schema.cutoffs) and not self._labels.several
         if is_slow:  # their terms are chosen one by one
             shapes = [shape for shape in shapes if shape.members <= MOST_SLOW_MEMBERS]
         plain = list(self._parsed(shapes))
         readings = {"": simplest.schema}
-        if not (self._whole or simplest.schema.cutoffs) and (
-            logarithms := logarithm_statements(simplest.schema, self._dataset)
-        ):
-            readings[logarithms] = simplest_spec(
-                lines(self._shared, logarithms), simplest.schema.names_target
-            ).schema
+        keeps_columns = self._whole or simplest.schema.cutoffs
+        if not keeps_columns and (logs := logarithm_statements(simplest.schema, self._dataset)):
+            readings[logs] = simplest_spec(lines(self._shared, logs), simplest.schema.names_target).schema
         groups: list[list[CandidateModel]] = []
         # These are made without parsing each anew, which would take longer than fitting it.
         for (line, strength), (logarithms, schema) in product(self._strengths().items(), readings.items()):
             groups.append([])
             loss: LossKind = "log" if simplest.predicts_risk else "hinge" if strength else "count"
             for shape, spec in plain[:1] if is_slow and len(groups) > len(readings) else plain:
-                spec = replace(
-                    spec, text=lines(spec.text, line, logarithms), schema=schema, loss=loss, penalty=strength
-                )
+                text = lines(spec.text, line, logarithms)
+                spec = replace(spec, text=text, schema=schema, loss=loss, penalty=strength)
                 groups[-1].append(_candidate(shape, spec, line, logarithms and "logs"))
         return groups
 
     def cards(self) -> list[list[CandidateModel]]:
         """A list for each budget. They are fitted by likelihood, which is quick and holds well on new rows."""
-        simplest, stated = self.simplest, self._stated
+        simplest, stated = self._simplest, self._stated
         if simplest.objective.size or ("regularize" in stated and not simplest.predicts_risk):
             return [[]]
         risk = "" if simplest.predicts_risk else "predict risk"
         form = "" if "cutoffs" in stated else "cutoffs learned" if self._whole else "cutoffs optional"
-        groups = []
-        for place, (budget, terms) in enumerate(self._budgets().items()):
-            shapes = [s for s in card_shapes(self._labels) if s.members <= max(terms / TERMS_FOR_A_CARD, 1)]
+        groups: list[list[CandidateModel]] = []
+        for budget, terms in self._budgets().items():
+            shapes = [s for s in _card_shapes(self._labels) if s.members <= max(terms / TERMS_FOR_A_CARD, 1)]
             if not simplest.predicts_risk:  # the linear members need most of the time
                 shapes = [shape for shape in shapes if shape.members in ((1, 3) if terms > 10 else (1,))]
             words = budget.removeprefix("require ")
-            found = self._parsed(shapes if risk or form or budget else [], risk, form, budget)
-            groups.append([_candidate(shape, spec, words) for shape, spec in found])
-            if form == "cutoffs optional":
-                points = [
-                    s._replace(family="points card", name="points card") for s in shapes if s.members == 1
-                ]
-                found = self._parsed(points, risk, "cutoffs learned", budget)
-                groups[-1] += [_candidate(shape, spec, words) for shape, spec in found]
-            if risk and form and not place:
-                one = [shape for shape in linear_shapes(self._labels) if shape.members == 1]
-                groups[-1] += [_candidate(shape, spec, "risk") for shape, spec in self._parsed(one, risk)]
+            group = self._candidates(shapes if risk or form or budget else [], words, risk, form, budget)
+            if form == "cutoffs optional" and ONE_CARD in shapes:
+                group += self._candidates([POINTS_CARD], words, risk, "cutoffs learned", budget)
+            if risk and form and not groups and ONE_MEMBER in _linear_shapes(self._labels):
+                group += self._candidates([ONE_MEMBER], "risk", risk)
+            groups.append(group)
         return groups
 
     def conditions(self) -> list[CandidateModel]:
-        if self.simplest.schema.cutoffs:
-            return []
-        return [_candidate(shape, spec) for shape, spec in self._parsed(condition_shapes(self._labels))]
+        return [] if self._simplest.schema.cutoffs else self._candidates(_condition_shapes(self._labels), "")
+
+    def _candidates(self, shapes: Sequence[Shape], words: str, *statements: str) -> list[CandidateModel]:
+        return [_candidate(shape, spec, words) for shape, spec in self._parsed(shapes, *statements)]
 
     def _parsed(self, shapes: Sequence[Shape], *statements: str) -> Iterator[tuple[Shape, Spec]]:
         most = max(3, len(self._labels.names), self._rows / ROWS_FOR_A_MEMBER)
         for shape in (shape for shape in shapes if shape.members <= most):
             with suppress(SpecError):  # such as conditions under `regularize`
                 spec = parse(lines(self._shared, shape.text, *statements), OPTIONS_FILE)
-                yield shape, spec.with_schema(names_target=self.simplest.schema.names_target)
+                yield shape, spec.with_schema(names_target=self._simplest.schema.names_target)
 
     def _strengths(self) -> dict[str, float | None]:
         """By their statements. The hinge's is weighed against the rows, so it grows with their weights."""
         if self._whole or "regularize" in self._stated:
-            return {"": self.simplest.penalty}
+            return {"": self._simplest.penalty}
         weights = self._dataset.weights
         row_weight = 1.0 if weights is None else float(weights.mean())
         scaled = [min(float(f"{strength * row_weight:.1g}"), MAX_REGULARIZE) for strength in STRENGTHS]
-        return {
-            f"regularize {np.format_float_positional(strength, trim='-')}" if strength else "": strength
-            or None
-            for strength in (RIDGES if self.simplest.predicts_risk and not self._labels.several else scaled)
-        }
+        strengths = RIDGES if self._simplest.predicts_risk and not self._labels.several else scaled
+        return {_regularize(strength): strength or None for strength in strengths}
 
     def _budgets(self) -> dict[str, int]:
         """By their statements. The user's own comes first and needs none; the others are well below it."""
         own = [
             each.limit
-            for each in self.simplest.requirements
+            for each in self._simplest.requirements
             if isinstance(each, FeatureBudget) and each.unit == "terms" and not each.members
         ]
         most = min(0.6 * min(own, default=np.inf), max(self._rows / ROWS_FOR_A_TERM, min(BUDGETS)))
         budgets = {f"require terms <= {terms}": terms for terms in BUDGETS if terms <= most}
         return {"": min(own)} | budgets if own else budgets
+
+
+def _regularize(strength: float) -> str:
+    return f"regularize {np.format_float_positional(strength, trim='-')}" if strength else ""
 
 
 def _candidate(shape: Shape, spec: Spec, *words: str) -> CandidateModel:
@@ -203,3 +208,83 @@ def _candidate(shape: Shape, spec: Spec, *words: str) -> CandidateModel:
 
 def _keywords(statements: str) -> set[str | None]:
     return {passage.keyword for passage in split_statements(Source(statements, OPTIONS_FILE), Findings())}
+
+
+def _linear_shapes(labels: Labels) -> list[Shape]:
+    if not labels.several:
+        return sorted(_of_two_classes())
+    shapes = [ONE_MEMBER] if labels.ordered else []
+    return sorted(
+        [*shapes, *(Shape.of(count, logic) for logic, count in _sizes_with_room(len(labels.names)))]
+    )
+
+
+def _card_shapes(labels: Labels) -> list[Shape]:
+    if labels.several:
+        return [ONE_CARD] if labels.ordered else []
+    shapes = [Shape.of(3, logic) for logic in ("any", "unanimity", "majority")]
+    shapes += [Shape.of(count, logic) for count in (2, 4) for logic in ("any", "unanimity")]
+    return [ONE_CARD, *(s._replace(family=f"{s.family} of cards", name=f"{s.name} cards") for s in shapes)]
+
+
+def _condition_shapes(labels: Labels) -> list[Shape]:
+    shapes = []
+    for logic, count in _sizes_with_room(len(labels.names)):
+        if logic != "learned":
+            kind = "rule list" if logic == "seniority" else "decision tree"
+            shapes.append(Shape(count, kind, f"{kind} of {count}", f"conditions {count}\nlogic {logic}"))
+    if not labels.several:
+        shapes.append(Shape(1, "checklist", "one condition", "conditions 1"))
+        for least, count in ((2, 3), (2, 5), (3, 5), (4, 5), (4, 7)):
+            text = f"conditions {count}\nlogic at_least({least})"
+            shapes.append(Shape(count, "checklist", f"checklist, {least} of {count}", text))
+        for rules, size in ((2, 2), (3, 2), (3, 3)):
+            text = _groups("conditions", "any", "unanimity", rules, size)
+            shapes.append(Shape(rules * size, "rule set", f"rule set, {rules} rules of {size}", text))
+    return sorted(shapes)
+
+
+def _sizes_with_room(classes: int) -> Iterator[tuple[str, int]]:
+    """The logics whose classes the fit chooses, at sizes that can name every class."""
+    fewest = max(classes - 1, 2)
+    for count in dict.fromkeys((fewest, fewest + (classes + 1) // 2, 2 * classes + 1)):
+        if count <= MAX_MEMBERS:
+            yield "seniority", count
+    yield from (("tree", count) for count in TREE_SIZES if count >= fewest)
+    yield from (("learned", count) for count in range(2, MAX_LEARNED_MEMBERS + 1) if 2**count >= classes)
+
+
+def _of_two_classes() -> Iterator[Shape]:
+    """`any` is unanimity with the classes swapped. The other logics of two members repeat these."""
+    yield ONE_MEMBER
+    sizes = {
+        "unanimity": (2, 3, 5, 8),
+        "any": (2, 3, 5, 8),
+        "majority": (3, 5),
+        "xor": (2, 3),
+        "not xor": (3,),
+        "seniority": (3, 5),
+    }
+    yield from (Shape.of(count, logic) for logic, counts in sizes.items() for count in counts)
+    for count in TREE_SIZES[1:]:
+        yield Shape(count, "tree", f"tree of {count}", f"members {count}\nlogic {_tree(1, count, 0)}")
+    for outer, inner in (("any", "unanimity"), ("unanimity", "any")):
+        for groups, size in ((2, 2), (3, 3), (4, 4), (8, 4)):
+            text = _groups("members", outer, inner, groups, size)
+            yield Shape(groups * size, f"{outer} of groups", f"{outer} of {groups} groups of {size}", text)
+
+
+def _groups(keyword: str, outer: str, inner: str, groups: int, size: int) -> str:
+    names = ascii_lowercase[:groups]
+    logic = f"logic {outer}({', '.join(f'{inner}({name})' for name in names)})"
+    return "\n".join([*(f"{keyword} {name}[{size}]" for name in names), logic])
+
+
+def _tree(node: int, count: int, depth: int) -> str:
+    """With its leaves written out, since a linear member can turn round to suit them."""
+    if 2 * node > count:
+        return f"m[{node}]"
+    then, otherwise = (_tree(child, count, depth + 1) for child in (2 * node, 2 * node + 1))
+    gap = " " if 4 * node > count else "\n" + "    " * (depth + 1)
+    text = f"if m[{node}]{gap}then {then}{gap}else {otherwise}"
+    return text if count == 3 else f"({text})"

@@ -34,15 +34,17 @@ FEWEST_OF_A_CLASS, FEWEST_TO_DIVIDE = 10, 1_000  # the second if requirements sp
 class CrossValidation:
     def __init__(self, specs: Sequence[Spec], table: Table, by: SplitBy, seconds: float, seed: int) -> None:
         self._seed = seed
-        self.whole = {schema: prepare(schema, table) for schema in dict.fromkeys(s.schema for s in specs)}
-        first = self.whole[specs[0].schema]
+        self._whole = {schema: prepare(schema, table) for schema in dict.fromkeys(s.schema for s in specs)}
+        first = self._whole[specs[0].schema]
         self._check_one_question(specs)
         self.objective, self.by_risk = specs[0].objective, all(spec.predicts_risk for spec in specs)
         self.shared_bounds = [bound for bound in specs[0].bounds if all(bound in s.bounds for s in specs)]
         bounds = tuple(bound for spec in specs for bound in spec.bounds)
 
         splitter = Splitter.of(by, table, first)
-        rows = np.flatnonzero(np.all([splitter.counts, *(each.kept for each in self.whole.values())], axis=0))
+        rows = np.flatnonzero(
+            np.all([splitter.counts, *(each.kept for each in self._whole.values())], axis=0)
+        )
         weights = np.zeros(len(table))
         weights[first.kept] = 1 if first.weights is None else first.weights
         self.usable_rows, self.total_weight = len(rows), float(weights[rows].sum())
@@ -69,12 +71,26 @@ class CrossValidation:
         self._passes: dict[int, list[Sides]] = {}
 
     @property
+    def notes(self) -> list[str]:
+        notes, used = self._splitter.by.notes, len(self.y)
+        if used < self.usable_rows:
+            notes.append(
+                f"the models were compared on a sample of {used:,} of the {self.usable_rows:,} rows; "
+                "a longer time limit takes a larger one"
+            )
+        if len(self._whole) > 1:
+            notes.append(
+                "only rows that every spec keeps are used, and the baselines get the first spec's features"
+            )
+        return notes
+
+    @property
     def unit_loss(self) -> float:
         """What one mistake on an average row adds."""
         return 1.0 if self.by_risk else float(self._mistakes(self._costs).mean())
 
     def all_rows(self, spec: Spec) -> Dataset:
-        dataset = self.whole.get(spec.schema) or prepare(spec.schema, self._whole_table)
+        dataset = self._whole.get(spec.schema) or prepare(spec.schema, self._whole_table)
         return with_clusters(dataset, self._whole_clusters)
 
     def split(self, number: int, specs: Iterable[Spec]) -> Split:
@@ -120,7 +136,7 @@ class CrossValidation:
         return np.asarray(costs.sum(axis=0) / (len(costs) - 1))
 
     def _check_one_question(self, specs: Sequence[Spec]) -> None:
-        datasets = self.whole.values()
+        datasets = self._whole.values()
         aspects: dict[str, set[object]] = {
             "targets": {(d.labels.column, d.labels.positives, d.labels.several) for d in datasets},
             "objectives": {replace(spec.objective, size=None, size_first=False) for spec in specs},

@@ -4,6 +4,7 @@ import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
+from itertools import chain
 from typing import Any, Self
 
 from joblib import Parallel, delayed, parallel_config
@@ -55,35 +56,30 @@ class JobExecutor:
         if self._client is not None and jobs:
             finished = set()
             try:
-                for number, trials in self._on_cluster(jobs):
-                    finished.add(number)
-                    yield from trials
+                for trial in self._on_cluster(jobs):
+                    finished.add(trial.name)
+                    yield trial
                 return
             except (OSError, CancelledError, multiprocessing.TimeoutError):
                 self.warnings.append("the Dask cluster stopped answering, so the rest ran on this machine")
                 self._client, self.workers = None, self._threads
-                jobs = [job for number, job in enumerate(jobs) if number not in finished]
+                jobs = [job for job in jobs if job.candidates[0].name not in finished]
         parallel = Parallel(self._threads, backend="threading", batch_size=1, return_as="generator_unordered")
-        for trials in parallel(delayed(run_job)(job) for job in jobs):
-            yield from trials
+        yield from chain.from_iterable(parallel(map(delayed(run_job), jobs)))
 
-    def _on_cluster(self, jobs: Sequence[FoldJob]) -> Iterator[tuple[int, list[Trial]]]:
+    def _on_cluster(self, jobs: Sequence[FoldJob]) -> Iterator[Trial]:
         """A job carries its own rows. Rows scattered beforehand would die with their worker."""
         patience = _patience(max(0, *(job.deadline.left for job in jobs)))
         if not self._client.nthreads():
             raise ConnectionError
         with parallel_config("dask", client=self._client):
             parallel = Parallel(-1, batch_size=1, return_as="generator_unordered", timeout=patience)
-        yield from parallel(delayed(_numbered)(number, job) for number, job in enumerate(jobs))
+        yield from chain.from_iterable(parallel(map(delayed(run_job), jobs)))
 
 
 def _patience(seconds_left: float) -> float:
     """How long to wait for the next result before the cluster is given up."""
     return min(seconds_left + GRACE_SECONDS, max(seconds_left / 4, SILENT_SECONDS))
-
-
-def _numbered(number: int, job: FoldJob) -> tuple[int, list[Trial]]:
-    return number, run_job(job)
 
 
 def _connect(address: str, resources: ExitStack) -> Any:

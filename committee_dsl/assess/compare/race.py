@@ -2,15 +2,23 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from math import log2
+from math import fsum, log2
+from typing import Literal
+
+import numpy as np
 
 from committee_dsl.assess.compare.candidates import CandidateModel
 from committee_dsl.assess.compare.cross_validation import CrossValidation
 from committee_dsl.assess.compare.executor import JobExecutor
-from committee_dsl.assess.compare.ranking import NO_TIME
-from committee_dsl.assess.compare.records import Record
+from committee_dsl.assess.compare.ranking import NO_TIME, Contender, Gap, Spread
 from committee_dsl.assess.compare.trials import Deadline, FoldJob, Split, Trial
+from committee_dsl.assess.figures import meets
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import counted
+from committee_dsl.encoding.labelled import pooled_rows
 from committee_dsl.errors import DataError
+from committee_dsl.figures.judging import rows_metrics
+from committee_dsl.figures.risk_figures import risk_figures
 from committee_dsl.spec import Spec
 
 PASSES = 4  # over all rows, each with new folds
@@ -27,6 +35,81 @@ FEW_NUMBERS = 10  # added to every size, since short rules are all easy to read
 HOPELESS_SHARE = 0.2  # of the time left, for figures that only fill the table
 
 
+class Record:
+    """A model's mistakes on held-out rows, kept by row so that two models can be compared in pairs."""
+
+    def __init__(self, candidate: CandidateModel, validation: CrossValidation) -> None:
+        self.candidate, self._validation = candidate, validation
+        self.trials: list[Trial] = []
+        self._held: list[Bools] = []
+        self._losses = np.zeros(len(validation.y), np.float32)
+        self._seen = np.zeros(len(validation.y), np.uint8)
+        self._total, self.loss, self.last_seconds = 0.0, np.inf, np.inf
+
+    def add(self, trial: Trial, held: Bools) -> None:
+        self.trials.append(trial)
+        self._held.append(held)
+        losses = self._validation.row_losses(trial, held)
+        self._losses[held] += losses
+        self._seen[held] += 1
+        self._total += fsum(losses.tolist())  # exact, so that equal models tie
+        self.loss, self.last_seconds = self._total / int(self._seen.sum()), trial.seconds
+
+    @property
+    def size(self) -> float:
+        return float(np.mean([trial.size for trial in self.trials]))
+
+    def behind(self, other: "Record") -> Gap:
+        """A row that was held out several times still counts once, so repeats do not shrink the error."""
+        rows = (self._seen > 0) & (other._seen > 0)
+        if not rows.any():
+            return Gap(0.0, 0.0)
+        differences = self._row_losses(rows) - other._row_losses(rows)
+        deviations, clusters = differences - differences.mean(), self._validation.clusters
+        if clusters is not None:  # errors within a group are correlated
+            deviations = np.bincount(clusters[rows], deviations)
+        # Add the variance of one mistake, so that a single lucky row is never a clear win.
+        variance = (deviations**2).sum() + self._validation.unit_loss**2
+        return Gap(self.loss - other.loss, float(np.sqrt(variance) / len(differences)))
+
+    def contender(self) -> Contender:
+        validation, spec = self._validation, self.candidate.spec
+        bounds = spec.bounds if spec else validation.shared_bounds
+        parts = [validation.rows.take(held) for held in self._held]
+        decisions = [trial.predicted for trial in self.trials if trial.predicted is not None]
+        folds = list(map(rows_metrics, parts, decisions))
+        risks = [
+            risk_figures(rows.y, trial.risk, rows.weights)
+            for trial, rows in zip(self.trials, parts, strict=True)
+            if trial.risk is not None
+        ]
+        pooled, predicted = pooled_rows(parts), np.concatenate(decisions)
+        return Contender(
+            name=self.candidate.name,
+            spec=spec.text if spec else None,
+            members=self.candidate.members or None,
+            folds=len(folds),
+            loss=self.loss,
+            accuracy=_spread([metrics.accuracy for metrics in folds]),
+            auc=_spread([metrics.auc for metrics in folds]),
+            roc_auc=_spread([own.roc_auc for own in risks]) if risks else None,
+            brier=_spread([own.brier for own in risks]) if risks else None,
+            size=self.size,
+            seconds=float(np.mean([trial.seconds for trial in self.trials])),
+            missed=tuple(
+                bound.text for bound in bounds if not meets(bound, pooled, predicted, validation.total_weight)
+            ),
+        )
+
+    def _row_losses(self, rows: Bools) -> Floats:
+        return np.asarray(self._losses[rows] / self._seen[rows], dtype=float)
+
+
+def _spread(rates: list[float | None]) -> Spread:
+    known = [rate for rate in rates if rate is not None] or [0.5]  # no fold had both classes
+    return Spread(float(np.mean(known)), float(np.std(known, ddof=1)) if len(known) > 1 else 0.0)
+
+
 class Race:
     def __init__(
         self,
@@ -40,9 +123,9 @@ class Race:
         self.retired: list[Record] = []  # out of the race, but still in the table
         self.baselines: list[Record] = []
         self.failures: dict[str, str] = {}
-        self.unusable: dict[int, str] = {}  # folds, with the reason
+        self._unusable: dict[int, str] = {}  # folds, with the reason
         self.tried = 0
-        self.cut_short = False
+        self.stopped: Literal["finished", "time_limit", "interrupted"] = "finished"
 
     def run_baselines(self, names: Iterable[str], spec: Spec, deadline: Deadline) -> None:
         """One pass, on the committees' first folds, with the features of this spec."""
@@ -54,15 +137,8 @@ class Race:
                 self._tell(f"baselines, fold {number + 1}", None)
                 if (split := self._split(number, [spec])) is None:
                     continue
-                timely = [
-                    r
-                    for r in records.values()
-                    if not number or (r.trials and r.trials[-1].seconds < deadline.left)
-                ]
-                jobs = [
-                    FoldJob(split, [record.candidate], deadline, 1, 0, self._seed, deadline)
-                    for record in timely
-                ]
+                timely = [r for r in records.values() if not number or r.last_seconds < deadline.left]
+                jobs = [FoldJob(split, [r.candidate], deadline, 1, 0, self._seed, deadline) for r in timely]
                 with warnings.catch_warnings(action="ignore"):  # such as a network that has not converged
                     for trial in self._trials(jobs):
                         if trial.predicted is not None:
@@ -77,8 +153,8 @@ class Race:
         field = [Record(candidate, self._validation) for candidate in candidates]
         for number in range((PASSES if self._validation.reshuffles else 1) * self._validation.folds):
             leaders = self.leaders()
-            if number and deadline.left < sum(r.trials[-1].seconds for r in leaders) / self._executor.workers:
-                self.cut_short = True
+            if number and deadline.left < sum(r.last_seconds for r in leaders) / self._executor.workers:
+                self.stopped = "time_limit"
                 return
             if (split := self._split(number, [r.candidate.spec for r in field if r.candidate.spec])) is None:
                 continue
@@ -90,7 +166,8 @@ class Race:
                     self._tell(stage, leaders[0].loss if leaders else None)
             finally:  # on Ctrl-C too, since a part of the first fold is better than nothing
                 self.tried = max(self.tried, len(trials))
-                self.cut_short |= len(trials) < len(field)
+                if len(trials) < len(field):
+                    self.stopped = "time_limit"
                 is_fair = all(leader.candidate.name in trials for leader in leaders)
                 if is_fair:
                     self._enter(split, field, trials)
@@ -128,6 +205,16 @@ class Race:
             (r for r, gap in gaps.items() if not gap.exceeds(CLEARLY_BEATEN)), key=priced, default=None
         )
 
+    def caveats(self, chosen: Record | None) -> Iterator[str]:
+        if unusable := list(self._unusable.values()):
+            yield f"{counted(len(unusable), 'fold')} could not be used; {unusable[0]}"
+        if chosen and len(chosen.trials) + len(unusable) < self._validation.folds:
+            yield (
+                f"only {len(chosen.trials)} of the {self._validation.folds} folds were run, "
+                "so the choice is a rough one; allow more time"
+            )
+        yield from self._executor.warnings
+
     def _split(self, number: int, specs: list[Spec]) -> Split | None:
         """A later fold that cannot be fitted, such as an early period with one class, does not undo the others."""
         try:
@@ -135,7 +222,7 @@ class Race:
         except DataError as error:
             if not number:
                 raise
-            self.unusable[number] = str(error)
+            self._unusable[number] = str(error)
             return None
 
     def _trials(self, jobs: Sequence[FoldJob]) -> Iterator[Trial]:
@@ -181,7 +268,7 @@ class Race:
         hopeful = [record for record in self.running if not record.behind(best).exceeds(HOPELESS)]
         beaten = [record for record in leaders if record not in hopeful]
         if (folds_left := self._validation.folds - folds_done) > 0:
-            seconds = folds_left * sum(r.trials[-1].seconds for r in beaten) / self._executor.workers
+            seconds = folds_left * sum(r.last_seconds for r in beaten) / self._executor.workers
             if seconds < HOPELESS_SHARE * seconds_left:
                 return [record for record in self.running if record in hopeful or record in beaten]
         self.retired += beaten
@@ -195,7 +282,7 @@ def _batches(records: Sequence[Record]) -> Iterator[list[CandidateModel]]:
     for record in records:
         batch.append(record.candidate)
         unknown = UNKNOWN_SECONDS if record.candidate.quick else JOB_SECONDS
-        seconds += record.trials[-1].seconds if record.trials else unknown
+        seconds += record.last_seconds if record.trials else unknown
         if seconds >= JOB_SECONDS:
             yield batch
             batch, seconds = [], 0.0

@@ -13,14 +13,13 @@ from committee_dsl.assess.compare.candidates import (
 )
 from committee_dsl.assess.compare.cross_validation import CrossValidation
 from committee_dsl.assess.compare.executor import JobExecutor
-from committee_dsl.assess.compare.race import Race
+from committee_dsl.assess.compare.race import Race, Record
 from committee_dsl.assess.compare.ranking import Ranking
-from committee_dsl.assess.compare.records import Record
 from committee_dsl.assess.compare.statements import indicator_statement, target_statement
 from committee_dsl.assess.compare.trials import Deadline, load_code
 from committee_dsl.assess.folds import SplitBy, ignoring
 from committee_dsl.assess.held_out import encode_unseen, judged, warnings_of_test
-from committee_dsl.common.words import counted, quoted
+from committee_dsl.common.words import quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.clock import LOADING, WORK_PER_EFFORT, Clock
 from committee_dsl.engines.context import Progress
@@ -67,8 +66,7 @@ def rank(
     first = next(iter(given.values()), None) or simplest_spec(shared, names_target)
     table, test = request.table_for(first), request.test_for(first) if request.test_for else None
     given = {name: ignoring(s.with_schema(names_target=names_target), table, by) for name, s in given.items()}
-    shared = lines(shared, ignoring(first, table, by).text.removeprefix(lines(first.text)))
-    asked = list(given.values()) or [simplest_spec(shared, names_target)]
+    asked = list(given.values()) or [ignoring(first, table, by)]
     seconds = min(options.seconds, LONGEST)
 
     with JobExecutor(options.cores, scheduler) as executor:
@@ -88,51 +86,39 @@ def rank(
                 encode_unseen(spec, validation.all_rows(spec), test)
         candidates = [CandidateModel(name, name, spec, is_given=True) for name, spec in given.items()]
         if not given:
-            shared = lines(shared, indicator_statement(asked[0].schema, dataset))
-            asked = [simplest_spec(shared, names_target)]
-            candidates = default_candidates(shared, names_target, dataset, len(validation.y))
+            shared = lines(shared, asked[0].text.removeprefix(first.text))  # with what `ignoring` added
+            if indicators := indicator_statement(asked[0].schema, dataset):
+                shared = lines(shared, indicators)
+                asked = [simplest_spec(shared, names_target)]
+            candidates = default_candidates(shared, asked[0], dataset, len(validation.y))
         with LOADING, before_compiling(lambda: tell("compiling")):
             executor.prepare(_loader(candidates, validation, request.baselines))
-        race, interrupted = Race(validation, executor, int(options.seed), tell), False
+        race = Race(validation, executor, int(options.seed), tell)
         try:
             _run(race, validation, candidates, asked[0] if request.baselines else None, clock)
         except KeyboardInterrupt:
-            interrupted = True
+            race.stopped = "interrupted"
 
     chosen, before, result = race.recommended(), clock.elapsed, None
     if chosen and chosen.candidate.spec:
         tell("refitting", chosen.loss)
         dataset, before = validation.all_rows(chosen.candidate.spec), clock.elapsed
-        left = 0 if interrupted else clock.seconds_left
+        left = 0 if race.stopped == "interrupted" else clock.seconds_left
         result = _refit(chosen, dataset, validation.usable_rows / len(validation.y), options, left, tell)
         if test is not None:
             unseen = encode_unseen(chosen.candidate.spec, dataset, test)
             result = judged(result, chosen.candidate.spec, unseen, "test", warnings_of_test(table, test))
-    comparison = _summary(race, validation, chosen, result, before + (result.seconds if result else 0))
-    interrupted |= result is not None and result.stopped == "interrupted"
-    return replace(
-        comparison,
-        notes=(*by.notes, *comparison.notes),
-        stopped="interrupted" if interrupted else comparison.stopped,
-        warnings=(*comparison.warnings, *executor.warnings),
-    )
+    return _summary(race, validation, chosen, result, before + (result.seconds if result else 0))
 
 
 def _loader(
     candidates: Sequence[CandidateModel], validation: CrossValidation, baselines: bool
 ) -> Callable[[], str]:
     """Specs that agree in these respects use the same kernels."""
-    specs = [candidate.spec for candidate in reversed(candidates) if candidate.spec]
-    kinds = {
-        (
-            s.loss,
-            s.predicts_risk,
-            s.schema.has_conditions,
-            s.objective.size,
-            frozenset(map(type, s.requirements)),
-        ): s
-        for s in specs
-    }
+    kinds = {}
+    for spec in filter(None, (candidate.spec for candidate in reversed(candidates))):
+        required = frozenset(map(type, spec.requirements))
+        kinds[spec.loss, spec.predicts_risk, spec.schema.has_conditions, spec.objective.size, required] = spec
     parts = validation.split(0, kinds.values()).parts
     return partial(load_code, [(spec, parts[spec.schema].training) for spec in kinds.values()], baselines)
 
@@ -151,9 +137,7 @@ def _run(
     if for_baselines:
         from committee_dsl.assess.compare.baselines import BASELINES
 
-        names = [
-            name for name, baseline in BASELINES.items() if baseline.gives_risk or not validation.by_risk
-        ]
+        names = [name for name, own in BASELINES.items() if own.gives_risk or not validation.by_risk]
         race.run_baselines(names, for_baselines, Deadline(deadline.left * BASELINE_SHARE))
     race.run(candidates, deadline)
 
@@ -191,24 +175,6 @@ def _summary(
     shown = dict.fromkeys([*race.leaders(), *([chosen] if chosen else []), *race.retired, *race.baselines])
     rows = {record: record.contender() for record in sorted(shown, key=lambda record: record.loss)}
     rival = next((r for r in rows if r.candidate.spec is None and not rows[r].missed), None)
-    notes, warnings = [], []
-    if len(validation.y) < validation.usable_rows:
-        notes.append(
-            f"the models were compared on a sample of {len(validation.y):,} of the {validation.usable_rows:,} rows; "
-            "a longer time limit takes a larger one"
-        )
-    if len(validation.whole) > 1:
-        notes.append(
-            "only rows that every spec keeps are used, and the baselines get the first spec's features"
-        )
-    if race.unusable:
-        reason = next(iter(race.unusable.values()))
-        warnings.append(f"{counted(len(race.unusable), 'fold')} could not be used; {reason}")
-    if chosen and len(chosen.trials) + len(race.unusable) < validation.folds:
-        warnings.append(
-            f"only {len(chosen.trials)} of the {validation.folds} folds were run, so the choice is a rough one; "
-            "allow more time"
-        )
     return Ranking(
         contenders=tuple(rows.values()),
         recommended=rows[chosen] if chosen else None,
@@ -222,8 +188,8 @@ def _summary(
         folds=validation.folds,
         tried=race.tried,
         failures=race.failures,
-        stopped="time_limit" if race.cut_short else "finished",
+        stopped="interrupted" if result and result.stopped == "interrupted" else race.stopped,
         seconds=seconds,
-        notes=tuple(notes),
-        warnings=tuple(warnings),
+        notes=tuple(validation.notes),
+        warnings=tuple(race.caveats(chosen)),
     )

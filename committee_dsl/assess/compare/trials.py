@@ -127,25 +127,19 @@ def _try(candidate: CandidateModel, job: FoldJob) -> Trial:
         )
         return Trial(name, split.number, predicted, size, risk=risk)
     if not candidate.quick:
-        return _whole_fit(name, spec, job)
+        return _fitted(name, spec, job, job.effort, min(job.seconds_each, job.deadline.left))
+    training = split.parts[spec.schema].training
     # The search's planes are the rule as they stand, unless there is a threshold to write out or a cut to place.
     needs_finishing = (
         spec.predicts_risk
         or spec.schema.cutoffs
         or spec.schema.has_conditions
         or any(bound.confidence for bound in spec.bounds)
-        or is_one_score(spec, split.parts[spec.schema].training.rows)
+        or is_one_score(spec, training.rows)
     )
-    return _short_fit(name, spec, job) if needs_finishing else _search_only(name, spec, job)
-
-
-def _whole_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
-    return _fitted(name, spec, job, job.effort, min(job.seconds_each, job.deadline.left))
-
-
-def _short_fit(name: str, spec: Spec, job: FoldJob) -> Trial:
-    rows = len(job.split.parts[spec.schema].training.y)
-    work = (FIXED_WORK + WORK_PER_ROW * rows) * min(len(spec.members), 4)
+    if not needs_finishing:
+        return _search_only(name, spec, job)
+    work = (FIXED_WORK + WORK_PER_ROW * len(training.y)) * min(len(spec.members), 4)
     work *= WORK_FOR_CONDITIONS if spec.schema.has_conditions else 1
     work *= WORK_UNDER_BOUNDS if spec.bounds else 1
     effort = job.effort * work / WORK_PER_EFFORT
@@ -179,11 +173,8 @@ def _search_only(name: str, spec: Spec, job: FoldJob) -> Trial:
     if best is None or ((problem.limits or problem.restrictions.budgets) and problem.quality(best).excess):
         raise NoModelError("no committee was found that meets the requirements")
     planes = problem.in_data_units(best.planes)
-    votes = (
-        planes[:, :-1] @ unseen.encoded.x[:, [training.places[term] for term in posed.terms]].T
-        + planes[:, -1:]
-        > 0
-    )
+    x = unseen.encoded.x[:, [training.places[term] for term in posed.terms]]
+    votes = planes[:, :-1] @ x.T + planes[:, -1:] > 0
     size = int(np.count_nonzero(planes[:, :-1]) + planes[:, :-1].any(axis=1).sum())
     predicted = logic.decide(votes, best.choices)
     return Trial(name, job.split.number, predicted, size, work=total / job.effort)
