@@ -93,13 +93,10 @@ class Diagram:
 
     def directions(self, member: int, choices: Sequence[int] = ()) -> tuple[bool, bool]:
         """Whether the member's yes never lowers the decision, and whether it never raises it."""
-        if (classes := self._logic.classes) > 2:
-            lower, higher = (self._given({member: vote}) for vote in (False, True))
-            levels = [*range(classes), *choices]
-            return self._never_above(lower, higher, levels), self._never_above(higher, lower, levels)
         made = dict(enumerate(map(bool, choices), start=self._logic.members))
         if_no, if_yes = (self._given(made | {member: vote}) for vote in (False, True))
-        return self._select(if_no, if_yes, TRUE) == TRUE, self._select(if_yes, if_no, TRUE) == TRUE
+        levels = [*range(self._logic.classes), *choices]
+        return self._never_above(if_no, if_yes, levels), self._never_above(if_yes, if_no, levels)
 
     def bias_directions(self, movable: Collection[int]) -> list[int] | None:
         """By member: 1 if its yes favours the positive class, -1 if it opposes it, 0 if it is idle or may not move.
