@@ -23,7 +23,7 @@ LARGEST_SAFE_M = 1e4  # past this, a solver's tolerance on a binary is worth a h
 def lower_hinge(problem: Problem) -> Lowered:
     check_size(len(problem.x) * 8 * len(problem.diagram.nodes()))
     assert isinstance(problem.loss, Hinge)
-    builder, price = StartBuilder(), problem.loss.price(problem)
+    builder, prices = StartBuilder(), problem.loss.prices(problem)
     if problem.logic.classes == 2:
         goals = [(np.arange(2) == side, problem.costs.table[1 - side]) for side in (1, 0)]
     else:
@@ -37,7 +37,7 @@ def lower_hinge(problem: Problem) -> Lowered:
         reach, big_m = largest[:, :-1], (np.abs(problem.z) @ largest.T).max(axis=1, initial=0) + 1
     else:
         # Planes that shrink to nothing keep their votes and cost each row 1, so no better committee spends more.
-        reach = sum(stake.sum() for _, stake in goals) / price
+        reach = sum(stake.sum() for _, stake in goals) / prices.min(initial=np.inf)
         spans = reach * np.abs(problem.z[:, :-1]).max(axis=1, initial=0)
         bias_reach = float(spans.max()) + CAP
         planes, big_m = Planes(builder, problem, reach, bias_reach), spans + bias_reach + 1
@@ -49,7 +49,7 @@ def lower_hinge(problem: Problem) -> Lowered:
     builder.rows("size_down", sizes + weights, lower=0)
     loss = (
         Linear.total(_hinges(builder, problem, planes, *goal, big_m) for goal in goals)
-        + (sizes * price).summed()
+        + (sizes * prices).summed()
     )
     loss += problem.loss.offset(problem)
     if problem.limits:

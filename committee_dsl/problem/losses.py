@@ -37,7 +37,7 @@ class Hinge(Loss):
     def value(self, problem: Problem, candidate: Candidate) -> float:
         _, costs, margins = self.margins(problem, movable_scores(problem, candidate), candidate.choices)
         hinges = (costs * (1 - margins).clip(0, CAP)).sum() + self.offset(problem)
-        return float(hinges + self.price(problem) * np.abs(candidate.planes[problem.fitted, :-1]).sum())
+        return float(hinges + (np.abs(candidate.planes[problem.fitted, :-1]) @ self.prices(problem)).sum())
 
     def margins(
         self, problem: Problem, scores: list[Floats], choices: tuple[int, ...]
@@ -59,8 +59,9 @@ class Hinge(Loss):
     def unit(self, counted: str) -> str:
         return "regularised loss"
 
-    def price(self, problem: Problem) -> float:
-        return self.strength * mean_cost(problem)
+    def prices(self, problem: Problem) -> Floats:
+        """Of a unit of weight, by feature."""
+        return self.strength * mean_cost(problem) * problem.typical_deviations
 
 
 @dataclass(frozen=True)

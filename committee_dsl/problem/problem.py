@@ -13,6 +13,7 @@ from committee_dsl.logic.diagram import Diagram
 from committee_dsl.problem.costs import Costs, Decisions, Goal, Limit, goals_of, grid_of
 from committee_dsl.problem.cutoffs import NO_CUTOFFS, Cutoffs
 from committee_dsl.problem.restrictions import Restrictions, Signs
+from committee_dsl.problem.rows import robust_scaling
 
 TIE = 1e-9  # a whole-number rule's score up to this is a zero with rounding error, and so a no
 
@@ -98,7 +99,7 @@ class Problem:
         z = np.ones((len(values), values.shape[1] + 1))
         np.subtract(values, self.centre[features], out=z[:, :-1])
         z[:, :-1] /= self.scale[features]
-        if self.score_grid:  # the shift bares a large cell's rounding error
+        if self.score_grid:  # centring exposes floating-point error, so snap to the grid
             whole, steps = np.flatnonzero(self._keeps_units[features]), round(1 / self.score_grid)
             z[:, whole] = (z[:, whole] * steps).round() / steps
         return z
@@ -112,6 +113,13 @@ class Problem:
         """The scores of whole-number weights are multiples of this. It is 0 where there is no such number."""
         whole = self._keeps_units[: self.x.shape[1]]
         return float(grid_of(self.x[:, whole])) if self.restrictions.integral.any() else 0.0
+
+    @cached_property
+    def typical_deviations(self) -> Floats:
+        """Of each standardised feature. It is 1, except where whole weights keep the data's units."""
+        deviations, whole = np.ones(len(self.centre)), np.flatnonzero(self._keeps_units[: self.x.shape[1]])
+        deviations[whole] = robust_scaling(self.x[:, whole])[1]
+        return deviations
 
     @cached_property
     def spreads(self) -> Floats:

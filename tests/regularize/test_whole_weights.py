@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import committee_dsl as cmt
 from committee_dsl.compiler.hinge import lower_hinge
 from committee_dsl.engines.ledger import Ledger
 from committee_dsl.engines.search.context import Individual, SearchContext
@@ -108,3 +109,10 @@ def test_large_values_leave_the_program_without_a_bound() -> None:
     lowered = lower_hinge(posed(CASES[0], 0.5, 1e5))
     assert lowered.margin is None
     assert "whole weights on such large values" in lowered.why_no_bound
+
+
+def test_the_penalty_is_on_the_standardised_weights() -> None:
+    table = pl.DataFrame({"x": [0, 10, 20, 30, 40], "y": [0, 0, 1, 1, 1]})
+    result = cmt.solve("target y = 1; members 1; weights integer -2..2; regularize 0.05", table, effort=0.1)
+    assert (result.errors, result.committee.members[0].weights) == (0, {"x": 1})
+    assert result.loss == pytest.approx(0.05 * 10)  # the median distance from the median

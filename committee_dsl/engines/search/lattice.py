@@ -23,16 +23,15 @@ SCALES = 24
 
 
 class Ramps(NamedTuple):
-    """The hinge loss as a function of one member's scores. A loss that counts rows has no ramps and no penalty."""
+    """The hinge loss as a function of one member's scores. A loss that counts rows has no ramps."""
 
     rows: Ints
     starts: Floats  # the scores between which a hinge changes
     ends: Floats
     slopes: Floats  # what a unit of score saves there
-    penalty: float  # on a unit of weight
 
 
-NO_RAMPS = Ramps(np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0), np.zeros(0), 0.0)
+NO_RAMPS = Ramps(np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
 
 
 class Lattice(NamedTuple):
@@ -44,6 +43,7 @@ class Lattice(NamedTuple):
     caps: Floats
     low: Floats  # by feature
     high: Floats
+    penalties: Floats  # on a unit of weight
     ramps: Ramps
 
 
@@ -103,15 +103,15 @@ def _search_bias(
 @step
 def _score(lattice: Lattice, plane: Floats, scores: Floats) -> float:
     """Write the scores, without the bias. Returns the penalty on the weights."""
-    size = 0.0
+    penalty = 0.0
     for i in range(len(scores)):
         scores[i] = 0
     for j in range(len(lattice.columns)):
         if plane[j] != 0:
-            size += abs(plane[j])
+            penalty += abs(plane[j]) * lattice.penalties[j]
             for i in range(len(scores)):
                 scores[i] += plane[j] * lattice.columns[j, i]
-    return lattice.ramps.penalty * size
+    return penalty
 
 
 @kernel
@@ -170,6 +170,7 @@ def on_lattice(
     units, least_totals, caps = scaled_totals(problem)
     planes, (low, high) = problem.with_fixed(individual.planes), problem.restrictions.ends(0)
     prices = 2 * first_prices(individual.multipliers)  # they stay as they are, so they start higher
+    penalties = problem.loss.prices(problem) if isinstance(problem.loss, Hinge) else np.zeros(low.shape[1])
     rounds = 1 if len(problem.fitted) == 1 else 3
     for member in np.concatenate([random.permutation(problem.fitted) for _ in range(rounds)]):
         candidate, ramps = Candidate(planes, individual.choices), NO_RAMPS
@@ -185,6 +186,7 @@ def on_lattice(
             caps,
             np.where(signs.down[member, used], low[member, used], 0.0),
             np.where(signs.up[member, used], high[member, used], 0.0),
+            penalties[used] / problem.costs.typical,
             ramps._replace(rows=rows.searchsorted(ramps.rows)),
         )
         place: Ints = np.append(used, -1)
@@ -202,9 +204,7 @@ def on_lattice(
 def _ramps(problem: Problem, loss: Hinge, candidate: Candidate, member: int) -> tuple[float, Ramps]:
     """The loss if the member has no weights and a bias far below 0, and its ramps, which count in typical rows."""
     planes, scores = candidate.planes, movable_scores(problem, candidate)
-    for other in np.flatnonzero(
-        (planes != planes.round()).any(axis=1)
-    ):  # it has no scale until it is rounded
+    for other in np.flatnonzero((planes != planes.round()).any(axis=1)):  # no scale until it is rounded
         scores[other] = np.where(scores[other] > 0, np.inf, -np.inf)
     ends = []
     for extreme in (-np.inf, np.inf):
@@ -213,12 +213,12 @@ def _ramps(problem: Problem, loss: Hinge, candidate: Candidate, member: int) -> 
         ends.append(margins.clip(1 - CAP, 1))
     # A margin is the score, or its opposite, held between its values at the two extremes.
     if_no, if_yes = ends
-    sign, price, unit = np.sign(if_yes - if_no), loss.price(problem), problem.costs.typical
+    sign, unit = np.sign(if_yes - if_no), problem.costs.typical
     changes = sign * costs != 0
     starts, stops, slopes = (sign * [if_no, if_yes, costs / unit]).compress(changes, axis=1)
-    penalty = price * np.abs(planes[[k for k in problem.fitted if k != member], :-1]).sum()
+    penalty = (np.abs(planes[[k for k in problem.fitted if k != member], :-1]) @ loss.prices(problem)).sum()
     if_all_no = (costs * (1 - if_no)).sum() + loss.offset(problem) + penalty
-    return float(if_all_no), Ramps(rows[changes], starts, stops, slopes, price / unit)
+    return float(if_all_no), Ramps(rows[changes], starts, stops, slopes)
 
 
 def _roundings(plane: Floats, lattice: Lattice, random: np.random.Generator) -> Floats:
