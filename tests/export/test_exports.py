@@ -195,6 +195,13 @@ def test_sqlite_does_not_take_an_absent_column_for_a_string():
         sqlite(loan_committee(), {"income": [1], "debt ratio": [1]})
 
 
+@pytest.mark.parametrize("database", [sqlite, duck])
+def test_labels_that_are_partly_text_are_all_text_in_sql(database):
+    data = {"a": [1, 2, 3], "y": [1, 2, 3]}
+    committee = build("members 1; target y = 3", data, [({"a": 1}, -2.5)])
+    assert database(committee, data) == ["not 3", "not 3", "3"]
+
+
 def test_sql_refuses_what_it_cannot_state():
     with pytest.raises(InputError, match="not the name of a table"):
         to_sql(loan_committee(), "schema.")

@@ -8,7 +8,7 @@ from committee_dsl.common import __version__
 from committee_dsl.common.words import exact, literal, visible
 from committee_dsl.encoding.labels import Label
 from committee_dsl.output.export.calculation import Calculation
-from committee_dsl.output.export.steps import Code, Function, Step, Sum, is_test
+from committee_dsl.output.export.steps import Code, Function, Step, Sum, is_test, member_of
 from committee_dsl.output.printed import words as rule
 from committee_dsl.output.printed.forms import PointsTable, printed_rule
 from committee_dsl.output.printed.outline import Line
@@ -105,8 +105,8 @@ class _LatexCode(_Latex, Code):
         return _text(str(value))
 
     def reference(self, step: Step) -> Written:
-        if isinstance(step.value, Sum) and step.value.member:
-            return Written(f"s({_text(step.value.member)})")
+        if member := member_of(step.value):
+            return Written(f"s({_text(member)})")
         name, _, number = self.names[step].partition("_")
         return Written(_text(name) + (f"_{{{number}}}" if number else ""))
 

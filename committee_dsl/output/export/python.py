@@ -8,7 +8,7 @@ from committee_dsl.common import __version__
 from committee_dsl.common.words import literal
 from committee_dsl.encoding.labels import Label
 from committee_dsl.output.export.calculation import Calculation
-from committee_dsl.output.export.steps import Code, Function, Step, Sum, is_test
+from committee_dsl.output.export.steps import Code, Function, Step, is_test, member_of
 from committee_dsl.rule.model import Model
 from committee_dsl.tables.measures import BITS, DURATION
 from committee_dsl.tables.names import value_key
@@ -98,9 +98,7 @@ class _Python(Code):
         return literal(value) if isinstance(value, str) else repr(value)
 
     def reference(self, step: Step) -> Written:
-        name = self.names[step]
-        if isinstance(step.value, Sum) and step.value.member:
-            name = f"by_member[{literal(step.value.member)}]"
+        name = f"by_member[{literal(member)}]" if (member := member_of(step.value)) else self.names[step]
         return Written(name, Binding.COMPARISON if is_test(step) else Binding.ATOM)
 
     def cases(self, branches: Sequence[tuple[str, str]], otherwise: str) -> str:

@@ -6,16 +6,12 @@ from collections.abc import Mapping, Sequence
 import sqlglot
 from sqlglot import exp
 
-from committee_dsl.common import __version__
 from committee_dsl.common.words import exact, listed, quoted, suggestion
 from committee_dsl.errors import InputError
-from committee_dsl.output.export.calculation import Calculation
 from committee_dsl.output.export.forms import DIALECTS
-from committee_dsl.output.export.reasons import reason_columns
 from committee_dsl.output.export.spellings import category_spellings, code_spellings, missing_spellings
-from committee_dsl.output.export.sql_query import SqlCode, enclosed, listing, table_parts
-from committee_dsl.output.export.steps import Step, Sum, is_test, step, text
-from committee_dsl.rule.model import Model
+from committee_dsl.output.export.sql_query import SqlCode, as_double, enclosed
+from committee_dsl.output.export.steps import Step, Sum, Value, is_test, member_of, step
 from committee_dsl.tables.categories import as_number
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import NameIndex, value_key
@@ -35,25 +31,7 @@ _ARITHMETIC = ("+", "-", "*", "/", "log")
 _SHORT = 10  # characters of a decimal that every database turns into the nearest double
 
 
-def to_dialect(committee: Model, dialect: str, table: str, columns: Mapping[str, str], reasons: bool) -> str:
-    if dialect not in DIALECTS:
-        raise InputError(f"unknown dialect {quoted(dialect)}; use {listed(DIALECTS, 'or')}")
-    sql = _Typed(committee.inputs.columns, dialect, _checked(committee, columns))
-    calculation, labels = Calculation(committee), committee.labels
-    is_mixed = len({isinstance(value, str) for value in labels.values}) > 1  # a column has one type
-    outputs = {
-        "prediction": calculation.prediction([*map(text, labels.names if is_mixed else labels.values)])
-    }
-    outputs = calculation.points | outputs | calculation.estimates()
-    if reasons:
-        outputs |= reason_columns(calculation)
-    source = ".".join(sql.finished(sql.name(part)) for part in table_parts(table))
-    query = sql.select(outputs, committee.inputs, source, sql.store(outputs.values()))
-    return f"-- A committee classifier for {dialect}, exported by committee_dsl {__version__}.\n{query}"
-
-
-def _checked(committee: Model, renames: Mapping[str, str]) -> dict[str, str]:
-    known = [column.name for column in committee.inputs.columns]
+def _checked(known: Sequence[str], renames: Mapping[str, str]) -> dict[str, str]:
     index, checked = NameIndex(known), {}
     for name, other in renames.items():
         if (own := index.find(name)) is None:
@@ -64,12 +42,14 @@ def _checked(committee: Model, renames: Mapping[str, str]) -> dict[str, str]:
     return checked
 
 
-class _Typed(SqlCode):
+class TypedSql(SqlCode):
     alias = " t"  # Oracle refuses AS
 
     def __init__(self, columns: Sequence[Column], dialect: str, renames: Mapping[str, str]) -> None:
+        if dialect not in DIALECTS:
+            raise InputError(f"unknown dialect {quoted(dialect)}; use {listed(DIALECTS, 'or')}")
         super().__init__(columns)
-        self._dialect, self._renames = dialect, renames
+        self._dialect, self._renames = dialect, _checked(list(self.columns), renames)
         self.fence = _FENCES.get(dialect, ("", ""))
 
     def name(self, name: str, may_be_quoted: bool = True) -> str:
@@ -118,7 +98,7 @@ class _Typed(SqlCode):
 
     def value(self, own: Step) -> Written:
         if own.name == "double" and isinstance(own.value, Formula):
-            return Written(_cast(self.number(own.value).text))
+            return Written(as_double(self.number(own.value).text))
         return super().value(own)
 
     def product(self, size: float, formula: Formula) -> str:
@@ -128,19 +108,15 @@ class _Typed(SqlCode):
         terms = super().sum_terms(total)
         are_whole = all(float(weight).is_integer() and abs(weight) < 1e6 for weight, _ in total.terms)
         if not total.terms or (is_test(total.terms[0][1]) and (total.member or not are_whole)):
-            terms[0] = _cast(terms[0])  # and so the sum is of doubles from the start
+            terms[0] = as_double(terms[0])  # and so the sum is of doubles from the start
         return terms
 
     def total_lines(self, total: Sum) -> list[str]:
         first, *others = self.sum_terms(total)
         return [self.finished(first), *(term[:2] + self.finished(term[2:]) for term in others)]
 
-    def column(self, name: str) -> Written:
-        column = self.columns[name]
-        value = self._stored(column)
-        for code in column.codes:
-            value = f"NULLIF({value}, {self.literal(float(code))})"
-        return Written(value if column.fill is None else f"COALESCE({value}, {self.literal(column.fill)})")
+    def cell_number(self, column: Column) -> str:
+        return self.without_codes(self._stored(column), column)
 
     def is_missing(self, column: str) -> Written:
         source = self.columns[column]
@@ -179,38 +155,31 @@ class _Typed(SqlCode):
     def _stored(self, column: Column) -> str:
         """The cell as a number. Codes may be stored as digits in text."""
         cell = self._cell(column)
-        return (
-            f"CAST({cell} AS INT)" if _holds_bits(column) else _cast(cell) if column.kind == "text" else cell
-        )
+        if _holds_bits(column):
+            return f"CAST({cell} AS INT)"
+        return as_double(cell) if column.kind == "text" else cell
 
     def _equal(self, column: Column, numbers: Sequence[float]) -> Written:
-        return _one_of(self._stored(column), ", ".join(map(self.literal, numbers)), len(numbers))
+        return _one_of(self._stored(column), [*map(self.literal, numbers)])
 
     def _spelled(self, column: Column, spellings: Sequence[str]) -> Written:
-        return _one_of(f"LOWER(TRIM({self._cell(column)}))", listing(spellings), len(spellings))
+        return _one_of(f"LOWER(TRIM({self._cell(column)}))", [*map(enclosed, spellings)])
 
 
-def _one_of(value: str, choices: str, count: int) -> Written:
-    return Written(f"{value} IN ({choices})" if count > 1 else f"{value} = {choices}", Binding.COMPARISON)
-
-
-def _cast(value: str) -> str:
-    return f"CAST({value} AS DOUBLE PRECISION)"
+def _one_of(value: str, choices: Sequence[str]) -> Written:
+    test = f"= {choices[0]}" if len(choices) == 1 else f"IN ({', '.join(choices)})"
+    return Written(f"{value} {test}", Binding.COMPARISON)
 
 
 def _double(formula: Formula) -> Formula:
     """So that whole numbers neither overflow nor divide as such, and decimals round as in `predict`."""
-    value: object = formula
+    value: Value = formula
     while isinstance(value, Step) and value.name != "double":
         value = value.value
-    match value:
-        case Operation(operator) if operator in _ARITHMETIC:
-            return formula
-        case Sum(member=member) if member:
-            return formula
-        case Step():
-            return formula
-    return step(formula, "double")
+    is_arithmetic = isinstance(value, Operation) and value.operator in _ARITHMETIC
+    return (
+        formula if is_arithmetic or member_of(value) or isinstance(value, Step) else step(formula, "double")
+    )
 
 
 def _holds_bits(column: Column) -> bool:

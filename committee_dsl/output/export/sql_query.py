@@ -1,13 +1,15 @@
-"""What both forms of SQL share: the spellings, and a query with a `WITH` clause for each round of steps."""
+"""What every dialect of SQL shares: the spellings, and a query with a `WITH` clause for each round of steps."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from committee_dsl.common.words import literal, visible
 from committee_dsl.encoding.labels import Label
 from committee_dsl.errors import InputError
-from committee_dsl.output.export.calculation import refusals
+from committee_dsl.output.export.calculation import Calculation, refusals
 from committee_dsl.output.export.steps import Cases, Code, Function, Step, Sum, Value, is_test
+from committee_dsl.terms.column import Column
 from committee_dsl.terms.encoding import Encoding
 from committee_dsl.terms.formulas import Formula, Number, Operator
 from committee_dsl.terms.notation import Binding, Written
@@ -25,31 +27,21 @@ def enclosed(text: str, quote: str = "'") -> str:
     return quote + text.replace(quote, quote * 2) + quote
 
 
-def listing(texts: Iterable[str]) -> str:
-    return ", ".join(map(enclosed, texts))
-
-
-def block(lines: Iterable[str]) -> str:
+def _block(lines: Iterable[str]) -> str:
     return "".join(_BREAK + line for line in lines).replace(_BREAK, _BREAK + "  ") + _BREAK
 
 
-def comment(total: Sum) -> list[str]:
-    return [f"-- {visible(total.member)}"] if total.member else []
+def stacked(terms: Sequence[str], joint: str, comment: str = "") -> str:
+    """In brackets, with a line for each term. All but the first begin with their operator."""
+    if len(terms) > _LONGEST_RUN:
+        runs = (terms[at : at + _LONGEST_RUN] for at in range(0, len(terms), _LONGEST_RUN))
+        first, *others = (stacked([run[0].removeprefix(f"{joint} "), *run[1:]], joint) for run in runs)
+        terms = [first, *(f"{joint} {other}" for other in others)]
+    return f"({_block([f'-- {visible(comment)}', *terms] if comment else terms)})"
 
 
-def shallow(terms: list[str], joint: str) -> list[str]:
-    """Terms that each begin with their operator, but for the first, with long runs put in brackets."""
-    if len(terms) <= _LONGEST_RUN:
-        return terms
-    runs = (terms[at : at + _LONGEST_RUN] for at in range(0, len(terms), _LONGEST_RUN))
-    first, *others = (f"({block([run[0].removeprefix(f'{joint} '), *run[1:]])})" for run in runs)
-    return [first, *(f"{joint} {other}" for other in others)]
-
-
-def table_parts(table: str) -> list[str]:
-    if not all(parts := table.split(".")):
-        raise InputError(f'"{table}" is not the name of a table')
-    return parts
+def as_double(value: str) -> str:
+    return f"CAST({value} AS DOUBLE PRECISION)"
 
 
 class SqlCode(Code):
@@ -72,6 +64,23 @@ class SqlCode(Code):
     alias = " AS t"
     # Before and within a clause, to keep a planner from merging it with the next.
     fence = ("MATERIALIZED ", "")
+
+    @abstractmethod
+    def cell_number(self, column: Column) -> str:
+        """NULL if the cell is missing."""
+
+    def name(self, name: str) -> str:
+        return enclosed(name, '"')
+
+    def column(self, name: str) -> Written:
+        column = self.columns[name]
+        value = self.cell_number(column)
+        return Written(value if column.fill is None else f"COALESCE({value}, {self.literal(column.fill)})")
+
+    def without_codes(self, value: str, column: Column) -> str:
+        for code in column.codes:
+            value = f"NULLIF({value}, {self.literal(float(code))})"
+        return value
 
     def label(self, value: Label) -> str:
         return enclosed(value) if isinstance(value, str) else repr(value).upper()
@@ -101,11 +110,17 @@ class SqlCode(Code):
     def total_lines(self, total: Sum) -> list[str]:
         return self.sum_terms(total)
 
-    def select(
-        self, outputs: Mapping[str, Formula], inputs: Encoding, source: str, stored: Sequence[Step]
-    ) -> str:
-        """The rows of `source` with the `stored` steps and the outputs, which are NULL on a refused row."""
-        refused = [self.finished(test) for test in dict.fromkeys(self.refusals(inputs))]
+    def planned(self, calculation: Calculation, outputs: dict[str, Formula]) -> list[Step]:
+        """The steps that get working columns. A dialect may restate an output so that it needs none."""
+        return self.store(outputs.values())
+
+    def query(self, calculation: Calculation, outputs: dict[str, Formula], table: str) -> str:
+        """The rows of `table` with any working columns and the outputs, which are NULL on a refused row."""
+        if not all(parts := table.split(".")):
+            raise InputError(f'"{table}" is not the name of a table')
+        source = ".".join(self.finished(self.name(part)) for part in parts)
+        stored = self.planned(calculation, outputs)
+        refused = [self.finished(test) for test in dict.fromkeys(self.refusals(calculation.model.inputs))]
         rounds: dict[int, list[str]] = {}
         if refused and stored:
             flag = _cases([(test, "1") for test in refused], "0")
@@ -121,7 +136,7 @@ class SqlCode(Code):
         before, within = self.fence if max(copies.values(), default=0) > _MOST_COPIES else ("", "")
         clauses = []
         for number, (_, columns) in enumerate(sorted(rounds.items()), start=1):
-            clause = block([self._select(columns, source) + within])
+            clause = _block([self._select(columns, source) + within])
             source = f"{_PREFIX}step_{number}"
             clauses.append(f"{source} AS {before}({clause})")
         columns = [
@@ -134,7 +149,7 @@ class SqlCode(Code):
 
     def _select(self, columns: Sequence[str], source: str) -> str:
         *others, last = columns
-        return f"SELECT t.*,{block([*(f'{column},' for column in others), last])}FROM {source}{self.alias}"
+        return f"SELECT t.*,{_block([*(f'{column},' for column in others), last])}FROM {source}{self.alias}"
 
     def _laid_out(self, step: Step, refused: Sequence[str]) -> str:
         """With a line for each term or case."""
@@ -143,7 +158,7 @@ class SqlCode(Code):
         branches = [(test, "NULL") for test in refused]
         match value := step.value:
             case Sum():
-                otherwise = f"({block([*comment(value), *shallow(self.total_lines(value), '+')])})"
+                otherwise = stacked(self.total_lines(value), "+", value.member)
             case Cases():
                 branches += [
                     (self.finished(self.condition(test).text), self.finished(self.number(then).text))
@@ -169,6 +184,5 @@ class SqlCode(Code):
 
 
 def _cases(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
-    return (
-        f"CASE{block([*(f'WHEN {test} THEN {value}' for test, value in branches), f'ELSE {otherwise}'])}END"
-    )
+    lines = [f"WHEN {test} THEN {value}" for test, value in branches]
+    return f"CASE{_block([*lines, f'ELSE {otherwise}'])}END"

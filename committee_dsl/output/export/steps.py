@@ -84,6 +84,11 @@ def text(value: Label) -> Step:
     return step(Text(value))
 
 
+def member_of(value: Value) -> str:
+    """Whose total it is, if anyone's."""
+    return value.member if isinstance(value, Sum) else ""
+
+
 def is_test(value: Value) -> bool:
     if isinstance(value, Step):
         return is_test(value.value)
@@ -121,10 +126,9 @@ class Code(Notation):
         uses.update(used for own in order for used in self.steps_in(own.value))
         for own in order:
             depth = 1 + max((depths[used] for used in self.steps_in(own.value)), default=0)
-            is_total = isinstance(own.value, Sum) and bool(own.value.member)
             is_short = isinstance(own.value, Text | Number) or own.value in stored
             is_shared = uses[own] > 1 and not is_short
-            if is_total or is_shared or depth > _DEEPEST or own in named:
+            if member_of(own.value) or is_shared or depth > _DEEPEST or own in named:
                 stored.append(own)
                 depth = 0
             depths[own] = depth
