@@ -1,4 +1,4 @@
-"""The `cmtc` command. Each command's module imports only click until it runs, so that help is quick."""
+"""The `cmtc` command. A command imports what is heavy only when it runs, so that help is quick."""
 
 from committee_dsl.cli.app import main
 

@@ -2,36 +2,23 @@
 
 import os
 import warnings
-from importlib import import_module
 from typing import Any
 
 import click
 
 from committee_dsl.cli import output, process
+from committee_dsl.cli.fitting import compare, solve
 from committee_dsl.cli.output import ExitStatus
+from committee_dsl.cli.scoring import evaluate, monitor, predict, tradeoff
+from committee_dsl.cli.showing import plot, report, show
+from committee_dsl.cli.specs import check, compile, fmt
 from committee_dsl.common import __version__
 from committee_dsl.errors import InputError
-
-# Each is a module of this package that holds a `command`.
-COMMANDS = (
-    "solve",
-    "check",
-    "compile",
-    "predict",
-    "evaluate",
-    "tradeoff",
-    "monitor",
-    "compare",
-    "show",
-    "plot",
-    "report",
-    "fmt",
-)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(self.commands)  # as they are given; click would sort them
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         process.quieten_blas()
@@ -63,7 +50,7 @@ class _Commands(click.Group):
 @click.group(
     "cmtc",
     cls=_Commands,
-    commands={name: import_module(f"{__package__}.{name}").command for name in COMMANDS},
+    commands=[solve, check, compile, predict, evaluate, tradeoff, monitor, compare, show, plot, report, fmt],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="cmtc %(version)s")

@@ -2,24 +2,30 @@
 
 import os
 from collections.abc import Callable
-from functools import wraps
+from dataclasses import dataclass, fields
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from committee_dsl.cli import output
+from committee_dsl.common.files import check_writable
 from committee_dsl.errors import InputError
+from committee_dsl.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from committee_dsl.committee import Committee
     from committee_dsl.spec import Spec
+    from committee_dsl.tables.table import Table
 
 Command = Callable[..., None]
 
 # Whoever opens a file reports what is wrong with it; click only completes its name.
 FILE = click.Path(readable=False, allow_dash=True)
-TEXT = output.retyped
 _NOT_SPECS = dict.fromkeys((".csv", ".tsv", ".xlsx", ".xls", ".parquet"), "a table") | {".json": "a model"}
 
+text_option = partial(click.option, type=output.retyped)
+file_option = partial(click.option, type=FILE, metavar="FILE")
 spec_argument = click.argument("spec_path", metavar="SPEC", type=FILE)
 model_argument = click.argument("model_path", metavar="MODEL", type=FILE)
 data_argument = click.argument("data_path", metavar="DATA", type=FILE)
@@ -28,7 +34,11 @@ json_option = click.option(
 )
 
 
-def _all_of(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def output_option(help: str, required: bool = False) -> Callable[[Command], Command]:
+    return file_option("-o", "--output", "path", required=required, help=help)
+
+
+def all_of(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -37,7 +47,7 @@ def _all_of(*options: Callable[[Command], Command]) -> Callable[[Command], Comma
     return decorate
 
 
-formulation_options = _all_of(
+formulation_options = all_of(
     click.option(
         "--formulation",
         type=click.Choice(["tight", "paper"]),
@@ -49,32 +59,51 @@ formulation_options = _all_of(
 )
 
 
-split_options = _all_of(
-    click.option("--group-by", type=TEXT, metavar="COLUMN", help="Keep rows with one value in one fold."),
-    click.option("--time-by", type=TEXT, metavar="COLUMN", help="Judge rows by fits on earlier ones."),
-)
-
-
 def read_options(command: Command) -> Command:
     """Adds the options for reading a table, and hands them to the command as one `reading`."""
 
-    @_all_of(
+    @all_of(
         click.option("--encoding", metavar="NAME", help="Of files that are not UTF-8, as in windows-1251."),
-        click.option("--sheet", type=TEXT, metavar="NAME", help="The sheet of a workbook."),
+        text_option("--sheet", metavar="NAME", help="The sheet of a workbook."),
         click.option("--separator", metavar="CHAR", help="Between cells. Found by default."),
         click.option("--decimal", metavar="CHAR", help="The decimal mark, . or , where it is ambiguous."),
-        click.option("--columns", type=TEXT, metavar="A,B,C", help="Names for a file with no header."),
+        text_option("--columns", metavar="A,B,C", help="Names for a file with no header."),
     )
     @wraps(command)
     def with_reading(**arguments: Any) -> None:
-        from committee_dsl.tables.options import ReadOptions
-
-        given = {
-            name: arguments.pop(name) for name in ("encoding", "sheet", "separator", "decimal", "columns")
-        }
+        given = {own.name: arguments.pop(own.name) for own in fields(ReadOptions)}
         command(reading=ReadOptions(**given), **arguments)
 
     return with_reading
+
+
+@dataclass(frozen=True)
+class ModelAndData:
+    """A saved model and a table. Nothing is read until the command has checked its options."""
+
+    model_path: str
+    data_path: str
+    reading: ReadOptions
+
+    def check_output(self, path: str | None) -> None:
+        check_output(path, self.model_path, self.data_path)
+
+    def load(self) -> tuple["Committee", "Table"]:
+        from committee_dsl.committee import Committee
+        from committee_dsl.tables.read import read_table
+
+        return Committee.load(self.model_path), read_table(self.data_path, self.reading)
+
+
+def model_and_data(command: Command) -> Command:
+    """Adds MODEL, DATA and the options for reading it, and hands them to the command as its first argument."""
+
+    @all_of(model_argument, data_argument, read_options)
+    @wraps(command)
+    def with_inputs(model_path: str, data_path: str, reading: ReadOptions, **arguments: Any) -> None:
+        command(ModelAndData(model_path, data_path, reading), **arguments)
+
+    return with_inputs
 
 
 def load_spec(path: str, encoding: str | None) -> "Spec":
@@ -108,8 +137,6 @@ def _decoded_spec(path: str, encoding: str | None) -> "Spec":
 
 def check_output(path: str | None, *inputs: str | None) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace an input."""
-    from committee_dsl.common.files import check_writable
-
     if path is None:
         return
     if path in ("", "-"):

@@ -7,18 +7,23 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from enum import IntEnum
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import click
 
+from committee_dsl.common.files import replacing
 from committee_dsl.common.words import visible
 from committee_dsl.errors import CommitteeError, InputError
 
 if TYPE_CHECKING:
     from committee_dsl.output.text.document import Section
-    from committee_dsl.result import Comparison, Result
 
-Outcome = TypeVar("Outcome", "Result", "Comparison")
+
+class _HasJson(Protocol):
+    def to_json(self) -> object: ...
+
+
+Outcome = TypeVar("Outcome", bound=_HasJson)
 
 
 class ExitStatus(IntEnum):
@@ -77,10 +82,15 @@ def print_json(report: object) -> None:
     _print(json.dumps(report, indent=2, ensure_ascii=not is_utf8, allow_nan=False))
 
 
+def print_outcome(outcome: Outcome, report: Callable[[Outcome], Iterable["Section"]], as_json: bool) -> None:
+    if as_json:
+        print_json(outcome.to_json())
+    else:
+        print_report(report(outcome))
+
+
 def write(text: str, path: str | None = None) -> None:
     """Write what a program will read. It is UTF-8 whatever the terminal's encoding."""
-    from committee_dsl.common.files import replacing
-
     if path is None:
         _print(text.encode(), newline=False)
         return
@@ -101,29 +111,3 @@ def _print(content: str | bytes, newline: bool = True) -> None:
 def discard_results() -> None:
     """Keep Python from failing once more when it flushes standard output at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def deliver(
-    outcome: Outcome,
-    report: Callable[[Outcome], Iterable["Section"]],
-    model_path: str | None,
-    *,
-    as_json: bool,
-    quiet: bool,
-) -> None:
-    """End `solve` or `compare`: save the model, print the report and set the exit status."""
-    try:
-        if model_path and outcome.committee:
-            outcome.committee.save(model_path)
-    finally:  # a full disk must not cost the report, nor a closed pipe the model
-        if as_json:
-            print_json(outcome.to_json())
-        else:
-            print_report(report(outcome))
-    if model_path and not quiet:
-        tell(f"Saved {model_path}." if outcome.committee else f"{model_path} was not written.")
-
-    if outcome.stopped == "interrupted":
-        raise click.exceptions.Exit(ExitStatus.INTERRUPTED)
-    if outcome.committee is None:
-        raise click.exceptions.Exit(ExitStatus.NO_MODEL)

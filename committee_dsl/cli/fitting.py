@@ -1,0 +1,253 @@
+"""The commands that fit a table, `solve` and `compare`, and how they show their progress and end."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+from click.exceptions import Exit
+
+from committee_dsl.cli import options, output
+from committee_dsl.cli.output import ExitStatus
+from committee_dsl.common.words import rounded
+from committee_dsl.errors import DataError
+from committee_dsl.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from committee_dsl.engines.context import Progress
+    from committee_dsl.output.text.document import Section
+    from committee_dsl.result import Comparison, Result
+
+Fit = TypeVar("Fit", "Result", "Comparison")
+
+_COMPILING = "compiling the kernels; this happens once, and is outside the time limit"
+_FIRST_LINE_SECONDS = 2.0
+
+_split_options = options.all_of(
+    options.text_option("--group-by", metavar="COLUMN", help="Keep rows with one value in one fold."),
+    options.text_option("--time-by", metavar="COLUMN", help="Judge rows by fits on earlier ones."),
+)
+_threads_option = click.option("--threads", type=int, metavar="N", help="All cores by default.")
+_quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in given]
+    for key, equals, _value in parts:
+        if not (key.strip() and equals):
+            raise click.BadParameter("write it as KEY=VALUE, as in presolve=off")
+    chosen = {key.strip(): value for key, _, value in parts}
+    for key, _equals, value in parts:
+        if value != chosen[key.strip()]:
+            output.warn(f"--solver-option {key}={value} gives way to the later {key}={chosen[key.strip()]}")
+    return chosen
+
+
+@click.command(short_help="Fit a committee to a table.")
+@options.spec_argument
+@options.data_argument
+@options.output_option("Save the model.")
+@options.json_option
+@click.option("--time-limit", type=float, metavar="S", help="Seconds for the whole fit; 10 by default.")
+@click.option("--effort", type=float, metavar="N", help="A repeatable limit on work; 1 is a quick fit.")
+@click.option("--holdout", type=float, metavar="SHARE", help="Judge on this share of the rows, as in 0.25.")
+@options.file_option("--test", "test_path", help="Judge on a second table.")
+@click.option("--cv", type=int, metavar="N", help="Judge by N folds, and fit on all rows.")
+@_split_options
+@click.option("--seed", type=int, default=0, metavar="N", help="Of the search and the split; 0 by default.")
+@_threads_option
+@click.option("--start", "start_path", type=options.FILE, metavar="MODEL", help="Go on from a saved model.")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "mip", "search"]),
+    default="auto",
+    help="Every stage (default), the solver alone, or the search alone.",
+)
+@click.option(
+    "--backend", default="highs", metavar="NAME", help="highs (default), scip, cvxpy or cvxpy:NAME."
+)
+@click.option(
+    "--solver-option",
+    "solver_options",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=VALUE",
+    help="Passed to the solver. May be repeated.",
+)
+@options.formulation_options
+@_quiet_option
+@click.option("-v", "--verbose", is_flag=True, help="Show the solver's own log.")
+@options.read_options
+def solve(
+    spec_path: str,
+    data_path: str,
+    path: str | None,
+    start_path: str | None,
+    test_path: str | None,
+    as_json: bool,
+    quiet: bool,
+    reading: ReadOptions,
+    **settings: Any,
+) -> None:
+    """Fit the committee that SPEC describes to the table DATA, and print its rule, figures and proof."""
+    options.check_output(path, spec_path, data_path, start_path, test_path)
+    _check_tables(data_path, test_path)
+    spec = options.load_spec(spec_path, reading.encoding)
+
+    from committee_dsl.api import solve as fit
+    from committee_dsl.committee import Committee
+    from committee_dsl.output.text.reports import result_report
+    from committee_dsl.tables.read import read_table
+
+    start = None if start_path is None else Committee.load(start_path)
+    if test_path is not None:
+        settings["test"] = read_table(test_path, reading)
+    with _showing_progress(quiet, settings["verbose"]) as progress:
+        result = fit(spec, read_table(data_path, reading), start=start, progress=progress, **settings)
+    _deliver(result, result_report, path, as_json, quiet)
+
+
+@contextmanager
+def _hinting_at_options() -> Iterator[None]:
+    """The reader's advice is a `target` statement, and there may be no spec to put it in."""
+    try:
+        yield
+    except DataError as error:
+        if "`target " not in str(error):
+            raise
+        raise DataError(f"{error}; here that is --target COLUMN, with or without --positive VALUE") from None
+
+
+@click.command(short_help="Cross-validate committees beside standard classifiers.")
+@options.data_argument
+@click.argument("spec_paths", metavar="[SPEC]...", nargs=-1, type=options.FILE)
+@options.text_option("--target", metavar="COLUMN", help="The label column; the last by default.")
+@options.text_option("--positive", metavar="VALUE", help="The target's positive class, against all the rest.")
+@options.text_option(
+    "--with",
+    "statements",
+    multiple=True,
+    metavar="STATEMENT",
+    help='Added to every spec, as in "ignore id" or "maximize auc". May be repeated.',
+)
+@_split_options
+@options.file_option("--test", "test_path", help="Judge the choice on a second table.")
+@click.option("--no-baselines", is_flag=True, help="Leave out scikit-learn's classifiers.")
+@options.output_option("Save the recommended model.")
+@options.json_option
+@click.option("--time-limit", type=float, metavar="S", help="Seconds for the whole run; 30 by default.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Of the folds and the fits; 0 by default.")
+@_threads_option
+@click.option("--scheduler", metavar="ADDRESS", help="Run the folds on this Dask cluster.")
+@_quiet_option
+@options.read_options
+def compare(
+    data_path: str,
+    spec_paths: tuple[str, ...],
+    statements: tuple[str, ...],
+    no_baselines: bool,
+    path: str | None,
+    test_path: str | None,
+    as_json: bool,
+    quiet: bool,
+    reading: ReadOptions,
+    **settings: Any,
+) -> None:
+    """Cross-validate committees on the table DATA, and recommend the simplest that is not clearly beaten.
+
+    Without a SPEC, it tries linear members, cards and conditions, under many logics and at many sizes.
+    """
+    if data_path.endswith(".cmt"):
+        raise click.UsageError("the table comes first, then any specs")
+    options.check_output(path, data_path, test_path, *spec_paths)
+    _check_tables(data_path, test_path)
+    specs = {own: options.load_spec(own, reading.encoding) for own in spec_paths}
+
+    from committee_dsl import api
+    from committee_dsl.output.text.comparison import comparison_report
+    from committee_dsl.tables.read import read_table
+
+    with _showing_progress(quiet, verbose=False) as progress, _hinting_at_options():
+        comparison = api.compare(
+            read_table(data_path, reading),
+            specs=specs,
+            test=None if test_path is None else read_table(test_path, reading),
+            statements="\n".join(statements),
+            baselines=not no_baselines,
+            progress=progress,
+            **settings,
+        )
+    _deliver(comparison, comparison_report, path, as_json, quiet)
+
+
+def _check_tables(data_path: str, test_path: str | None) -> None:
+    if data_path == test_path == "-":
+        raise click.UsageError("standard input can hold DATA or the --test table, but not both")
+
+
+def _deliver(
+    outcome: Fit,
+    report: Callable[[Fit], Iterable["Section"]],
+    path: str | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Save the model, print the report and set the exit status."""
+    try:
+        if path and outcome.committee:
+            outcome.committee.save(path)
+    finally:  # a full disk must not cost the report, nor a closed pipe the model
+        output.print_outcome(outcome, report, as_json)
+    if path and not quiet:
+        output.tell(f"Saved {path}." if outcome.committee else f"{path} was not written.")
+    if outcome.stopped == "interrupted":
+        raise Exit(ExitStatus.INTERRUPTED)
+    if outcome.committee is None:
+        raise Exit(ExitStatus.NO_MODEL)
+
+
+def _describe(progress: "Progress") -> str:
+    if progress.stage == "compiling":
+        return _COMPILING
+    figures = {"best loss": progress.loss, "bound": progress.bound}
+    known = ", ".join(f"{name} {rounded(value)}" for name, value in figures.items() if value is not None)
+    return f"{progress.stage}: {known}" if known else progress.stage
+
+
+class _OccasionalLines:
+    """Lines come further and further apart, so a quick fit prints none and a long one fills no log."""
+
+    def __init__(self) -> None:
+        self._due = _FIRST_LINE_SECONDS
+        self._told_of_compiling = False
+
+    def __call__(self, progress: "Progress") -> None:
+        if progress.stage == "compiling":
+            if not self._told_of_compiling:
+                output.tell(_COMPILING)
+            self._told_of_compiling = True
+        elif progress.seconds >= self._due:
+            output.tell(f"{progress.seconds:.0f} s  {_describe(progress)}")
+            self._due = progress.seconds + min(progress.seconds, 60)
+
+
+@contextmanager
+def _showing_progress(quiet: bool, verbose: bool) -> Iterator[Callable[["Progress"], None] | None]:
+    """On standard error: live on a terminal, and as occasional lines elsewhere."""
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    if quiet:
+        yield None
+    elif verbose or not (sys.stderr.isatty() and console.is_interactive):  # a log would tear a live line
+        yield _OccasionalLines()
+    else:
+        from rich.progress import Progress as LiveDisplay
+        from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        spinner = SpinnerColumn("line" if console.options.ascii_only else "dots")
+        columns = spinner, TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        with LiveDisplay(*columns, console=console, transient=True, redirect_stdout=False) as display:
+            task = display.add_task("preparing", total=None)
+            yield lambda progress: display.update(task, description=_describe(progress))

@@ -1,0 +1,171 @@
+"""The commands that run a saved model on a table: `predict`, `evaluate`, `tradeoff` and `monitor`."""
+
+import warnings
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.exceptions import Exit
+
+from committee_dsl.cli import options, output
+from committee_dsl.cli.options import ModelAndData
+from committee_dsl.cli.output import ExitStatus
+from committee_dsl.common.words import counted, missing_sentences, visible
+from committee_dsl.errors import InputError, NoModelError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+@click.command(short_help="Add a saved model's predictions to a table.")
+@options.output_option("Write the CSV here.")
+@click.option("--explain", is_flag=True, help="Add each member's vote and score, and the reasons.")
+@click.option("--flip", is_flag=True, help="Add the smallest change that turns each decision.")
+@click.option(
+    "--bad-rows",
+    type=click.Choice(["error", "skip"]),
+    default="error",
+    help="Stop at a row that cannot be scored (default), or say why in a `problem` column and go on.",
+)
+@options.model_and_data
+def predict(given: ModelAndData, path: str | None, explain: bool, flip: bool, bad_rows: str) -> None:
+    """Print DATA as CSV with `prediction`, any `score` and `risk`, and the `points` of a rule of one score.
+
+    Columns are matched by name, and labels may be absent.
+    """
+    from committee_dsl.committee import prediction_columns
+    from committee_dsl.rule.rule import points_name
+    from committee_dsl.rule.scoring import Logistic
+
+    path = None if path == "-" else path
+    given.check_output(path)
+    if path and path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json")):
+        raise InputError(f"cannot write {path}: predictions are written as CSV; end the name in .csv")
+    committee, table = given.load()
+    added, decisions, faults = prediction_columns(
+        committee, table, committee.labels.names, explain=explain, flip=flip, skip=bad_rows == "skip"
+    )
+    added = {name: _tidied(values) for name, values in added.items()}
+    if isinstance(committee.risk, Logistic) and committee.scoring:
+        # From the score as it is printed, so that equal scores show equal risks.
+        added["risk"] = _tidied(committee.risk.of(added["score"]))
+    if committee.points and committee.cards[0].is_whole:  # 18, and not 18.0
+        name = points_name(table.names)
+        if abs(points := added[name][decisions.encoded.kept]).max(initial=0) < 1e15:
+            added[name] = decisions.spread(points.astype(int))
+    output.write(table.to_csv(added), path)
+    for fault in faults:
+        first = table.row_numbers[fault.rows[0]]
+        output.tell(f"Skipped {counted(len(fault.rows), 'row')}, from row {first}: {visible(fault.reason)}.")
+    dropped = decisions.dropped - sum(len(fault.rows) for fault in faults)
+    for line in missing_sentences(decisions.encoded.filled, dropped):
+        output.tell(line)
+
+
+def _tidied(values: "NDArray[Any]") -> "NDArray[Any]":
+    """A score of -0.05 rather than -0.050000000000000044. Its sign never changes."""
+    import polars as pl
+
+    return pl.Series(values).round_sig_figs(10).to_numpy() if values.dtype.kind == "f" else values
+
+
+@click.command(short_help="Measure a saved model on labelled rows.")
+@options.text_option(
+    "--by",
+    metavar="COLUMN",
+    help="Also for each value of this column. Dates take COLUMN:month, :quarter or :year.",
+)
+@options.text_option(
+    "--group-by",
+    metavar="COLUMN",
+    help="Rows that share this, such as a customer's, are not independent. The intervals allow for it.",
+)
+@options.json_option
+@options.model_and_data
+def evaluate(given: ModelAndData, by: str | None, group_by: str | None, as_json: bool) -> None:
+    """Print the confusion matrix, metrics and requirements of MODEL on the labelled table DATA, with intervals."""
+    from committee_dsl.output.text.evaluation import evaluation_report
+
+    committee, table = given.load()
+    output.print_outcome(committee.assess(table, by=by, group_by=group_by), evaluation_report, as_json)
+
+
+@click.command(short_help="Show what each cut gains and costs, or move the cut.")
+@options.text_option(
+    "--with",
+    "statements",
+    metavar="STATEMENT",
+    multiple=True,
+    help="An objective or a requirement that places the cut. Repeatable.",
+)
+@options.output_option("Save the moved rule here.")
+@options.file_option("--plot", help="Draw the curve: a .png, .svg or .pdf.")
+@options.json_option
+@options.model_and_data
+def tradeoff(
+    given: ModelAndData, statements: tuple[str, ...], path: str | None, plot: str | None, as_json: bool
+) -> None:
+    """Show how MODEL would do on the labelled table DATA at each cut of its score.
+
+    With --with, move the cut without refitting. An objective replaces the model's own, and requirements replace
+    all its own on metrics. `with confidence` is tested on DATA, which the fit must never have seen.
+    """
+    if path is not None and not statements:
+        raise click.UsageError(
+            '-o saves a moved cut; say where it goes, as in --with "require recall >= 0.9"'
+        )
+    if path is not None and path == plot:
+        raise click.UsageError("-o and --plot name the same file")
+
+    from committee_dsl.common.plain import plain
+    from committee_dsl.output.text.cuts import tradeoff_report
+    from committee_dsl.output.text.reports import model_report
+    from committee_dsl.pictures.plots.images import format_of
+
+    given.check_output(path)
+    given.check_output(plot)
+    if plot is not None:
+        format_of(plot)
+    committee, table = given.load()
+    if statements:
+        try:
+            committee = committee.move_cut(statements, table)
+        except NoModelError as error:
+            output.tell(output.error_message(error))
+            raise Exit(ExitStatus.NO_MODEL) from None
+    with warnings.catch_warnings(action="ignore" if statements else None):  # the move has given them
+        curve = committee.tradeoff(table)
+    if path is not None:
+        committee.save(path)
+    if plot is not None:
+        curve.plot(plot)
+    if as_json:
+        training, moved = committee.training, None
+        if statements and training.metrics:
+            moved = {
+                "metrics": training.metrics.to_json(),
+                "weighted_metrics": training.weighted_metrics and training.weighted_metrics.to_json(),
+                "requirements": [asdict(check) for check in training.requirements],
+                "notes": training.notes,
+                "warnings": training.warnings,
+            }
+        output.print_json(curve.to_json() | {"moved": plain(moved)})
+    else:
+        output.print_report([*tradeoff_report(curve), *(model_report(committee) if statements else [])])
+    if statements:
+        output.tell("Nothing was saved; add -o FILE to keep this cut." if path is None else f"Saved {path}.")
+
+
+@click.command(short_help="Set a new table beside a saved model's training rows.")
+@options.json_option
+@click.option("--strict", is_flag=True, help="Exit with status 3 on an alert.")
+@options.model_and_data
+def monitor(given: ModelAndData, as_json: bool, strict: bool) -> None:
+    """Show how the columns that MODEL uses, and its score, differ in DATA from training. Labels may be absent."""
+    from committee_dsl.output.text.monitor import monitor_report
+
+    committee, table = given.load()
+    monitoring = committee.monitor(table)
+    output.print_outcome(monitoring, monitor_report, as_json)
+    if strict and monitoring.alerts:
+        raise Exit(ExitStatus.ALERT)

@@ -1,0 +1,105 @@
+"""The commands that take a spec and fit nothing: `check`, `compile` and `fmt`."""
+
+from typing import Any
+
+import click
+from click.exceptions import Exit
+
+from committee_dsl.cli import options, output
+from committee_dsl.cli.output import ExitStatus
+from committee_dsl.errors import InputError
+from committee_dsl.tables.options import ReadOptions
+
+
+@click.command(short_help="Check a spec, and a table with it, without solving.")
+@options.spec_argument
+@click.argument("data_path", metavar="[DATA]", type=options.FILE, required=False)
+@options.read_options
+def check(spec_path: str, data_path: str | None, reading: ReadOptions) -> None:
+    """Check SPEC and show its logic's truth table. With DATA, also show how the table would be read."""
+    from committee_dsl.output.text.summaries import dataset_report, spec_report
+
+    spec = options.load_spec(spec_path, reading.encoding)
+    sections = spec_report(spec, spec_path)
+    if data_path is not None:
+        from committee_dsl.encoding.dataset import prepare
+        from committee_dsl.tables.read import read_table
+
+        table = read_table(data_path, reading)
+        sections += dataset_report(prepare(spec.schema, table), table.source)
+    output.print_report(sections)
+
+
+@click.command(short_help="Write the mixed-integer program for any solver.")
+@options.spec_argument
+@options.data_argument
+@options.output_option("An .lp or .mps file.", required=True)
+@options.formulation_options
+@options.read_options
+def compile(spec_path: str, data_path: str, path: str, reading: ReadOptions, **settings: Any) -> None:
+    """Write the program that fits SPEC to DATA, for CPLEX, Gurobi, CBC or another solver."""
+    options.check_output(path, spec_path, data_path)
+    if not path.lower().endswith((".lp", ".mps")):
+        raise InputError(f"cannot write {path}: the name must end in .lp or .mps")
+    spec = options.load_spec(spec_path, reading.encoding)
+
+    from committee_dsl import api
+    from committee_dsl.output.text.summaries import program_report
+    from committee_dsl.tables.read import read_table
+
+    program = api.compile(spec, read_table(data_path, reading), **settings).program
+    program.write(path)
+    output.print_report(program_report(program))
+    output.tell(f"Saved {path}.")
+
+
+@click.command(short_help="Lay specs out in the canonical way.")
+@click.argument("paths", metavar="SPEC...", nargs=-1, required=True, type=options.FILE)
+@click.option("--check", is_flag=True, help="Change nothing, and exit with 1 if a file would change.")
+@click.option("--encoding", metavar="NAME", help="Of specs that are not UTF-8; they are rewritten as UTF-8.")
+def fmt(paths: tuple[str, ...], check: bool, encoding: str | None) -> None:
+    """Rewrite each SPEC in the canonical layout, keeping its comments. `-` filters standard input."""
+    status = 0
+    for path in paths:
+        try:
+            if _format(path, check, encoding) and check:
+                status = max(status, ExitStatus.FAILURE)
+        except InputError as error:  # one bad file does not hold up the others
+            output.tell(output.error_message(error))
+            status = ExitStatus.BAD_INPUT
+    raise Exit(status)
+
+
+def _format(path: str, check: bool, encoding: str | None) -> bool:
+    """Whether the layout differs from the canonical one."""
+    from committee_dsl.language.formatter import format_spec
+    from committee_dsl.language.reading import read_bytes
+
+    name = "<stdin>" if path == "-" else path
+    data = read_bytes(path, click.open_file)
+    formatted = format_spec(_decode(data, name, encoding), name)
+    differs = formatted.encode() != data
+    if path == "-" and not check:
+        output.write(formatted)
+    elif differs and check:
+        output.tell(f"would reformat {name}")
+    elif differs:
+        output.write(formatted, path)
+        output.tell(f"reformatted {name}")
+    return differs
+
+
+def _decode(data: bytes, name: str, encoding: str | None) -> str:
+    from committee_dsl.common.decoding import decode
+
+    for attempt in filter(None, ("utf-8", encoding)):
+        try:
+            return decode(data, attempt)
+        except UnicodeDecodeError:
+            continue
+        except LookupError:
+            raise InputError(f'unknown encoding "{encoding}"; try windows-1251 or windows-1252') from None
+    raise InputError(
+        f"cannot read {name}: it is not {encoding or 'UTF-8'} text; "
+        "name its encoding, as in --encoding windows-1251"
+    )
