@@ -22,7 +22,7 @@ class Tradeoff(Curve):
 
     def plot(self, path: StrPath | None = None) -> "Figure":
         """Draw the rates and the cost against the share of rows that is flagged, and save it to `path`."""
-        from committee_dsl.pictures.plots.cut_curve import tradeoff_figure
+        from committee_dsl.pictures.plots.curves import tradeoff_figure
 
         return tradeoff_figure(self, path)
 

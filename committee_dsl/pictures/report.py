@@ -15,7 +15,7 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 
 from committee_dsl.assess.evaluation import assess
-from committee_dsl.assess.monitoring import monitor
+from committee_dsl.assess.monitoring import Monitoring, monitor
 from committee_dsl.assess.tradeoff import curve_of
 from committee_dsl.common import __version__
 from committee_dsl.encoding.labelled import read_labelled_rows
@@ -25,14 +25,13 @@ from committee_dsl.figures.judging import objective_value
 from committee_dsl.output.text.cuts import tradeoff_report
 from committee_dsl.output.text.document import Section, section
 from committee_dsl.output.text.evaluation import evaluation_report, group_tables
+from committee_dsl.output.text.held_out import folds_report
+from committee_dsl.output.text.monitor import monitor_report
 from committee_dsl.pictures.html import verdicts
 from committee_dsl.pictures.html.baseline import baseline_report, logistic_baseline
-from committee_dsl.pictures.html.columns import column_summaries
-from committee_dsl.pictures.html.patterns import patterns_of
-from committee_dsl.pictures.html.stability import drift_report, folds_report
+from committee_dsl.pictures.html.breakdowns import column_summaries, patterns_of
 from committee_dsl.pictures.html.templating import filled
-from committee_dsl.pictures.plots.curves import calibration_figure, roc_figure
-from committee_dsl.pictures.plots.cut_curve import tradeoff_figure
+from committee_dsl.pictures.plots.curves import calibration_figure, roc_figure, tradeoff_figure
 from committee_dsl.pictures.plots.figure import panel_figure
 from committee_dsl.pictures.plots.images import png
 from committee_dsl.pictures.plots.rows import ScoredRows, decided
@@ -93,7 +92,7 @@ def html_report(
         patterns=patterns_of(rows),
         columns=column_summaries(rows),
         monitoring=monitoring,
-        stability=[*folds_report(committee), *drift_report(monitoring)],
+        stability=[*folds_report(committee), *_drift_report(monitoring)],
         record={
             **(record or {}),
             "Seed of the fit": str(committee.training.seed),
@@ -170,6 +169,15 @@ def _calibration(
     ]
     curves = [(name, risk) for name, risk in sets if risk]
     return _encoded(calibration_figure(committee.labels, curves)) if curves else None
+
+
+def _drift_report(monitoring: Monitoring | None) -> list[Section]:
+    if monitoring is None:
+        return section(
+            "The columns beside training",
+            "This model has no summary of its training rows, like every file of format 1. Refit it to get one.",
+        )
+    return monitor_report(replace(monitoring, metrics=None))[::-1]
 
 
 def _encoded(figure: Figure | None) -> str | None:

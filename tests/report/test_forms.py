@@ -7,9 +7,9 @@ import pytest
 
 from committee_dsl.output.export.latex import to_latex
 from committee_dsl.output.printed.forms import printed_rule
-from committee_dsl.pictures.plots.charts import group_chart
 from committee_dsl.pictures.plots.rows import decided
 from committee_dsl.pictures.plots.scene import scene_of
+from committee_dsl.pictures.plots.views import group_chart
 from committee_dsl.pictures.report import html_report
 from tests.export.test_exports import AWKWARD, duck, python, sqlite
 from tests.model.committees import build

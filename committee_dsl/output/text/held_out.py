@@ -1,5 +1,6 @@
 """The figures on held-out rows, each with its interval."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -18,8 +19,10 @@ from committee_dsl.output.text.figures import (
     rates_table,
     risk_report,
 )
+from committee_dsl.rule.model import Model
 
 _MOST_LISTED = 10  # folds
+_MOST_TABULATED = 20  # folds
 _MOST_FAILURES = 3
 
 
@@ -120,3 +123,36 @@ def _verdict_sentence(check: HeldOutCheck) -> str:
     if check.met:
         return f"{opening} and on the held-out rows, but they are too few to be sure of it."
     return f"{opening} and missed on the held-out rows, though they are too few to be sure that it fails."
+
+
+def folds_report(committee: Model) -> list[Section]:
+    """How far the rule changes from fold to fold."""
+    title, held = "The rule across folds", committee.training.held_out
+    if not (held and held.folds):
+        return section(title, "The fit had no folds. To record how the rule varies, refit with `--cv 5`.")
+    lines = [
+        [
+            str(number),
+            f"{fold.rows:,}",
+            "no model" if fold.errors is None else percent(fold.errors / fold.rows if fold.rows else None),
+            percent(fold.agreement),
+        ]
+        for number, fold in enumerate(held.folds[:_MOST_TABULATED], 1)
+    ]
+    parts = [table(["fold", "rows", "error rate", "agrees with this rule"], lines)]
+    remarks = [
+        "Each fold's rule was fitted without that fold's rows, and is compared with this rule on them."
+    ]
+    if held.folds[_MOST_TABULATED:]:
+        remarks.append(f"The first {_MOST_TABULATED} of {len(held.folds):,} folds are listed.")
+    if fitted := [fold for fold in held.folds if fold.agreement is not None]:
+        own = committee.weighed_columns
+        used = Counter(dict.fromkeys(own, 0))
+        used.update(name for fold in fitted for name in fold.columns)
+        uses = [
+            [name, "yes" if name in own else "no", f"{n} of {len(fitted)}"] for name, n in used.most_common()
+        ]
+        parts.append(table(["column", "in this rule", "in the folds' rules"], uses))
+        if rare := [name for name in own if 2 * used[name] < len(fitted)]:
+            remarks.append(f"Most folds did without {listed(rare)}, which this rule uses.")
+    return section(title, *parts, *remarks)

@@ -1,4 +1,4 @@
-"""The ROC curve and the calibration curve."""
+"""The ROC curve, the calibration curve, and the curves of a trade-off."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,18 +7,26 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from sklearn.metrics import roc_curve
 
 from committee_dsl.assess.tradeoff import Curve
 from committee_dsl.common.arrays import Floats
-from committee_dsl.common.words import literal
+from committee_dsl.common.files import StrPath
+from committee_dsl.common.words import counted, literal
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.figures.metrics import Metrics
 from committee_dsl.figures.risk_figures import RiskFigures
-from committee_dsl.pictures.plots.style import FAINT, INK, as_text, class_styles, shortened
+from committee_dsl.pictures.plots.images import save
+from committee_dsl.pictures.plots.style import COLOURS, FAINT, INK, as_text, class_styles, shortened
 
 _MOST_WITH_INTERVALS = 3  # curves; more bars than that hide each other
+_LINES = {  # the dashes tell them apart in grey too
+    "recall": ("recall", COLOURS[1], "-"),
+    "specificity": ("specificity", COLOURS[0], "--"),
+    "precision": ("precision", "#009e73", "-."),
+    "rate_in_rest": ("rate in the rest", FAINT, ":"),
+}
+_MOST_MARKED = 40
 
 
 def roc_figure(
@@ -30,6 +38,8 @@ def roc_figure(
     baseline: Floats | None,
 ) -> Figure | None:
     """A rule of two classes with no risk is ranked by its `cuts`. Several are each set against the rest."""
+    from sklearn.metrics import roc_curve  # slow to import, and a trade-off does without it
+
     figure, ax = _square("ROC curve", "false positive rate (1 - specificity)", "recall")
 
     def draw(k: int, scores: Floats, **style: Any) -> None:
@@ -66,14 +76,42 @@ def calibration_figure(labels: Labels, curves: Sequence[tuple[str, RiskFigures]]
         x, y = np.transpose([(band.predicted, band.observed) for band in risk.calibration])
         line: dict[str, Any] = {**style.marks(6), "linestyle": "-", "linewidth": 1}
         ax.plot(x, y, **line, label=shortened(name, 24), clip_on=False)
-        for band in risk.calibration if len(curves) <= _MOST_WITH_INTERVALS else ():
-            if band.interval:
-                ax.vlines(
-                    band.predicted, band.interval.low, band.interval.high, color=style.colour, alpha=0.35
-                )
+        bars = [(b.predicted, b.interval.low, b.interval.high) for b in risk.calibration if b.interval]
+        if bars and len(curves) <= _MOST_WITH_INTERVALS:
+            ax.vlines(*np.transpose(bars), color=style.colour, alpha=0.35)
     top = min(1.1 * max(ax.dataLim.xmax, ax.dataLim.ymax), 1) or 1  # the risks of a rare class are all small
     ax.set(xlim=(0, top), ylim=(0, top))
     return _with_legend(figure, ax)
+
+
+def tradeoff_figure(curve: Curve, path: StrPath | None = None) -> Figure:
+    """The rates and the cost, against the share of rows that is flagged."""
+
+    def values(name: str) -> np.ndarray:
+        return np.array([getattr(point, name) for point in curve.points], dtype=float)
+
+    figure = Figure(figsize=(7, 6), layout="constrained")
+    rates, cost = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+    flagged, marker = values("flagged"), "." if len(curve.points) <= _MOST_MARKED else ""
+    for name, (label, colour, dashes) in _LINES.items():
+        rates.plot(flagged, values(name), color=colour, linestyle=dashes, marker=marker, label=label)
+    cost.plot(flagged, values("cost"), color=INK, marker=marker)
+    for ax in (rates, cost):
+        ax.axvline(flagged[values("current").argmax()], color=INK, linewidth=0.8, label="the cut now")
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.grid(alpha=0.25)
+    rates.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(
+        *rates.get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False, fontsize=8.5
+    )
+    cost.xaxis.set_major_formatter(PercentFormatter(1))
+    cost.set_ylim(bottom=0)
+    cost.set_ylabel(curve.cost_unit, **as_text(10))
+    positive = literal(shortened(curve.model.labels.names[1], 30))
+    cost.set_xlabel(f"share of the {counted(curve.rows, 'row')} that is predicted {positive}", **as_text(10))
+    if path is not None:
+        save(figure, path)
+    return figure
 
 
 def _square(title: str, across: str, up: str) -> tuple[Figure, Axes]:

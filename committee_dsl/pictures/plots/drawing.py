@@ -1,5 +1,6 @@
-"""Draws one panel on an Axes: the decision regions, the members' lines and the rows."""
+"""Draws one view on an Axes: decision regions with lines and rows, the steps of a card's column, or bars of rows."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,28 @@ from matplotlib.axis import Axis, YAxis
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from committee_dsl.common.arrays import Bools, Floats, Ints
-from committee_dsl.pictures.plots.panel import BandPanel, ColumnPanel, Panel, Scale, ScorePanel
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import literal
+from committee_dsl.output.printed.cards import card_rows
+from committee_dsl.pictures.plots.panel import (
+    BandPanel,
+    ColumnPanel,
+    GroupChart,
+    Panel,
+    Scale,
+    ScorePanel,
+    StepChart,
+    View,
+)
 from committee_dsl.pictures.plots.scene import Scene
-from committee_dsl.pictures.plots.style import FAINT, INK, as_text, shortened
+from committee_dsl.pictures.plots.style import FAINT, INK, RING, as_text, shortened
 
 _MANY_WRONG = 50  # from here on, bold rings would hide the rows
 _ARROW = 17  # points
 _MOST_WITH_LARGE_NAMES = 6
+_MOST_TICKED_EDGES = 4
+_MOST_LEVEL_NAMES = 3  # more are slanted
+_PATH_WIDTH = 48  # letters
 # The rest are fractions of the panel's sides.
 _INSET = 0.1
 _LABEL_REACH = 0.06
@@ -23,33 +38,41 @@ _CLEARANCE = 0.15
 _PLACES = 25  # along each side, at which a region's name is tried
 
 
-def draw_panel(ax: Axes, scene: Scene, panel: Panel) -> None:
-    small = len(scene.views) > 1
+def draw(ax: Axes, scene: Scene, view: View) -> None:
+    ax.tick_params(labelsize=8.5, colors=FAINT, length=3)
+    ax.spines[:].set(color=FAINT, linewidth=0.6)
+    if isinstance(view, GroupChart):
+        _draw_groups(ax, scene, view)
+    elif isinstance(view, StepChart):
+        _draw_points(ax, scene, view)
+    else:
+        _draw_panel(ax, scene, view)
+
+
+def _round_ticks(axis: Axis, most: int, whole: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
+
+
+def _draw_panel(ax: Axes, scene: Scene, panel: Panel) -> None:
     if isinstance(panel, ColumnPanel):
-        _draw_regions(ax, scene, panel, _draw_lines(ax, panel, scene.drawn))
+        points = panel.fractions(panel.x.values[scene.drawn], panel.y.values[scene.drawn])
+        _draw_regions(ax, scene, panel, points, _draw_lines(ax, panel, points))
     elif isinstance(panel, BandPanel):
         _draw_bands(ax, scene, panel)
     else:
         _draw_quadrants(ax, scene, panel)
-    _draw_rows(ax, scene, panel, small)
+    _draw_rows(ax, scene, panel)
     ax.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
-    ax.tick_params(labelsize=8.5, colors=FAINT, length=3)
-    _label(ax.xaxis, panel.x, small)
-    _label(ax.yaxis, panel.y, small)
-    for spine in ax.spines.values():
-        spine.set(color=FAINT, linewidth=0.6, zorder=1)
+    _label(ax.xaxis, panel.x, scene.is_grid)
+    _label(ax.yaxis, panel.y, scene.is_grid)
+    ax.spines[:].set_zorder(1)  # under the rows that are drawn on the frame
 
 
 def _name_region(ax: Axes, scene: Scene, k: int, x: float, y: float, **alignment: Any) -> None:
     """Tints alone would not tell several classes apart in grey. The place is in fractions of the sides."""
     if scene.several:
-        name, style = shortened(scene.several[k], 18), as_text(7.5 if len(scene.views) > 1 else 9)
-        backing = {
-            "boxstyle": "square,pad=0.15",
-            "facecolor": scene.styles[k].tint,
-            "linewidth": 0,
-            "alpha": 0.8,
-        }
+        name, style = shortened(scene.several[k], 18), as_text(7.5 if scene.is_grid else 9)
+        backing = {"boxstyle": "square,pad=0.15", "fc": scene.styles[k].tint, "linewidth": 0, "alpha": 0.8}
         text = ax.text(x, y, name, transform=ax.transAxes, bbox=backing, style="italic", **alignment, **style)
         text.set(zorder=5, in_layout=alignment["va"] == "bottom" and y > 1, gid="region")
 
@@ -63,16 +86,14 @@ def _draw_bands(ax: Axes, scene: Scene, panel: BandPanel) -> None:
         ax.axvline(cut, color=INK, linewidth=0.3 if panel.x.strips else 1, zorder=4)
     if panel.x.strips:
         return
-    ends, letter = panel.x.fractions(edges), 0.025 if len(scene.views) > 1 else 0.013
+    ends, letter = panel.x.fractions(edges), 0.025 if scene.is_grid else 0.013
     middles = (ends[shown] + ends[shown + 1]) / 2
     is_narrow = any(ends[k + 1] - ends[k] < letter * len(scene.several[k]) for k in shown)
     # Each name is pushed clear of those on its left, and of those on its right; the mean of the two is clear of both.
     steps = 2.2 * letter * np.arange(len(shown))
-    rightward, leftward = (
-        np.maximum.accumulate(middles - steps),
-        np.minimum.accumulate((middles - steps)[::-1]),
-    )
-    for k, middle, place in zip(shown, middles, steps + (rightward + leftward[::-1]) / 2, strict=True):
+    rightward = np.maximum.accumulate(middles - steps)
+    leftward = np.minimum.accumulate((middles - steps)[::-1])[::-1]
+    for k, middle, place in zip(shown, middles, steps + (rightward + leftward) / 2, strict=True):
         ax.plot([middle, place], [1, 1.03], color=FAINT, linewidth=0.5, transform=ax.transAxes, clip_on=False)
         _name_region(ax, scene, int(k), place, 1.035, ha="center", va="bottom", rotation=90 * is_narrow)
 
@@ -92,38 +113,20 @@ def _draw_quadrants(ax: Axes, scene: Scene, panel: ScorePanel) -> None:
         ax.axhline(0, color=INK, linewidth=1, zorder=4)
 
 
-def _draw_rows(ax: Axes, scene: Scene, panel: Panel, small: bool) -> None:
+def _draw_rows(ax: Axes, scene: Scene, panel: Panel) -> None:
     classes, wrong = scene.rows.classes[scene.drawn], scene.rows.wrong[scene.drawn]
     x, y = (np.clip(scale.values[scene.drawn], scale.low, scale.high) for scale in (panel.x, panel.y))
-    width = float(np.clip(17 / len(x) ** 0.22, 3, 8)) * (0.7 if small else 1)  # points
+    width = float(np.clip(17 / len(x) ** 0.22, 3, 8)) * (0.7 if scene.is_grid else 1)  # points
+
+    def mark(among: Bools, **style: Any) -> None:
+        ax.plot(x[among], y[among], clip_on=False, in_layout=False, **style)
+
     # The rarer class goes on top.
     for k in np.argsort(-np.bincount(classes, minlength=len(scene.styles)), kind="stable"):
-        ax.plot(
-            x[classes == k],
-            y[classes == k],
-            **scene.styles[k].marks(width),
-            alpha=0.85,
-            clip_on=False,
-            in_layout=False,
-            zorder=2,
-            gid=f"class-{k}" if scene.several else ("negative", "positive")[k],
-        )
-    few = wrong.sum() < _MANY_WRONG
-    ax.plot(
-        x[wrong],
-        y[wrong],
-        linestyle="none",
-        marker="o",
-        markersize=width * (2.1 if few else 1.7),
-        markerfacecolor="none",
-        markeredgecolor=INK,
-        markeredgewidth=width / (5 if few else 8),
-        alpha=1 if few else 0.6,
-        clip_on=False,
-        in_layout=False,
-        zorder=3,
-        gid="wrong",
-    )
+        gid = f"class-{k}" if scene.several else ("negative", "positive")[k]
+        mark(classes == k, **scene.styles[k].marks(width), alpha=0.85, zorder=2, gid=gid)
+    size, thinness, alpha = (2.1, 5, 1) if wrong.sum() < _MANY_WRONG else (1.7, 8, 0.6)
+    mark(wrong, **RING, ms=width * size, markeredgewidth=width / thinness, alpha=alpha, zorder=3, gid="wrong")
 
 
 def _label(axis: Axis, scale: Scale, small: bool) -> None:
@@ -139,16 +142,14 @@ def _label(axis: Axis, scale: Scale, small: bool) -> None:
             elif not is_up and count > 2:
                 name.set(rotation=45 if count < 10 else 90, ha="right", va="center", rotation_mode="anchor")
     else:
-        axis.set_major_locator(MaxNLocator(4 if small else 7, steps=[1, 2, 5, 10], integer=scale.whole))
+        _round_ticks(axis, 4 if small else 7, scale.whole)
 
 
-def _draw_regions(ax: Axes, scene: Scene, panel: ColumnPanel, taken: Floats) -> None:
-    steps = np.linspace(0, 1, len(panel.nearness))
-    x, y, points = panel.x.at(steps), panel.y.at(steps), _fractions(panel, scene.drawn)
+def _draw_regions(ax: Axes, scene: Scene, panel: ColumnPanel, points: Floats, taken: Floats) -> None:
     for k in np.unique(panel.predicted[~np.isnan(panel.nearness)]).astype(int):
         inside = panel.predicted == k
         surface = np.ma.masked_invalid(np.where(inside, panel.nearness, -panel.nearness))
-        ax.contourf(x, y, surface, levels=[0, 2], colors=[scene.styles[k].tint], zorder=0)
+        ax.contourf(*panel.grid, surface, levels=[0, 2], colors=[scene.styles[k].tint], zorder=0)
         if scene.several and (place := _roomiest(inside, taken, points)) is not None:
             _name_region(ax, scene, k, *place, ha="center", va="center")
             taken = np.vstack([taken, place])
@@ -166,31 +167,16 @@ def _roomiest(inside: Bools, taken: Floats, points: Floats) -> Floats | None:
     return np.asarray(own[np.argmin(room + 0.2 * np.linalg.norm(own - own.mean(axis=0), axis=1))])
 
 
-def _fractions(panel: Panel, drawn: Ints) -> Floats:
-    return np.column_stack([scale.fractions(scale.values[drawn]) for scale in (panel.x, panel.y)])
-
-
-def _draw_lines(ax: Axes, panel: ColumnPanel, drawn: Ints) -> Floats:
-    """Returns the places of their names."""
-    steps = np.linspace(0, 1, len(panel.nearness))
+def _draw_lines(ax: Axes, panel: ColumnPanel, points: Floats) -> Floats:
+    """Returns the places of their names, which keep clear of the rows at `points`."""
     few = len(panel.scores) <= _MOST_WITH_LARGE_NAMES
     lines = {}
-    for name, field in panel.scores.items():
-        if (field > 0).any() and (field <= 0).any():
-            contour = ax.contour(
-                panel.x.at(steps),
-                panel.y.at(steps),
-                np.ma.masked_invalid(field),
-                levels=[0],
-                colors=INK,
-                linewidths=1.3 if few else 0.7,
-                zorder=4,
-            )
-            if len(piece := max(contour.allsegs[0], key=len, default=np.empty((0, 2)))) > 2:
-                lines[name] = np.column_stack(
-                    [panel.x.fractions(piece[:, 0]), panel.y.fractions(piece[:, 1])]
-                )
-    points, labels = _fractions(panel, drawn), np.empty((0, 2))
+    for name in panel.crossing:
+        field, width = np.ma.masked_invalid(panel.scores[name]), 1.3 if few else 0.7
+        contour = ax.contour(*panel.grid, field, levels=[0], colors=INK, linewidths=width, zorder=4)
+        if len(piece := max(contour.allsegs[0], key=len, default=np.empty((0, 2)))) > 2:
+            lines[name] = panel.fractions(*piece.T)
+    labels = np.empty((0, 2))
     for name, line in lines.items() if panel.arrows else ():
         feet, normals = _yes_normals(line, panel.scores[name])
         others = np.vstack([np.empty((0, 2)), *(other[::4] for key, other in lines.items() if key != name)])
@@ -240,7 +226,7 @@ def _draw_arrow(ax: Axes, name: str, foot: tuple[float, float], normal: Floats, 
     arrow = {"arrowstyle": "<|-", "color": INK, "linewidth": 1.2, "shrinkA": 0, "shrinkB": 0}
     tip = length * dx, length * dy
     ax.annotate("", foot, tip, textcoords="offset points", arrowprops=arrow, fontsize=size, zorder=5)
-    label = ax.annotate(
+    ax.annotate(
         shortened(name, 16),
         foot,
         ((length + 3) * dx, (length + 3) * dy),
@@ -249,6 +235,98 @@ def _draw_arrow(ax: Axes, name: str, foot: tuple[float, float], normal: Floats, 
         va="bottom" if dy > 0.5 else "top" if dy < -0.5 else "center",
         bbox={"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none", "alpha": 0.85},
         zorder=6,
+        in_layout=False,
         **as_text(size),
     )
-    label.set_in_layout(False)
+
+
+def _draw_points(ax: Axes, scene: Scene, chart: StepChart) -> None:
+    if chart.x:
+        _draw_steps(ax, scene, chart, chart.x)
+    else:
+        _draw_levels(ax, chart)
+    low, high = chart.span
+    room = (high - low or 1) / 10
+    ax.set_ylim(low - 1.6 * room, high + room)
+    _round_ticks(ax.yaxis, 5, whole=high - low >= 2)
+    ax.set_xlabel(shortened(chart.column, 28), **as_text(9.5))
+    ax.set_ylabel(shortened(chart.unit, 28), **as_text(9.5))
+
+
+def _draw_steps(ax: Axes, scene: Scene, chart: StepChart, x: Scale) -> None:
+    part, (ends, points) = chart.part, chart.corners
+    ax.plot(ends, points, color=INK, linewidth=1.8, gid="steps")
+    # A dot marks the side that an edge belongs to.
+    dots = [
+        ends.index(edge) if is_below else len(ends) - 1 - ends[::-1].index(edge)
+        for edge, is_below in part.edges or ()
+    ]
+    ax.plot([ends[at] for at in dots], [points[at] for at in dots], "o", color=INK, markersize=4)
+    ax.set_xlim(x.low, x.high)
+    edges = np.unique([edge for edge, _ in part.edges or ()])
+    if 1 < len(edges) <= _MOST_TICKED_EDGES and (np.diff(x.fractions(edges)) > 0.15).all():
+        ax.set_xticks(edges)
+    else:
+        _round_ticks(ax.xaxis, 4)
+    step = 0.08 / len(scene.styles)
+    for k, style in enumerate(scene.styles):
+        values = np.clip(x.values[scene.drawn][scene.rows.classes[scene.drawn] == k], x.low, x.high)
+        height, place = np.full(len(values), 0.005 + step * (k + 0.5)), ax.get_xaxis_transform()
+        ax.plot(values, height, "|", color=style.colour, alpha=0.4, ms=125 * step, transform=place)
+    if part.missing:
+        missing = ", ".join(f"{words}: {own:g}" for words, own in card_rows(part)[-len(part.missing) :])
+        ax.set_title(shortened(missing, 44), loc="right", pad=3, **as_text(8.5, FAINT))
+
+
+def _draw_levels(ax: Axes, chart: StepChart) -> None:
+    rows = card_rows(chart.part)
+    places, points = np.arange(len(rows)), [own for _, own in rows]
+    ax.hlines(points, places - 0.35, places + 0.35, color=INK, linewidth=1.8, gid="levels")
+    ax.bar(places, points, 0.7, color=FAINT, alpha=0.15)
+    ax.set_xticks(places, [shortened(words, 15) for words, _ in rows], **as_text(8, FAINT))
+    _slant_if_many(ax)
+
+
+def _slant_if_many(ax: Axes) -> None:
+    if len(names := ax.get_xticklabels()) > _MOST_LEVEL_NAMES:
+        for name in names:
+            name.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
+
+
+def _draw_groups(ax: Axes, scene: Scene, chart: GroupChart) -> None:
+    (_draw_cells if scene.several else _draw_bars)(ax, scene, chart)
+    names = [textwrap.fill(shortened(group.name, 3 * _PATH_WIDTH), _PATH_WIDTH) for group in chart.groups]
+    ax.set_yticks(range(len(names)), names, **as_text(8.5))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.set_ylabel(chart.by, **as_text(10.5))
+
+
+def _draw_bars(ax: Axes, scene: Scene, chart: GroupChart) -> None:
+    groups, places = chart.groups, np.arange(len(chart.groups))
+    for place, group in enumerate(groups):
+        ax.axhspan(place - 0.5, place + 0.5, facecolor=scene.styles[group.prediction].tint, edgecolor="white")
+    for k, shift in ((1, -0.19), (0, 0.19)):
+        counts = [group.counts[k] for group in groups]
+        bars = ax.barh(places + shift, counts, 0.36, color=scene.styles[k].colour, zorder=2)
+        ax.bar_label(bars, [f"{count:,}" for count in counts], padding=3, **as_text(8))
+    ax.set_xlim(0, 1.12 * max(max(group.counts) for group in groups))
+    _round_ticks(ax.xaxis, 5, whole=True)
+    ax.set_xlabel("rows", **as_text(10.5))
+
+
+def _draw_cells(ax: Axes, scene: Scene, chart: GroupChart) -> None:
+    """A column for each of several classes, so that a bar is told by its place and needs no colour."""
+    most, styles = max(max(group.counts) for group in chart.groups), scene.styles
+    for place, group in enumerate(chart.groups):
+        ax.axhline(place + 0.5, color=FAINT, linewidth=0.3)
+        corner, tint = (group.prediction - 0.5, place - 0.5), styles[group.prediction].tint
+        ax.add_patch(Rectangle(corner, 1, 1, facecolor=tint, edgecolor=INK, linewidth=1, gid="predicted"))
+        for k, count in enumerate(group.counts):
+            if count:
+                ax.barh(place + 0.2, 0.84 * count / most, 0.28, k - 0.42, color=styles[k].colour, zorder=2)
+                ax.text(k - 0.42, place - 0.02, f"{count:,}", **as_text(8))
+    names = [shortened(literal(name), 16) for name in scene.several]
+    ax.set_xticks(range(len(names)), names, **as_text(8.5))
+    _slant_if_many(ax)
+    ax.set_xlim(-0.5, len(names) - 0.5)
+    ax.set_xlabel(scene.rows.kind, **as_text(10.5))

@@ -16,14 +16,19 @@ from matplotlib.text import Text
 from committee_dsl.common.files import StrPath
 from committee_dsl.common.words import visible
 from committee_dsl.errors import InputError
-from committee_dsl.pictures.plots.chart_drawing import draw_chart
-from committee_dsl.pictures.plots.charts import Chart, GroupChart, StepChart
-from committee_dsl.pictures.plots.drawing import draw_panel
+from committee_dsl.pictures.plots.drawing import draw
 from committee_dsl.pictures.plots.images import format_of, png, save
-from committee_dsl.pictures.plots.panel import BandPanel, ColumnPanel, Panel, ScorePanel
+from committee_dsl.pictures.plots.panel import (
+    BandPanel,
+    ColumnPanel,
+    GroupChart,
+    ScorePanel,
+    StepChart,
+    View,
+)
 from committee_dsl.pictures.plots.rows import decided
 from committee_dsl.pictures.plots.scene import Entry, Scene, legend_of, scene_of
-from committee_dsl.pictures.plots.style import FAINT, INK, as_text
+from committee_dsl.pictures.plots.style import FAINT, RING, as_text
 from committee_dsl.rule.model import Model
 
 # In inches.
@@ -63,9 +68,9 @@ def plot(
     return figure
 
 
-def panel_figure(scene: Scene, panel: Panel | Chart) -> Figure:
+def panel_figure(scene: Scene, panel: View) -> Figure:
     """One panel alone, for a page that lays the panels out and words the legend itself."""
-    size = (_CELL, _CELL) if len(scene.views) > 1 else (0.8 * _width(scene), 0.8 * _height(panel))
+    size = (_CELL, _CELL) if scene.is_grid else (0.8 * _width(scene), 0.8 * _height(panel))
     figure = Picture(size, layout="constrained", facecolor="white")
     _draw_grid(figure, scene, [panel], 1, 1)
     return figure
@@ -76,7 +81,7 @@ def _width(scene: Scene) -> float:
     return _WIDTH if scene.panels else max(_WIDTH, 3.5 + 0.45 * len(scene.several))
 
 
-def _height(panel: Panel | Chart) -> float:
+def _height(panel: View) -> float:
     if isinstance(panel, GroupChart):
         return max(3.2, 0.8 + 0.5 * len(panel.groups))
     if isinstance(panel, StepChart):
@@ -111,23 +116,16 @@ def _full_figure(scene: Scene) -> Figure:
     return figure
 
 
-def _draw_grid(figure: Figure, scene: Scene, panels: Sequence[Panel | Chart], down: int, across: int) -> None:
+def _draw_grid(figure: Figure, scene: Scene, panels: Sequence[View], down: int, across: int) -> None:
     axes = [figure.add_subplot(down, across, place + 1) for place in range(len(panels))]
     if isinstance(panels[0], ColumnPanel):
         figure.draw_without_rendering()  # an arrow needs the panel's final shape to stand square to its line
     for ax, panel in zip(axes, panels, strict=True):
-        _draw(ax, scene, panel)
-
-
-def _draw(ax: Axes, scene: Scene, view: Panel | Chart) -> None:
-    if isinstance(view, Chart):
-        draw_chart(ax, scene, view)
-    else:
-        draw_panel(ax, scene, view)
+        draw(ax, scene, panel)
 
 
 def _on_axes(scene: Scene, ax: Axes) -> Figure:
-    _draw(ax, scene, scene.views[0])
+    draw(ax, scene, scene.views[0])
     inches = ax.bbox.width / ax.figure.dpi
     if columns := _legend_columns(scene, inches):
         _add_legend(ax, columns, (0.5, 1.08 if isinstance(scene.views[0], BandPanel) else 1), size=7.5)
@@ -186,7 +184,7 @@ def _shrink_to_fit(figure: Figure, block: Artist, texts: Sequence[Text]) -> None
 
 def _handle(entry: Entry) -> Artist | tuple[Artist, Artist]:
     if entry.sign == "wrong":
-        return Line2D([], [], linestyle="none", marker="o", markersize=9, markerfacecolor="none", color=INK)
+        return Line2D([], [], **RING, markersize=9)
     region = Patch(facecolor=entry.style.tint if entry.style else "white", edgecolor=FAINT, linewidth=0.5)
     if entry.style is None or entry.sign == "region":
         return region

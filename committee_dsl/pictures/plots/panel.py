@@ -1,4 +1,4 @@
-"""What one panel shows, apart from how it is drawn: its two axes, and its regions."""
+"""What a view shows, apart from how it is drawn. A panel scatters the rows, and a chart follows a printed rule."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,7 @@ import numpy as np
 from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
 from committee_dsl.common.words import literal
 from committee_dsl.pictures.plots.rows import ScoredRows
+from committee_dsl.rule.card import Characteristic
 
 _TAIL = 0.05
 _FENCE = 3  # spans of the middle rows; anything farther out would squeeze them into a corner
@@ -17,7 +18,6 @@ _ROWS_PER_TIED_SCORE = 4
 _JITTER = 0.05  # of the axis
 _PADDING = 0.06
 _LARGEST = 1e300  # leaves room for the arithmetic of ticks
-Quadrants = Mapping[tuple[bool, bool], int | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,12 @@ def strip_scale(label: str, lanes: Classes, strips: tuple[str, ...], seed: int =
     return Scale(label, lanes + (0.5 - half) + scatter, -half, half, strips)
 
 
+def class_strips(rows: ScoredRows) -> Scale:
+    """The second direction of a panel that has only one of its own."""
+    names = tuple(map(literal, rows.committee.labels.names))
+    return strip_scale(rows.kind, rows.classes, names)
+
+
 def count_scale(label: str, counts: Ints, most: int) -> Scale:
     """Whole numbers from 0 to `most`, each scattered a little."""
     scatter = np.random.default_rng(most).uniform(-0.3, 0.3, len(counts))
@@ -100,6 +106,10 @@ class _Scatter:
     def description(self) -> str:
         return f"The rows by {self.x.label} (across) and {self.y.label} (up)"
 
+    def fractions(self, x: Floats, y: Floats) -> Floats:
+        """A row for each point: its place, in fractions of the sides."""
+        return np.column_stack([self.x.fractions(x), self.y.fractions(y)])
+
 
 @dataclass(frozen=True, eq=False)
 class ColumnPanel(_Scatter):
@@ -110,12 +120,23 @@ class ColumnPanel(_Scatter):
     nearness: Floats = field(repr=False)  # from 0 on a member's line up to 1
     arrows: bool = True  # the cuts of one ordered score need none
 
+    @property
+    def grid(self) -> tuple[Floats, Floats]:
+        steps = np.linspace(0, 1, len(self.nearness))
+        return self.x.at(steps), self.y.at(steps)
+
+    @property
+    def crossing(self) -> list[str]:
+        """The members whose line is in the picture."""
+        return [name for name, own in self.scores.items() if (own > 0).any() and (own <= 0).any()]
+
 
 @dataclass(frozen=True, eq=False)
 class ScorePanel(_Scatter):
     """The rows by two members' scores, or by their class and one score or the tally of votes."""
 
-    quadrants: Quadrants  # the prediction, by (right, top); None where other members have a say
+    # The prediction, by (right, top); None where other members have a say.
+    quadrants: Mapping[tuple[bool, bool], int | None]
     paired: bool
     cut: float = 0  # where the sides meet along x
 
@@ -127,10 +148,37 @@ class BandPanel(_Scatter):
     cuts: Sequence[float]
 
 
+@dataclass(frozen=True, eq=False)
+class StepChart:
+    part: Characteristic
+    column: str
+    unit: str
+    x: Scale | None  # None for categories
+    corners: tuple[Sequence[float], Sequence[float]]  # the places and points along its line
+    span: tuple[float, float]  # of points; the same for all of a card's columns, so that they can be compared
+
+    @property
+    def description(self) -> str:
+        return f"The {self.unit} for {self.column}"
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    prediction: int
+    counts: tuple[int, ...]  # the rows of each class
+
+
+@dataclass(frozen=True)
+class GroupChart:
+    by: str
+    groups: Sequence[Group]
+
+    @property
+    def description(self) -> str:
+        return f"The rows by {self.by}"
+
+
 Panel = ColumnPanel | ScorePanel | BandPanel
-
-
-def class_strips(rows: ScoredRows) -> Scale:
-    """The second direction of a panel that has only one of its own."""
-    names = tuple(map(literal, rows.committee.labels.names))
-    return strip_scale("predicted" if rows.actual is None else "actual", rows.classes, names)
+Chart = StepChart | GroupChart
+View = Panel | Chart

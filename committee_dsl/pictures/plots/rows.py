@@ -33,6 +33,11 @@ class ScoredRows:
         own = self.decisions.predicted if self.actual is None else self.actual[self.decisions.encoded.kept]
         return own.astype(np.int64)
 
+    @property
+    def kind(self) -> str:
+        """What `classes` are."""
+        return "predicted" if self.actual is None else "actual"
+
     def counts(self, among: Bools | None = None) -> tuple[int, ...]:
         """The rows of each class."""
         classes = self.classes if among is None else self.classes[among]

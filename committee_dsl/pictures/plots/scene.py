@@ -1,6 +1,6 @@
 """Chooses the view, and words its legend and notes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -12,18 +12,25 @@ from committee_dsl.common.words import column_name, counted, listed, literal, mi
 from committee_dsl.logic.circuit import Vote
 from committee_dsl.output.printed.forms import PrintedRule, printed_rule
 from committee_dsl.output.printed.outline import Outline
-from committee_dsl.pictures.plots.charts import (
+from committee_dsl.pictures.plots.panel import (
     Chart,
+    ColumnPanel,
+    Panel,
+    ScorePanel,
     StepChart,
+    View,
+)
+from committee_dsl.pictures.plots.rows import ScoredRows
+from committee_dsl.pictures.plots.style import ClassStyle, class_styles, shortened
+from committee_dsl.pictures.plots.views import (
+    column_panel,
+    constant_votes,
     group_chart,
     level_panel,
+    score_panels,
     step_charts,
     total_panel,
 )
-from committee_dsl.pictures.plots.panel import BandPanel, ColumnPanel, Panel, ScorePanel
-from committee_dsl.pictures.plots.rows import ScoredRows
-from committee_dsl.pictures.plots.style import ClassStyle, class_styles, shortened
-from committee_dsl.pictures.plots.views import column_panel, constant_votes, score_panels
 
 # More marks than these merge into a blot.
 _MOST_IN_ONE_PANEL = 2500
@@ -43,8 +50,12 @@ class Scene:
     undrawn: int = 0  # columns of cards for which there is no room
 
     @property
-    def views(self) -> list[Panel | Chart]:
+    def views(self) -> list[View]:
         return [*self.panels, *self.charts]
+
+    @property
+    def is_grid(self) -> bool:
+        return len(self.views) > 1
 
     @property
     def several(self) -> tuple[str, ...]:
@@ -66,82 +77,59 @@ class Scene:
             return " ".join(line.text for line in lines)
         return f"A decision tree for {column_name(committee.labels.column)}"
 
-    @property
-    def has_open_quadrant(self) -> bool:
-        return any(isinstance(p, ScorePanel) and None in p.quadrants.values() for p in self.panels)
-
     def notes(self) -> list[str]:
-        return [*self._classes(), *self._reading(), *self._charts(), *self._constants(), *self._omissions()]
+        return [*self._how_to_read(), *self._constants(), *self._omissions()]
 
-    def _classes(self) -> list[str]:
-        if not self.several:
-            return []
-        if not self.panels:
-            return ["The framed cell of each path is the class that it predicts."]
-        kind = "predicted" if self.rows.actual is None else "actual"
-        return [f"A mark is a row's {kind} class, and the background is the class that the rule says."]
+    def _how_to_read(self) -> Iterator[str]:
+        rows, panel = self.rows, self.panels[-1] if self.panels else None
+        if self.several and panel:
+            yield f"A mark is a row's {rows.kind} class, and the background is the class that the rule says."
+        elif self.several:
+            yield "The framed cell of each path is the class that it predicts."
+        match panel:
+            case None if rows.actual is not None:
+                yield f"Wrong: {counted(int(rows.wrong.sum()), 'row')}."
+            case ScorePanel() if not (self.printed.tables and panel.cut):
+                yield "A member votes yes where its score is above 0."
+                if self.printed.tables:
+                    yield "A card's score is its total less its cut."
+            case ColumnPanel(crossing=crossing, arrows=arrows):
+                constant = [rows.committee.members[k].name for k in constant_votes(rows.committee)]
+                if arrows and crossing:
+                    yield "Each arrow points to the side where its member votes yes."
+                if arrows and (outside := [name for name in panel.scores if name not in crossing + constant]):
+                    yield f"No line crosses the picture for {listed(outside)}."
+                if np.isnan(panel.nearness).any():
+                    yield "A feature has no value in the white area."
+        if self._has_steps():
+            yield "The strokes under a column's steps are its rows."
+        if self.undrawn:
+            yield f"Not drawn: the steps of {counted(self.undrawn, 'more column')}."
 
-    def _reading(self) -> list[str]:
-        if not self.panels:
-            return (
-                [] if self.rows.actual is None else [f"Wrong: {counted(int(self.rows.wrong.sum()), 'row')}."]
-            )
-        panel = self.panels[-1]
-        if isinstance(panel, BandPanel):
-            return []
-        if isinstance(panel, ScorePanel):
-            if self.printed.tables and panel.cut:
-                return []
-            card = ["A card's score is its total less its cut."] if self.printed.tables else []
-            return ["A member votes yes where its score is above 0.", *card]
-        crossing = [name for name, field in panel.scores.items() if (field > 0).any() and (field <= 0).any()]
-        constant = {self.rows.committee.members[k].name for k in constant_votes(self.rows.committee)}
-        outside = [name for name in panel.scores if name not in {*crossing, *constant}]
-        return [
-            *(
-                ["Each arrow points to the side where its member votes yes."]
-                if crossing and panel.arrows
-                else []
-            ),
-            *([f"No line crosses the picture for {listed(outside)}."] if outside and panel.arrows else []),
-            *(["A feature has no value in the white area."] if np.isnan(panel.nearness).any() else []),
-        ]
+    def _has_steps(self) -> bool:
+        return any(isinstance(chart, StepChart) and chart.x for chart in self.charts)
 
-    def _charts(self) -> list[str]:
-        has_rug = any(isinstance(chart, StepChart) and chart.x for chart in self.charts)
-        return [
-            *(["The strokes under a column's steps are its rows."] if has_rug else []),
-            *([f"Not drawn: the steps of {counted(self.undrawn, 'more column')}."] if self.undrawn else []),
-        ]
-
-    def _constants(self) -> list[str]:
-        if not self.printed.is_plain:
-            return []
+    def _constants(self) -> Iterator[str]:
         members, votes = self.rows.committee.members, constant_votes(self.rows.committee)
-        return [
-            f"{listed(names)} always vote{'s' if len(names) == 1 else ''} {word}."
-            for vote, word in ((True, "yes"), (False, "no"))
-            if (names := [members[k].name for k in votes if votes[k] == vote])
-        ]
+        for vote, word in ((True, "yes"), (False, "no")) if self.printed.is_plain else ():
+            if names := [members[k].name for k in votes if votes[k] == vote]:
+                yield f"{listed(names)} always vote{'s' if len(names) == 1 else ''} {word}."
 
-    def _shows_columns(self) -> bool:
-        return any(isinstance(v, ColumnPanel) or (isinstance(v, StepChart) and v.x) for v in self.views)
-
-    def _omissions(self) -> list[str]:
-        notes = []
+    def _omissions(self) -> Iterator[str]:
+        scales = [scale for panel in self.panels for scale in (panel.x, panel.y)]
         if self.panels and len(self.drawn) < len(self.rows):
-            notes.append(
+            yield (
                 f"Drawn: a random {len(self.drawn):,} of {len(self.rows):,} rows, "
                 "in which a rare class or kind of error gets more than its share."
             )
-        beyond = np.any([scale.beyond[self.drawn] for p in self.panels for scale in (p.x, p.y)], axis=0)
-        if beyond.any():
-            notes.append(f"Drawn on the frame: {counted(int(beyond.sum()), 'row')} far beyond the axes.")
-        if any(panel.x.jittered or panel.y.jittered for panel in self.panels):
-            notes.append("Rows with equal scores are moved apart a little.")
-        if self._shows_columns() and self.rows.decisions.encoded.filled:
-            notes.append("A missing cell is drawn at the value that fills it.")
-        return notes + missing_sentences({}, self.rows.decisions.dropped)
+        if beyond := int(np.any([scale.beyond[self.drawn] for scale in scales], axis=0).sum()):
+            yield f"Drawn on the frame: {counted(beyond, 'row')} far beyond the axes."
+        if any(scale.jittered for scale in scales):
+            yield "Rows with equal scores are moved apart a little."
+        shows_columns = self._has_steps() or any(isinstance(panel, ColumnPanel) for panel in self.panels)
+        if shows_columns and self.rows.decisions.encoded.filled:
+            yield "A missing cell is drawn at the value that fills it."
+        yield from missing_sentences({}, self.rows.decisions.dropped)
 
 
 def scene_of(rows: ScoredRows, members: Sequence[str] = (), *, one_panel: bool = False) -> Scene:
@@ -192,11 +180,10 @@ def legend_of(scene: Scene) -> tuple[list[Entry], list[Entry]]:
         marks = [Entry("both", f"{name} ({counts[k]:,})", styles[k]) for k, name in enumerate(names)]
         regions = []
     else:
-        kind = "predicted" if rows.actual is None else "actual"
-        marks = [Entry("mark", f"{kind} {names[k]} ({counts[k]:,})", styles[k]) for k in (1, 0)]
+        marks = [Entry("mark", f"{rows.kind} {names[k]} ({counts[k]:,})", styles[k]) for k in (1, 0)]
         regions = [Entry("region", f"rule says {names[k]}", styles[k]) for k in (1, 0)]
     if rows.actual is not None and scene.panels:
         marks.append(Entry("wrong", f"wrong ({rows.wrong.sum():,})"))
-    if scene.has_open_quadrant:
+    if any(isinstance(panel, ScorePanel) and None in panel.quadrants.values() for panel in scene.panels):
         regions.append(Entry("region", "other members decide"))
     return (marks, regions) if scene.panels or not scene.several else ([], [])

@@ -19,6 +19,7 @@ _SHAPES = "o^sDvPX*<>s+Dx^1v2<>"
 _SIZES = {"o": 0.92, "s": 0.85, "D": 0.8, "*": 1.45, "1": 1.4, "2": 1.4}
 INK = "#1f2328"
 FAINT = "#59636e"
+RING: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "none", "color": INK}
 
 # For scripts that Matplotlib's own font lacks.
 _FALLBACK_FONTS = (
