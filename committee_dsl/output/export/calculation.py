@@ -7,7 +7,7 @@ from math import inf
 
 from committee_dsl.logic.circuit import Band, Constant, Leaf, Not, Parity, Select, Vote
 from committee_dsl.logic.scores import tally_of
-from committee_dsl.output.export.steps import Call, Cases, Join, Step, Sum, step, text
+from committee_dsl.output.export.steps import Call, Cases, Join, Sum, step, text
 from committee_dsl.output.printed.outline import Outline
 from committee_dsl.output.printed.words import decision_sentences
 from committee_dsl.rule.model import Model
@@ -25,17 +25,13 @@ class Calculation:
     def __init__(self, model: Model, by_totals: bool = False) -> None:
         """A member that is one condition votes by that condition, unless `by_totals`."""
         self.model = model
-        self.sums = [
-            Sum([(w, term.formula) for term, w in m.terms.items()], m.bias, m.name) for m in model.members
-        ]
+        self.sums = [Sum.of(member.terms, member.bias, member.name) for member in model.members]
         self.totals = [step(total, "total") for total in self.sums]
         self.votes: list[Formula] = [comparison(total, ">", 0) for total in self.totals]
         for at, member in enumerate(() if by_totals else model.members):
             match [*member.terms.items()]:
-                case [(term, weight)] if term.is_condition and (member.bias > 0) != (
-                    weight + member.bias > 0
-                ):
-                    self.votes[at] = step(term.formula if weight > 0 else opposite(term.formula), "vote")
+                case [(term, w)] if term.is_condition and (member.bias > 0) != (w + member.bias > 0):
+                    self.votes[at] = step(term.formula if w > 0 else opposite(term.formula), "vote")
         self.gate = cache(self._gate)
 
     def sentences(self) -> list[str]:
@@ -90,9 +86,7 @@ class Calculation:
         if isinstance(risk, Shares):
             risks = [self._by_leaf(own) for own in zip(*risk.leaves, strict=True)]
         elif risk and self.score:
-            above: list[Formula] = [
-                _logistic(risk.slope, self.score, intercept) for intercept in risk.intercepts
-            ]
+            above = [_logistic(risk.slope, self.score, intercept) for intercept in risk.intercepts]
             if len(above) == 1:
                 return {"risk": above[0]}
             risks = [*(step(Operation("-", pair)) for pair in pairwise([Number(1), *above])), step(above[-1])]
@@ -193,7 +187,7 @@ def refusals(inputs: Encoding) -> list[tuple[Formula, str]]:
     return list(found.items())
 
 
-def _logistic(slope: float, score: Formula, intercept: float) -> Step:
+def _logistic(slope: float, score: Formula, intercept: float) -> Formula:
     return step(Call("logistic", step(Sum([(slope, score)], intercept), "logit")), "tail")
 
 

@@ -23,8 +23,7 @@ def reason_columns(calculation: Calculation) -> dict[str, Formula]:
     sources, sides = reason_sources(model), _sides(calculation)
 
     def push(points: Points) -> Formula:
-        terms = [(weight, term.formula) for term, weight in points.weights.items()]
-        above: Formula = step(Sum(terms, -points.typical))
+        above: Formula = step(Sum.of(points.weights, -points.typical))
         above = above if points.scale == 1 else Operation("/", (above, Number(points.scale)))
         return Operation("*", (above, sides[points.member]))
 

@@ -12,6 +12,7 @@ from committee_dsl.encoding.labels import Label
 from committee_dsl.terms.column import Column
 from committee_dsl.terms.formulas import Cell, Formula, Number, Operation, Operator, is_condition
 from committee_dsl.terms.notation import Binding, Notation, Written
+from committee_dsl.terms.term import Term
 
 Function = Literal["logistic", "parity"]
 
@@ -26,6 +27,10 @@ class Sum:
     terms: Sequence[tuple[float, Formula]]
     constant: float = 0.0
     member: str = ""  # whose total it is
+
+    @classmethod
+    def of(cls, weights: Mapping[Term, float], constant: float = 0.0, member: str = "") -> "Sum":
+        return cls([(weight, term.formula) for term, weight in weights.items()], constant, member)
 
 
 @dataclass(frozen=True)
