@@ -10,7 +10,6 @@ SHOWN = r"[red]<b>\x1b"
 REPORT = section(
     AWKWARD,
     table(["name", "rows"], [[AWKWARD, "7"]]),
-    "",
     table(["other"], [["x"]], caption=AWKWARD),
     AWKWARD,
 ) + section("Empty")
@@ -25,6 +24,7 @@ def test_on_a_terminal():
         f"  {SHOWN}",
         "  other",
         "  x",
+        "",
         f"  {SHOWN}",
     ]
 

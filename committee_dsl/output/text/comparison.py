@@ -19,7 +19,7 @@ def comparison_report(comparison: Ranking) -> list[Section]:
     ranked_by = _RANKED_BY.get(comparison.objective, comparison.objective)
     title = f"{comparison.folds}-fold cross-validation on {counted(comparison.rows, 'row')}, ranked by {ranked_by}"
     return [
-        *(section(title, _table(comparison), "", *_legend(comparison)) if comparison.contenders else []),
+        *(section(title, _table(comparison), *_legend(comparison)) if comparison.contenders else []),
         *section("No figures", *_failures(comparison)),
         *section("Recommendation", *_recommendation(comparison)),
         *(section("Spec", *spec.text.rstrip().split("\n")) if spec else []),

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from rich.console import Console, Group
 from rich.padding import Padding
@@ -29,7 +30,7 @@ def laid_out(sections: Iterable[Section], terminal: Console | None = None) -> st
 
 
 def _body(own: Section) -> Iterator[Text | RichTable]:
-    for part in own.parts:
+    for part, following in pairwise([*own.parts, ""]):
         if isinstance(part, str):
             yield _line(part, own.style)
             continue
@@ -41,6 +42,8 @@ def _body(own: Section) -> Iterator[Text | RichTable]:
         for row in part.rows:
             grid.add_row(*map(_line, row))
         yield grid
+        if following:
+            yield _line("")
 
 
 def _line(text: str, style: str = "") -> Text:

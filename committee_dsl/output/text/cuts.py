@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from math import floor
 
-import numpy as np
-
 from committee_dsl.assess.tradeoff import Curve
 from committee_dsl.common.words import counted, exact, literal, percent, rounded
 from committee_dsl.logic.circuit import Vote
@@ -22,23 +20,14 @@ def tradeoff_report(curve: Curve) -> list[Section]:
         points = [point for point in points if point in kept or point.current]
     heading, written = _cut_column(curve)
     # "At least" names the first whole total that is flagged, so the risk beside it is that total's.
-    risk, is_whole = (
-        curve.risk,
-        heading.endswith(("at least", "at most")) and curve.scoring.scales in ((), (1,)),
-    )
-    scores = np.array([floor(point.cut) + 1 if is_whole else point.cut for point in points])
-    rows = [
-        [
-            "now" * point.current,
-            written(point.cut),
-            *([percent(float(risk.of(score)))] if risk else []),
-            *map(
-                percent, (point.flagged, point.recall, point.specificity, point.precision, point.rate_in_rest)
-            ),
-            "n/a" if point.cost is None else rounded(point.cost),
-        ]
-        for point, score in zip(points, scores, strict=True)
-    ]
+    is_whole = heading.endswith(("at least", "at most")) and curve.scoring.scales in ((), (1,))
+    rows = []
+    for point in points:
+        score = floor(point.cut) + 1 if is_whole else point.cut
+        risk = [float(curve.risk.of(score))] if curve.risk else []
+        shares = [*risk, point.flagged, point.recall, point.specificity, point.precision, point.rate_in_rest]
+        cost = "n/a" if point.cost is None else rounded(point.cost)
+        rows.append(["now" * point.current, written(point.cut), *map(percent, shares), cost])
     rates = ["flagged", "recall", "specificity", "precision", "rate in the rest", "cost"]
     positive = literal(curve.model.labels.names[1])
     lines = [
@@ -49,7 +38,7 @@ def tradeoff_report(curve: Curve) -> list[Section]:
     if not curve.can_move:
         lines.append("No other cut of this rule can be saved, since a member's yes can count either way.")
     grid = table(["", heading, *(["risk"] if curve.model.risk else []), *rates], rows)
-    return section(f"Cuts on {counted(curve.rows, 'row')}", grid, "", *lines)
+    return section(f"Cuts on {counted(curve.rows, 'row')}", grid, *lines)
 
 
 def _cut_column(curve: Curve) -> tuple[str, Callable[[float], str]]:

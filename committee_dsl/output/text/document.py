@@ -21,7 +21,7 @@ class Table:
 @dataclass(frozen=True)
 class Section:
     title: str
-    parts: Sequence[str | Table]  # an empty line only sets its neighbours apart
+    parts: Sequence[str | Table]  # an empty line only sets its neighbours apart; a table needs none after it
     style: str = ""  # of its lines, on a terminal
 
 

@@ -49,7 +49,7 @@ def evaluation_report(evaluation: Assessment) -> list[Section]:
     ]
 
 
-def group_tables(evaluation: Assessment) -> list[str | Table]:
+def group_tables(evaluation: Assessment) -> list[Table]:
     """Weighted, if the rows are. The JSON report has every figure's interval."""
     rates, risks, several = [], [], evaluation.labels.several
     header = ["positive", "flagged", "recall", INTERVAL, "specificity", "precision"]
@@ -73,8 +73,8 @@ def group_tables(evaluation: Assessment) -> list[str | Table]:
             risks.append([name, *area, decimal(risk.brier), decimal(risk.log_loss), *mean])
     if several:
         header = ["balanced accuracy", *(f"recall of {literal(name)}" for name in several)]
-    parts: list[str | Table] = [table(["", "rows", "accuracy", INTERVAL, *header], rates)] if rates else []
+    tables = [table(["", "rows", "accuracy", INTERVAL, *header], rates)] if rates else []
     if risks:
         header = ["", "ROC AUC", INTERVAL, "Brier score", "log loss", *["mean risk"] * (not several)]
-        parts += ["", table(header, risks)]
-    return parts
+        tables.append(table(header, risks))
+    return tables

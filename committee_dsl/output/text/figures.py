@@ -79,8 +79,8 @@ def rates_table(
     return table(list(columns), zip(*columns.values(), strict=True))
 
 
-def class_table(metrics: Metrics, labels: Labels, intervals: Sequence[Intervals] = ()) -> list[str | Table]:
-    """Each of several classes against the rest, after a blank line. Nothing for two."""
+def class_table(metrics: Metrics, labels: Labels, intervals: Sequence[Intervals] = ()) -> list[Table]:
+    """Each of several classes against the rest. Nothing for two."""
     rows = []
     for k, name in enumerate(labels.several):
         own = metrics.of_class(k)
@@ -88,7 +88,7 @@ def class_table(metrics: Metrics, labels: Labels, intervals: Sequence[Intervals]
         for rate in ("recall", "precision"):
             rows[-1] += figure(intervals[k].get(rate)) if intervals else [percent(own.rate(rate))]
     header = ["recall", INTERVAL, "precision", INTERVAL] if intervals else ["recall", "precision"]
-    return ["", table(["class", "rows", *header], rows)] if rows else []
+    return [table(["class", "rows", *header], rows)] if rows else []
 
 
 def metrics_report(
@@ -100,7 +100,7 @@ def metrics_report(
 ) -> list[Section]:
     if metrics is None:
         return []
-    tables = confusion_table(metrics, labels), "", rates_table(metrics, labels, intervals)
+    tables = confusion_table(metrics, labels), rates_table(metrics, labels, intervals)
     return section(title, *tables, *class_table(metrics, labels, class_intervals))
 
 
@@ -113,12 +113,11 @@ def risk_report(
         columns[INTERVAL] = [figure(risk.intervals.get(name), decimal)[1] for name in names]
     if training:
         columns["in training"] = [decimal(getattr(training, name)) for name in names]
-    parts: list[str | Table] = [table(list(columns), zip(*columns.values(), strict=True))]
-    for name, own in zip(labels.names, risk.by_class, strict=False):
-        caption = f"{literal(name)} against the rest, with a ROC AUC of {decimal(own.roc_auc)}:"
-        parts += ["", _calibration(own, caption)]
-    parts += [] if risk.by_class else ["", _calibration(risk)]
-    return section(title, *parts, *(["", *remarks] if remarks else []))
+    calibration = [
+        _calibration(own, f"{literal(name)} against the rest, with a ROC AUC of {decimal(own.roc_auc)}:")
+        for name, own in zip(labels.names, risk.by_class, strict=False)
+    ] or [_calibration(risk)]
+    return section(title, table(list(columns), zip(*columns.values(), strict=True)), *calibration, *remarks)
 
 
 def _calibration(risk: RiskFigures, caption: str = "") -> Table:

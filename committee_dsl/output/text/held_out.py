@@ -32,16 +32,16 @@ def held_out_report(training: Training, labels: Labels) -> list[Section]:
     title = f"On the {counted(held.rows, 'test row' if held.scheme == 'test' else 'held-out row')}"
     if held.scheme == "cv":
         title = f"Cross-validated on {counted(held.rows, 'row')}, in {len(held.folds)} folds"
-    figures: list[str | Table] = []
+    figures: list[Table] = []
     if held.metrics:
-        figures += [confusion_table(held.metrics, labels), ""] if labels.several else []
+        figures += [confusion_table(held.metrics, labels)] if labels.several else []
         figures += [rates_table(held.metrics, labels, held.intervals, training.metrics, "held out")]
         if held.weighted_metrics:
             weighted = rates_table(
                 held.weighted_metrics, labels, held.weighted_intervals, training.weighted_metrics, "held out"
             )
-            figures += ["", replace(weighted, caption=f"{WEIGHTED}:")]
-        figures += [*class_table(held.weighted_metrics or held.metrics, labels, held.class_intervals), ""]
+            figures.append(replace(weighted, caption=f"{WEIGHTED}:"))
+        figures += class_table(held.weighted_metrics or held.metrics, labels, held.class_intervals)
     remarks = [*_method_sentences(held), *cluster_sentences(held), *missing_sentences({}, held.dropped)]
     return [
         *section(title, *figures, *remarks, *map(sentence, held.warnings)),
@@ -106,8 +106,7 @@ def requirements_report(title: str, held: HeldOut, heading: str) -> list[Section
         remarks = ["A requirement holds or fails only if it does so over the whole interval."]
     if any(check.metric == "errors" for check in held.requirements):
         remarks.append("Held-out errors are scaled to the size of the training table.")
-    grid = table(["requirement", "", heading, INTERVAL], rows, left=2)
-    return section(title, grid, *(["", *remarks] if remarks else []))
+    return section(title, table(["requirement", "", heading, INTERVAL], rows, left=2), *remarks)
 
 
 def metric_figure(metric: str, reached: Interval | None) -> tuple[str, str]:
@@ -130,15 +129,10 @@ def folds_report(committee: Model) -> list[Section]:
     title, held = "The rule across folds", committee.training.held_out
     if not (held and held.folds):
         return section(title, "The fit had no folds. To record how the rule varies, refit with `--cv 5`.")
-    lines = [
-        [
-            str(number),
-            f"{fold.rows:,}",
-            "no model" if fold.errors is None else percent(fold.errors / fold.rows if fold.rows else None),
-            percent(fold.agreement),
-        ]
-        for number, fold in enumerate(held.folds[:_MOST_TABULATED], 1)
-    ]
+    lines = []
+    for number, fold in enumerate(held.folds[:_MOST_TABULATED], 1):
+        rate = "no model" if fold.errors is None else percent(fold.errors / fold.rows if fold.rows else None)
+        lines.append([str(number), f"{fold.rows:,}", rate, percent(fold.agreement)])
     parts = [table(["fold", "rows", "error rate", "agrees with this rule"], lines)]
     remarks = [
         "Each fold's rule was fitted without that fold's rows, and is compared with this rule on them."

@@ -19,13 +19,7 @@ def monitor_report(monitoring: Monitoring) -> list[Section]:
     return report
 
 
-def _figures(stability: Stability) -> list[str]:
-    return [
-        stability.column,
-        "n/a" if stability.psi is None else f"{stability.psi:.3f}",
-        *(
-            "" if share is None else percent(share)
-            for share in (stability.missing, stability.missing_in_training)
-        ),
-        *("" if count is None else rounded(count) for count in (stability.out_of_range, stability.unseen)),
-    ]
+def _figures(own: Stability) -> list[str]:
+    shares = ["" if share is None else percent(share) for share in (own.missing, own.missing_in_training)]
+    counts = ["" if count is None else rounded(count) for count in (own.out_of_range, own.unseen)]
+    return [own.column, "n/a" if own.psi is None else f"{own.psi:.3f}", *shares, *counts]

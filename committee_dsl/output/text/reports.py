@@ -45,13 +45,11 @@ def rule_report(committee: Model) -> list[Section]:
     if printed.sums:
         body += ["", *(line for lines in rule.member_lines(printed.sums) for line in lines)]
     for card in printed.tables:
-        body += ["", card.heading] if card.heading else [""]
-        body.append(table(["column", "band", "points"], card.rows, left=2))
+        body += ["", table(["column", "band", "points"], card.rows, 2, card.heading)]
     if risk := printed.risk:
         body += ["", *risk.sentences, *([table(risk.header, risk.rows, left=0)] if risk.rows else [])]
-    return section("Rule", *body) + section(
-        "Where", *map(rule.definition, printed.definitions), *printed.notes
-    )
+    where = section("Where", *map(rule.definition, printed.definitions), *printed.notes)
+    return section("Rule", *body) + where
 
 
 def training_figures(training: Training, labels: Labels) -> list[Section]:
@@ -70,26 +68,16 @@ def training_figures(training: Training, labels: Labels) -> list[Section]:
 
 
 def _requirements(training: Training) -> list[Section]:
-    rows = [
-        [
-            check.requirement,
-            OUTCOMES[check.holds],
-            "" if check.reached is None else rounded(check.reached),
-            check.remark,
-        ]
-        for check in training.requirements
-    ]
-    parts: list[str | Table] = [table(["requirement", "", "reached", ""], rows, left=4)] if rows else []
+    rows, by_group = [], []
     for check in training.requirements:
-        groups = [
-            [
-                own.group,
-                OUTCOMES[own.holds],
-                f"{own.rows:,}",
-                "n/a" if own.reached is None else rounded(own.reached),
-            ]
-            for own in check.groups
-        ]
+        rows.append([check.requirement, OUTCOMES[check.holds], _reached(check.reached, ""), check.remark])
+        groups = [[g.group, OUTCOMES[g.holds], f"{g.rows:,}", _reached(g.reached)] for g in check.groups]
         if groups:
-            parts += ["", table(["group", "", "rows", "reached"], groups, 2, f"{check.requirement}:")]
-    return section("Requirements", *parts)
+            by_group.append(table(["group", "", "rows", "reached"], groups, 2, f"{check.requirement}:"))
+    if not rows:
+        return []
+    return section("Requirements", table(["requirement", "", "reached", ""], rows, left=4), *by_group)
+
+
+def _reached(value: float | None, absent: str = "n/a") -> str:
+    return absent if value is None else rounded(value)

@@ -38,13 +38,10 @@ def spec_report(spec: Spec, file: str) -> list[Section]:
     sections = section(f"{file} is valid", *lines)
     if len(names) <= _MOST_TABULATED and not spec.learns_logic and not is_one_score:
         words = [*map(literal, classes)] if has_leaves else ["negative", "positive"]
-        rows = (
-            [
-                *("yes" if vote else "no" for vote in votes),
-                "chosen by the fit" if decision is None else words[decision],
-            ]
-            for votes, decision in truth_table(spec.logic)
-        )
+        rows = []
+        for votes, decision in truth_table(spec.logic):
+            outcome = "chosen by the fit" if decision is None else words[decision]
+            rows.append([*("yes" if vote else "no" for vote in votes), outcome])
         sections += section("Truth table", table([*names, "class"], rows, left=len(names) + 1))
     return sections
 
@@ -52,23 +49,17 @@ def spec_report(spec: Spec, file: str) -> list[Section]:
 def dataset_report(dataset: "Dataset", source: str) -> list[Section]:
     labels, columns = dataset.labels, dataset.encoding.columns
     sizes = [f"{(dataset.y == k).sum():,} {literal(name)}" for k, name in enumerate(labels.names)]
-    classes = (
-        listed(sizes) + ", in that order" * labels.ordered
-        if labels.several
-        else " (positive) and ".join(sizes[::-1])
-    )
-    lines = [f"target: {column_name(labels.column)}; {classes}"]
+    classes = listed(sizes) if labels.several else " (positive) and ".join(sizes[::-1])
+    order = ", in that order" if labels.several and labels.ordered else ""
+    lines = [f"target: {column_name(labels.column)}; {classes}{order}"]
     if numbers := [column_name(c.name) for c in columns if c.kind == "number"]:
         lines.append(f"numbers: {listed(numbers)}")
-    if texts := [
-        f"{column_name(c.name)} ({counted(len(c.categories), 'value')})" for c in columns if c.kind == "text"
-    ]:
-        lines.append(f"categories: {listed(texts)}")
-    title = (
-        f"{source} has {counted(len(dataset.y), 'row')} and {counted(dataset.x.shape[1], 'feature')} to fit"
-    )
+    texts = [c for c in columns if c.kind == "text"]
+    if kinds := [f"{column_name(c.name)} ({counted(len(c.categories), 'value')})" for c in texts]:
+        lines.append(f"categories: {listed(kinds)}")
+    size = f"{counted(len(dataset.y), 'row')} and {counted(dataset.x.shape[1], 'feature')}"
     lines += missing_sentences(dataset.filled, dataset.dropped)
-    return section(title, *lines) + remarks(dataset.notes, dataset.warnings)
+    return section(f"{source} has {size} to fit", *lines) + remarks(dataset.notes, dataset.warnings)
 
 
 def program_report(program: "Program") -> list[Section]:
