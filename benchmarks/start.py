@@ -1,7 +1,6 @@
-"""How soon commands start and end, beside the first release in the same run. Run it in a git checkout."""
+"""How soon commands start and end, beside the last release in the same run. Run it in a git checkout."""
 
 import argparse
-import json
 import os
 import resource
 import shutil
@@ -18,9 +17,10 @@ from statistics import median
 from benchmarks.markdown import print_table
 from benchmarks.tables import planted
 
-RELEASE = "d64c7cd"
+RELEASE = "a3fda6f"
 ROOT = Path(__file__).parent.parent
 PENGUINS = ROOT / "specs/penguins.cmt", ROOT / "specs/data/penguins.csv"
+LOANS = ROOT / "specs/loan-card.cmt", ROOT / "specs/data/loans.csv"
 XOR = "members 2\nlogic xor"
 CMTC = "from committee_dsl.cli import main; main()"
 ONE_ROW = """
@@ -28,10 +28,7 @@ import sys, time, committee_dsl
 committee = committee_dsl.Committee.load(sys.argv[1])
 row = dict(island="Dream", bill_length_mm=49.0, bill_depth_mm=18.7, sex="male")
 row |= dict(flipper_length_mm=195, body_mass_g=3750)
-try:
-    committee.predict(row)
-except committee_dsl.DataError:  # the release wants it in a list
-    committee.predict(row := [row])
+committee.predict(row)
 wall, cpu = time.perf_counter(), time.process_time()
 for _ in range(1000):
     committee.predict(row)
@@ -67,12 +64,13 @@ class Version:
 
     def first_fit(self) -> Times:
         shutil.rmtree(self.folder / "kernels", ignore_errors=True)
+        return self.warm_fit()
+
+    def warm_fit(self) -> Times:
         return self.command("solve", *PENGUINS, "-q", "-o", self.model)
 
-    def outside_fit(self) -> Times:
-        """The CPU time includes the fit's."""
-        wall, cpu, printed = self.run(CMTC, "solve", *PENGUINS, "-q", "--json", "-o", self.model)
-        return wall - json.loads(printed)["seconds"], cpu
+    def warm_card(self) -> Times:
+        return self.command("solve", *LOANS, "-q", "--effort", 0.3)
 
     def outside_limit(self, spec: Path, data: Path, seconds: float) -> Times:
         wall, _ = self.command("solve", spec, data, "-q", "--time-limit", seconds)
@@ -127,7 +125,8 @@ def main() -> None:
         planted(XOR, 1_000_000, 20, 50_000, seed=0).write_csv(data)
         cases: dict[str, tuple[Callable[[Version], Times], int]] = {
             "first `cmtc solve` of penguins (s)": (Version.first_fit, given.long_runs),
-            "the same, warm, outside its fit (s)": (Version.outside_fit, given.runs),
+            "the same, warm (s)": (Version.warm_fit, given.runs),
+            "the README's loan card, warm (s)": (Version.warm_card, given.runs),
             f"a million rows, outside a {given.limit:g} s limit (s)": (
                 lambda own: own.outside_limit(spec, data, given.limit),
                 given.long_runs,
@@ -144,7 +143,7 @@ def main() -> None:
         for title, case in cases.items():
             rows.append([title, *compared(versions, *case)])
             print(*rows[-1], file=sys.stderr)
-    print_table(["case", "wall: 0.1.0", "now", "ratio", "CPU: 0.1.0", "now", "ratio"], rows)
+    print_table(["case", "wall: 0.2.0", "now", "ratio", "CPU: 0.2.0", "now", "ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -44,26 +44,19 @@ __all__ = [
     "solve",
 ]
 
-_HOMES = {
-    "Committee": "committee",
-    "CommitteeClassifier": "estimator",
-    "CommitteeError": "errors",
-    "Comparison": "result",
-    "DataError": "errors",
-    "InputError": "errors",
-    "NoModelError": "errors",
-    "ReadOptions": "tables.options",
-    "Result": "result",
-    "SolverError": "errors",
-    "Spec": "spec",
-    "SpecError": "spec.diagnostics",
-    "compare": "api",
-    "compile": "api",
-    "load": "language",
-    "parse": "language",
-    "read_table": "tables.read",
-    "solve": "api",
+_NAMES_IN = {
+    "api": ("compare", "compile", "solve"),
+    "committee": ("Committee",),
+    "errors": ("CommitteeError", "DataError", "InputError", "NoModelError", "SolverError"),
+    "estimator": ("CommitteeClassifier",),
+    "language": ("load", "parse"),
+    "result": ("Comparison", "Result"),
+    "spec": ("Spec",),
+    "spec.diagnostics": ("SpecError",),
+    "tables.options": ("ReadOptions",),
+    "tables.read": ("read_table",),
 }
+_HOMES = {name: module for module, names in _NAMES_IN.items() for name in names}
 
 if not TYPE_CHECKING:  # hidden, so that a type checker still reports a misspelt name
 

@@ -108,8 +108,10 @@ def model_and_data(command: Command) -> Command:
 
 def load_spec(path: str, encoding: str | None) -> "Spec":
     """Reads the spec and shows its warnings."""
+    from committee_dsl.language.reading import parse, read_bytes
+
     try:
-        spec = _decoded_spec(path, encoding)
+        spec = parse(spec_text(read_bytes(path), path, encoding), path)
     except InputError:
         kind = _NOT_SPECS.get(os.path.splitext(path)[1].lower())
         if kind is None or not os.path.exists(path):
@@ -122,17 +124,14 @@ def load_spec(path: str, encoding: str | None) -> "Spec":
     return spec
 
 
-def _decoded_spec(path: str, encoding: str | None) -> "Spec":
+def spec_text(data: bytes, file: str, encoding: str | None) -> str:
     """UTF-8 comes first, since `--encoding` is more often meant for the table."""
-    from committee_dsl.language import load
-    from committee_dsl.spec.diagnostics import SpecError
+    from committee_dsl.language.reading import decoded
 
     try:
-        return load(path)
-    except InputError as error:
-        if encoding is None or isinstance(error, SpecError):
-            raise
-    return load(path, encoding)
+        return decoded(data, file, None)
+    except InputError:
+        return decoded(data, file, encoding)
 
 
 def check_output(path: str | None, *inputs: str | None) -> None:

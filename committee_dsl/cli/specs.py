@@ -77,7 +77,7 @@ def _format(path: str, check: bool, encoding: str | None) -> bool:
 
     name = "<stdin>" if path == "-" else path
     data = read_bytes(path, click.open_file)
-    formatted = format_spec(_decode(data, name, encoding), name)
+    formatted = format_spec(options.spec_text(data, name, encoding), name)
     differs = formatted.encode() != data
     if path == "-" and not check:
         output.write(formatted)
@@ -87,19 +87,3 @@ def _format(path: str, check: bool, encoding: str | None) -> bool:
         output.write(formatted, path)
         output.tell(f"reformatted {name}")
     return differs
-
-
-def _decode(data: bytes, name: str, encoding: str | None) -> str:
-    from committee_dsl.common.decoding import decode
-
-    for attempt in filter(None, ("utf-8", encoding)):
-        try:
-            return decode(data, attempt)
-        except UnicodeDecodeError:
-            continue
-        except LookupError:
-            raise InputError(f'unknown encoding "{encoding}"; try windows-1251 or windows-1252') from None
-    raise InputError(
-        f"cannot read {name}: it is not {encoding or 'UTF-8'} text; "
-        "name its encoding, as in --encoding windows-1251"
-    )

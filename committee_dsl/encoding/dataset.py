@@ -109,7 +109,7 @@ class Dataset:
             if name in self.sources_only:
                 fed = list(dict.fromkeys(term.source.name for _, term in features if name in term.columns))
                 advice = f"name what is made from it, {some_of(fed)}" if fed else "remove it here"
-                raise _refusal(mention, f"{quoted(name)} is not a feature itself; {advice}")
+                raise SpecError.at(mention.span, f"{quoted(name)} is not a feature itself; {advice}")
             return [at for at, term in features if term.source.name == name and term not in unless]
         # The spec may spell the column, and the value after `=`, in its own way.
         source = indicated_column(mention.text, index)
@@ -130,7 +130,7 @@ class Dataset:
         if found is not None:
             return [labelled[found][0]]
         advice = suggestion(mention.text, list(siblings) or self.known, "features")
-        raise _refusal(mention, f"unknown feature {quoted(mention.text)}; {advice}")
+        raise SpecError.at(mention.span, f"unknown feature {quoted(mention.text)}; {advice}")
 
     def ordered_features_of(self, mention: Mention) -> list[int]:
         """Those that a sign rule or a cut-off is about: a missing cell is neither high nor low."""
@@ -143,7 +143,9 @@ class Dataset:
         if name is not None and name in kinds:
             if kinds[name] == "text":
                 advice = "name a column of numbers"
-                raise _refusal(mention, f"{quoted(name)} holds categories, which have no order; {advice}")
+                raise SpecError.at(
+                    mention.span, f"{quoted(name)} holds categories, which have no order; {advice}"
+                )
             return [direction(term.formula, Cell(name), self.ranges) for term in terms]
         own = [
             self.encoding.terms[at] for at in ([] if name in self.sources_only else self.features_of(mention))
@@ -155,10 +157,6 @@ class Dataset:
         if len(own) == 1 and not isinstance(own[0], OneOf | Missing):
             return [direction(term.formula, own[0].formula, self.ranges) for term in terms]
         return [int(term in own) for term in terms]
-
-
-def _refusal(mention: Mention, message: str) -> SpecError:
-    return SpecError([Diagnostic(message, mention.span)])
 
 
 def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Dataset:

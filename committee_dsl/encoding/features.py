@@ -7,7 +7,7 @@ from msgspec import structs
 
 from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import column_name, quoted, some_of, suggestion
-from committee_dsl.spec.diagnostics import Diagnostic, SpecError
+from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.schema import Derived, Mention, WrittenSum
 from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, as_number
 from committee_dsl.tables.measures import BITS
@@ -128,4 +128,4 @@ class Binder:
 
 
 def _refusal(column: Mention, problem: str) -> SpecError:
-    return SpecError([Diagnostic(f"{quoted(column.text)} {problem}", column.span)])
+    return SpecError.at(column.span, f"{quoted(column.text)} {problem}")

@@ -1,6 +1,7 @@
 """Learns the encoding from a training table."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from msgspec import structs
@@ -13,7 +14,7 @@ from committee_dsl.encoding.leaks import leak_warnings
 from committee_dsl.encoding.missing import informative_missing, missing_kinds, missing_note, missing_terms
 from committee_dsl.encoding.roles import Roles, indicated_column
 from committee_dsl.errors import DataError
-from committee_dsl.spec.diagnostics import Diagnostic, SpecError
+from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.schema import Schema, WrittenSum
 from committee_dsl.tables.categories import Categories, as_number, lookalike_warnings, read_categories
 from committee_dsl.tables.measures import BITS, holds_booleans, holds_durations, read_booleans, read_seconds
@@ -81,9 +82,8 @@ class Learner:
                 kind = "column" if feature.formula == Cell(feature.name) else "feature"
                 self.warnings.append(f"{kind} {quoted(feature.name)} is constant, so it is left out")
         features = [feature for feature, stay in zip(features, stays, strict=True) if stay]
-        if not features and not (
-            self.roles.idle or self.written
-        ):  # members that `uses` holds to constants still make a rule
+        # Members that `uses` holds to constants still make a rule.
+        if not (features or self.roles.idle or self.written):
             reasons = "".join(f"\n{warning}" for warning in self.warnings[:_MOST_PROBLEMS])
             raise DataError(
                 f"{self.table.source} has no usable feature beside the target "
@@ -164,11 +164,8 @@ class Learner:
         if missing_in(cells).all() and self.roles.policy(name) != "error":
             if uses and not self._needs_median(name):
                 self.warnings.append(f"column {quoted(name)} is empty")
-                return (
-                    cells
-                    if computes or not compared
-                    else read_categories(column, (*MISSING_TEXT, *spellings))
-                )
+                is_text = compared and not computes
+                return read_categories(column, (*MISSING_TEXT, *spellings)) if is_text else cells
             if uses:
                 raise DataError(f"{table.source}: column {quoted(name)} is empty, but a formula needs it")
             self.warnings.append(f"column {quoted(name)} is empty, so it is left out")
@@ -198,16 +195,8 @@ class Learner:
             fill = _median(cells[present & kept] if (present & kept).any() else cells[present])
             if is_boolean:  # where missing cells have an indicator, the column itself is 1 only for true
                 fill = float(fill == 1 and present[kept].all())
-        return Column(
-            name,
-            "number",
-            policy,
-            fill,
-            spellings,
-            (),
-            is_boolean,
-            "seconds" if name in self._durations else None,
-        )
+        unit: Literal["seconds"] | None = "seconds" if name in self._durations else None
+        return Column(name, "number", policy, fill, spellings, boolean=is_boolean, unit=unit)
 
     def _offers_missing(self, name: str) -> bool:
         is_asked = name in self.roles.indicated or name in self.roles.cut or self.schema.has_conditions
@@ -312,13 +301,10 @@ class Learner:
         for feature in features:
             if first.setdefault(feature.name, feature) is feature:
                 continue
-            for name in (
-                *(own.name for own in self.roles.derived),
-                *(own.name for own in self.roles.written),
-            ):
+            for name in [own.name for own in self.roles.derived] + [own.name for own in self.roles.written]:
                 if name.text == feature.source.name:
                     message = f"{quoted(feature.name)} is also the name of a column; choose another name here"
-                    raise SpecError([Diagnostic(message, name.span)])
+                    raise SpecError.at(name.span, message)
             raise DataError(
                 f"{self.table.source}: the columns {some_of([first[feature.name].source.name, feature.source.name])} "
                 f"both give a feature {quoted(feature.name)}; rename or `ignore` one"

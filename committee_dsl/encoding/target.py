@@ -46,9 +46,7 @@ def choose_labels(schema: Schema, table: Table, roles: Roles) -> tuple[Labels, l
             f"{table.source}: only one class, since {quoted(column)} is {quoted(cells.values[0])} in every "
             f"row; a fit needs rows of both classes{advice}"
         )
-    if (
-        schema.usable == () and not schema.positive
-    ):  # every member is written, so no class needs rows to learn from
+    if schema.usable == () and not schema.positive:  # all is written, so no class needs rows to learn from
         index = ValueIndex(cells.values)
         absent = dict.fromkeys(
             m.text for m in (*schema.levels, *schema.classes) if index.find(m.text) is None
@@ -96,7 +94,7 @@ def _compared(
     y, labelled = labels.read_labelled(table)
     if y[labelled].all() or not y.any():
         message = f"every row has {positive if y.any() else negative}, which leaves only one class"
-        raise SpecError([Diagnostic(f"{message}; compare with another number", comparison.span)])
+        raise SpecError.at(comparison.span, f"{message}; compare with another number")
     return labels
 
 
@@ -128,7 +126,7 @@ def _several(schema: Schema, table: Table, column: str, cells: Categories, order
         )
     if order and (others := [value for at, value in enumerate(cells.values) if at not in order]):
         message = f"{quoted(column)} also has {some_of(others)}; give every level its place in this list"
-        raise SpecError([Diagnostic(message, schema.levels[0].span)])
+        raise SpecError.at(schema.levels[0].span, message)
     return order or list(range(count))
 
 
@@ -192,7 +190,7 @@ def _guessed(schema: Schema, table: Table, column: str, cells: Categories) -> tu
             f"this treats the classes unequally, so say which of {quoted(cells.values[0])} and "
             f"{quoted(cells.values[1])} is positive, as in {statement}"
         )
-        raise SpecError([Diagnostic(message, schema.needs_named_positive)])
+        raise SpecError.at(schema.needs_named_positive, message)
     if counts[0] == counts[1]:
         return rarer, "the later in order of two equally common values"
     return rarer, "the rarer of the two values"

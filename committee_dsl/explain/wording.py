@@ -39,7 +39,7 @@ def reason_sources(committee: Model) -> tuple[Source, ...]:
     for term in committee.inputs.terms:
         groups[term.columns[0] if len(term.columns) == 1 else term.source.name].append(term)
     scales = committee.scoring.scales if committee.scoring else ()
-    sources = []
+    sources: list[Source] = []
     for name, terms in groups.items():
         points = []
         for at, member in enumerate(members):

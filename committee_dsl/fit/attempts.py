@@ -69,14 +69,12 @@ def start_from(committee: Model, posed: Posed) -> Candidate:
             weights |= dict(zip(gaps(len(committee.members)), np.diff(card.score.biases), strict=True))
         for term in [term for term in weights if term.is_category and term.name not in offered]:
             siblings = [own for own in features.values() if own.source == term.source]
-            is_flag = (
-                isinstance(term, OneOf) and Slope(term.source) in siblings and value_key(term.label) in BITS
-            )
-            if (
-                isinstance(term, OneOf) and is_flag and BITS[value_key(term.label)]
-            ):  # it was a category "true"
+            # A Boolean column may have been read as the categories "true" and "false".
+            label = term.label if isinstance(term, OneOf) and Slope(term.source) in siblings else ""
+            bit = BITS.get(value_key(label))
+            if bit:
                 weights[Slope(term.source)] = weights.get(Slope(term.source), 0) + weights.pop(term)
-            elif (is_flag or term.name in features) and position not in problem.restrictions.conditions:
+            elif (bit == 0 or term.name in features) and position not in problem.restrictions.conditions:
                 # A left-out indicator is the one that its column's others are measured against.
                 plane[-1] += (weight := weights.pop(term))
                 for other in (own for own in siblings if own.name != term.name):

@@ -226,13 +226,8 @@ class _Judge:
     def __init__(
         self, spec: Spec, dataset: Dataset, apart: Bools, promises: list[MetricBound], doubt: float
     ) -> None:
-        self._spec, self._dataset, self._apart, self._promises, self._doubt = (
-            spec,
-            dataset,
-            apart,
-            promises,
-            doubt,
-        )
+        self._spec, self._dataset, self._apart = spec, dataset, apart
+        self._promises, self._doubt = promises, doubt
         self._plain = [bound for bound in spec.bounds if not bound.confidence]
         self.shortfall = ""
 

@@ -16,7 +16,7 @@ from committee_dsl.rule.card import Card
 from committee_dsl.rule.rule import Rule
 from committee_dsl.rule.score import Score
 from committee_dsl.spec import MemberSpec, Spec
-from committee_dsl.spec.diagnostics import Diagnostic, SpecError
+from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.requirements import FeatureBudget, Monotone, SignRule, WholeWeights
 from committee_dsl.spec.schema import Mention
 from committee_dsl.terms.term import Term
@@ -144,7 +144,7 @@ def forms_of(spec: Spec, dataset: Dataset, restrictions: Restrictions) -> tuple[
             own = dataset.ordered_features_of(mention)
             if own and not numeric[own].any():
                 message = f"{quoted(mention.text)} holds categories, which need no cut-off; remove it here"
-                raise SpecError([Diagnostic(message, mention.span)])
+                raise SpecError.at(mention.span, message)
             named[own] = True
         cut[named & numeric], slope[named & numeric] = True, rule.allows_slope
     is_one = np.isin(range(len(allowed)), restrictions.conditions)[:, None]

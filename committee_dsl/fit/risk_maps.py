@@ -16,7 +16,7 @@ from committee_dsl.problem.calibration import calibrate
 from committee_dsl.rule.rule import Rule
 from committee_dsl.rule.scoring import JUST_ABOVE, Logistic, Scoring, Shares
 from committee_dsl.spec import RiskMap, log_odds
-from committee_dsl.spec.diagnostics import Diagnostic, SpecError
+from committee_dsl.spec.diagnostics import SpecError
 
 
 def calibrated(fitted: Fitted, ridge: float, row_weight: float) -> Fitted:
@@ -50,9 +50,7 @@ def risk_of_levels(scores: Floats, slope: float, rows: LabelledRows) -> Logistic
 
     weights = rows.class_weights
     of_row, slope = weights.sum(axis=0), float(f"{slope:.6g}")
-    sizes = (
-        weights.sum(axis=1) + of_row.mean() / 2
-    )  # half a row more of each class, so that none is impossible
+    sizes = weights.sum(axis=1) + of_row.mean() / 2  # half a row more, so that no class is impossible
 
     def excess(intercept: float, share: float) -> float:
         return float(np.average(Logistic(slope, (intercept,)).of(scores), weights=of_row) - share)
@@ -85,7 +83,7 @@ def with_stated_risk(fitted: Fitted, stated: RiskMap) -> Fitted:
         message = (
             'each of several classes needs a share; write it like `if a then {"x" = 0.7, "y" = 0.3} else ...`'
         )
-        raise SpecError([Diagnostic(message, stated.span)])
+        raise SpecError.at(stated.span, message)
     slope, intercepts = stated.slope, stated.intercepts
     scoring = Scoring("margin", scales=stated.scales or (1.0,), forced=stated.forced, whole=whole)
     if count := stated.kind == "tally" and tally_of(rule.logic):
@@ -118,9 +116,7 @@ def _by_leaf(fitted: Fitted, stated: RiskMap) -> Fitted:
             if fitted.rule.has_levels
             else 'shares, as in `{"x" = 0.7, "y" = 0.3}`'
         )
-        raise SpecError(
-            [Diagnostic(f"this rule has {len(rows.classes)} classes; write {advice}", stated.span)]
-        )
+        raise SpecError.at(stated.span, f"this rule has {len(rows.classes)} classes; write {advice}")
     return fitted.with_parts(
         risk=Shares(tuple(shares(leaf) for leaf in stated.leaves if isinstance(leaf, tuple)))
     )

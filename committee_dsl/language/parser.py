@@ -1,6 +1,6 @@
 """Parses a spec into syntax nodes, one statement at a time, and goes on past those that are broken."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import Any
@@ -22,6 +22,21 @@ from committee_dsl.spec.schema import Mention
 _MAY_DECLARE = (*DECLARE_MEMBERS, "define", None)
 Children = list[Any]
 
+# The rules whose children are their statement's fields. A part that is left out is an empty list.
+_PLAIN: dict[str, Callable[..., Statement]] = {
+    "cutoffs": syntax.Cutoffs,
+    "define": syntax.Define,
+    "feature": syntax.Feature,
+    "logic": syntax.Decision,
+    "missing_policy": syntax.MissingTreatment,
+    "missing_values": syntax.MissingSpellings,
+    "predict": syntax.Predict,
+    "regularize": syntax.Regularize,
+    "row_weights": syntax.RowWeights,
+    "target": syntax.Target,
+    "weight_sign": syntax.WeightSign,
+    "whole_weights": syntax.WeightRange,
+}
 _CHAINS = {"-": "+", "/": "*"}  # the chain in which each inverse stands
 
 
@@ -88,12 +103,11 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         self._source = source
         self._span, self._tokens = source.span(tokens[0]), tokens
 
+    def __default__(self, data: str, children: Children, meta: object) -> Statement:
+        return _PLAIN[data](self._span, *(() if child is None else child for child in children))
+
     def _mention(self, token: Token) -> Mention:
         return Mention(str(token), self._source.span(token))
-
-    def target(self, children: Children) -> syntax.Target:
-        column, positive = children
-        return syntax.Target(self._span, column, positive or ())
 
     def compared_target(self, children: Children) -> syntax.Target:
         column, relation, value = children
@@ -110,24 +124,10 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         role, columns = children
         return syntax.Columns(self._span, keyword(role), columns)
 
-    def missing_values(self, children: Children) -> syntax.MissingSpellings:
-        spellings, columns = children
-        return syntax.MissingSpellings(self._span, spellings, columns or ())
-
-    def missing_policy(self, children: Children) -> syntax.MissingTreatment:
-        policy, columns = children
-        return syntax.MissingTreatment(self._span, policy, columns or ())
-
     def missing_fill(self, children: Children) -> syntax.MissingTreatment:
         fill, columns = children
         word = syntax.Name("fill", self._source.span(self._tokens[1]))
         return syntax.MissingTreatment(self._span, word, columns or (), fill)
-
-    def feature(self, children: Children) -> syntax.Feature:
-        return syntax.Feature(self._span, *children)
-
-    def row_weights(self, children: Children) -> syntax.RowWeights:
-        return syntax.RowWeights(self._span, *children)
 
     def fixed_member(self, children: Children) -> syntax.Members:
         _, voter, written = children
@@ -156,17 +156,6 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
             self._span, name[0] if name else None, count, uses or (), fewest, None, are_conditions
         )
 
-    def cutoffs(self, children: Children) -> syntax.Cutoffs:
-        mode, columns = children
-        return syntax.Cutoffs(self._span, mode, columns or ())
-
-    def logic(self, children: Children) -> syntax.Decision:
-        return syntax.Decision(self._span, children[0])
-
-    def define(self, children: Children) -> syntax.Define:
-        name, parameters, body = children
-        return syntax.Define(self._span, name, parameters or (), body)
-
     def objective(self, children: Children) -> syntax.Goals:
         return syntax.Goals(self._span, tuple(children))
 
@@ -194,10 +183,6 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
                 value = [self.signed(value)]
         return value[0]
 
-    def predict(self, children: Children) -> syntax.Predict:
-        what, maps, settings = children
-        return syntax.Predict(self._span, what, maps or (), settings or ())
-
     def scope(self, children: Children) -> syntax.Qualifier:
         word, value, *percent = children
         text = ""
@@ -206,9 +191,6 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
             own = list(takewhile(lambda token: token.type not in ("FOR", "BETWEEN", "WHERE", "WITH"), after))
             text = "".join(" " * (a.end_pos != b.start_pos) + b for a, b in pairwise([word, *own])).strip()
         return syntax.Qualifier(Mention(keyword(word), self._source.span(word)), value, text, any(percent))
-
-    def regularize(self, children: Children) -> syntax.Regularize:
-        return syntax.Regularize(self._span, *children)
 
     def bound(self, children: Children) -> syntax.Bound:
         measure, voter, limit, *qualifiers = children
@@ -220,9 +202,6 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
             voter, of_class = None, voter
         return syntax.Bound(self._span, measure, voter, limit, tuple(qualifiers), of_class)
 
-    def weight_sign(self, children: Children) -> syntax.WeightSign:
-        return syntax.WeightSign(self._span, *children)
-
     def trend(self, children: Children) -> syntax.Trend:
         direction, columns = children
         return syntax.Trend(self._span, keyword(direction), columns)
@@ -233,9 +212,6 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
     def limit(self, children: Children) -> syntax.Threshold:
         relation, value, percent = children
         return syntax.Threshold(self._mention(relation), value, percent is not None)
-
-    def whole_weights(self, children: Children) -> syntax.WeightRange:
-        return syntax.WeightRange(self._span, *children)
 
     def prefix(self, children: Children) -> syntax.Operation:
         operator, *operands = children

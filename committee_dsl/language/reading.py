@@ -28,9 +28,12 @@ def parse(text: str, file: str = "<spec>") -> Spec:
 def load(path: StrPath, encoding: str | None = None) -> Spec:
     """Read and check a spec file. It is UTF-8 unless a byte-order mark or `encoding` says otherwise."""
     file = os.fspath(path)
-    data = read_bytes(file)
+    return parse(decoded(read_bytes(file), file, encoding), file)
+
+
+def decoded(data: bytes, file: str, encoding: str | None) -> str:
     try:
-        text = decode(data, encoding)
+        return decode(data, encoding)
     except LookupError:
         raise InputError(f'unknown encoding "{encoding}"; try utf-8, windows-1251 or windows-1252') from None
     except UnicodeDecodeError as error:
@@ -39,7 +42,6 @@ def load(path: StrPath, encoding: str | None = None) -> Spec:
             f"cannot read {file}: line {line} is not {encoding or error.encoding} text; "
             "save the spec as UTF-8, or name its encoding, as in --encoding windows-1251"
         ) from None
-    return parse(text, file)
 
 
 def read_bytes(file: str, opener: Callable[[str, str], IO[bytes]] = open) -> bytes:

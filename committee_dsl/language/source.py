@@ -6,7 +6,7 @@ import unicodedata
 from lark import Token
 
 from committee_dsl.language import limits
-from committee_dsl.spec.diagnostics import Diagnostic, Span, SpecError
+from committee_dsl.spec.diagnostics import Span, SpecError
 
 # All that an editor may show as a new line; otherwise a comment could hide the statement after it.
 _LINE_BREAK = re.compile("\r\n?|[\v\x85\u2028\u2029]")
@@ -18,10 +18,10 @@ class Source:
     def __init__(self, text: str, file: str) -> None:
         self._file = file
         if len(text) > limits.MAX_BYTES or len(text.encode(errors="replace")) > limits.MAX_BYTES:
-            raise SpecError([Diagnostic(limits.TOO_LONG, self.whole)])
+            raise SpecError.at(self.whole, limits.TOO_LONG)
         if "\0" in text:
             message = "this is not plain text, since it holds NUL characters; save the spec as UTF-8"
-            raise SpecError([Diagnostic(f"{message}, or try --encoding utf-16le", self.whole)])
+            raise SpecError.at(self.whole, f"{message}, or try --encoding utf-16le")
         self.text = unicodedata.normalize("NFC", _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text)))
         self._lines = self.text.split("\n")
 

@@ -53,9 +53,7 @@ class _Document(msgspec.Struct, omit_defaults=True, kw_only=True):
     committee_dsl: str = ""
     spec: str
     members: list[_Member]
-    cuts_of: str | None = (
-        None  # the name of the one score, if the members are its cuts between ordered levels
-    )
+    cuts_of: str | None = None  # the name of the one score whose cuts the members are, for ordered levels
     logic: list[dict[str, Any]]
     score: Scoring | None = None
     risk: Risk | None = None
@@ -92,17 +90,8 @@ def to_document(model: Model) -> dict[str, Any]:
         weights = {keys[term]: score.sign * points for term, points in score.terms.items()}
         for member, cut in zip(score.members, score.cuts, strict=True):
             stated = cut if score.written or cut != -member.bias else None
-            members.append(
-                _Member(
-                    member.name,
-                    weights,
-                    member.bias,
-                    score.relation,
-                    stated,
-                    score.base or None,
-                    score.written,
-                )
-            )
+            as_printed = score.relation, stated, score.base or None, score.written
+            members.append(_Member(member.name, weights, member.bias, *as_printed))
     document = _Document(
         format=FORMAT,
         committee_dsl=__version__,

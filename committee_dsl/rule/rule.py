@@ -23,9 +23,7 @@ CACHED_ROWS = 4096
 class Rule:
     sums: tuple[Score, ...]
     logic: Logic  # over the members; it has no choices left
-    inputs: (
-        Encoding  # the terms of the sums, in the order of the training table, and the columns that they read
-    )
+    inputs: Encoding  # the terms of the sums, in the training table's order, and the columns that they read
     scoring: Scoring | None = None  # for two classes
     risk: Risk | None = None  # under `predict risk`
 

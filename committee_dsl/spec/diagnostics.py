@@ -50,6 +50,10 @@ class SpecError(InputError):
         self.diagnostics = tuple(diagnostics)
         super().__init__(self.diagnostics)
 
+    @classmethod
+    def at(cls, span: Span, message: str) -> "SpecError":
+        return cls([Diagnostic(message, span)])
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
 

@@ -3,7 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from committee_dsl.cli import main
-from tests.model.committees import LOANS, loan_committee
+from tests.rule.committees import LOANS, loan_committee
 
 
 @pytest.fixture(autouse=True)

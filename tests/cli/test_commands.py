@@ -6,7 +6,7 @@ import re
 import pytest
 
 from committee_dsl import __version__
-from tests.model.committees import LOANS, build, loan_committee
+from tests.rule.committees import LOANS, build, loan_committee
 
 
 def rows(text):

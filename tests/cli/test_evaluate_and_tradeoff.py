@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from committee_dsl import Committee
-from tests.model.scored import DATA, LEVELS, levelled, scored
+from tests.rule.scored import DATA, LEVELS, levelled, scored
 
 DAYS = np.datetime64("2023-11-20") + np.arange(400)
 

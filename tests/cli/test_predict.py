@@ -8,7 +8,7 @@ import pytest
 
 from committee_dsl.rule.model import Model
 from committee_dsl.rule.scoring import Logistic, Scoring
-from tests.model.committees import LOANS, as_levels, build, summarised
+from tests.rule.committees import LOANS, as_levels, build, summarised
 
 
 def frame(done):

@@ -10,7 +10,7 @@ from importlib.metadata import version
 import pytest
 
 import committee_dsl
-from tests.model.committees import build
+from tests.rule.committees import build
 
 FITTING = {"numba", "scipy", "cvxpy", "sklearn", "highspy", "pyscipopt", "pandas", "matplotlib"}
 

@@ -9,7 +9,7 @@ import pytest
 
 from committee_dsl import Committee, SolverError
 from committee_dsl.engines.context import Progress
-from tests.model.committees import loan_committee, result_of
+from tests.rule.committees import loan_committee, result_of
 
 SOLVE = "solve loan.cmt loans.csv"
 

@@ -9,7 +9,7 @@ from committee_dsl.rule.file import from_document, to_document
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.schema import Schema
 from tests.data.tables import as_csv, prepared, table_of
-from tests.model.committees import build
+from tests.rule.committees import build
 
 
 def labelled(*labels):

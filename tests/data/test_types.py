@@ -22,7 +22,7 @@ from committee_dsl.output.export.spec import to_spec
 from committee_dsl.rule.file import from_document
 from committee_dsl.tables.read import read_table
 from tests.data.tables import features, prepared, saved, table_of, with_classes
-from tests.model.committees import build
+from tests.rule.committees import build
 
 WAITS = [datetime.timedelta(days=2, seconds=5.5), datetime.timedelta(hours=1), datetime.timedelta(hours=-1)]
 SECONDS = [172_805.5, 3600, -3600]

@@ -8,7 +8,7 @@ import numpy as np
 from committee_dsl.logic.circuit import Leaf, Logic, Select, Vote
 from committee_dsl.logic.scores import leaves_of
 from committee_dsl.rule.scoring import Logistic, Scoring, Shares
-from tests.model.committees import applicants, as_levels, build
+from tests.rule.committees import applicants, as_levels, build
 
 ROWS = applicants(40)
 _FEATURES = """

@@ -15,7 +15,7 @@ from committee_dsl.rule.scoring import Logistic, Scoring, diagram_of
 from tests.export.databases import ENGINES, run
 from tests.export.risk_models import KINDS, ROWS, assert_same, expected, model
 from tests.export.test_exports import DERIVED
-from tests.model.committees import LOGICS, build
+from tests.rule.committees import LOGICS, build
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen category")
 

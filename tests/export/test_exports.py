@@ -15,7 +15,7 @@ from committee_dsl import DataError, InputError
 from committee_dsl.output.export.latex import to_latex
 from committee_dsl.output.export.python import to_python
 from committee_dsl.output.export.sql import to_sql
-from tests.model.committees import LOANS, LOGICS, applicants, build, loan_committee
+from tests.rule.committees import LOANS, LOGICS, applicants, build, loan_committee
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen category")
 

@@ -12,7 +12,7 @@ import pytest
 
 from committee_dsl.output.export.python import to_python
 from committee_dsl.output.export.sql import to_sql
-from tests.model.committees import build
+from tests.rule.committees import build
 
 WAITS = [
     datetime.timedelta(seconds=s) for s in (0, 59.9, 5400, 5400.000001, 86_400, 2_000_000, -5400, -90_000)

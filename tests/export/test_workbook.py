@@ -11,7 +11,7 @@ from schedula import EMPTY
 from committee_dsl import InputError
 from committee_dsl.output.export import workbook
 from tests.export.risk_models import ROWS, assert_same, expected, model
-from tests.model.committees import build
+from tests.rule.committees import build
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen category")
 

@@ -10,7 +10,7 @@ import pytest
 import committee_dsl as cmt
 from committee_dsl.language.formatter import format_spec
 from tests.export.risk_models import KINDS, ROWS, model
-from tests.model.committees import LOGICS, applicants, build
+from tests.rule.committees import LOGICS, applicants, build
 
 SAVED = sorted((Path(__file__).parents[1] / "saved").glob("format-*/*.json"))
 FORMS = [

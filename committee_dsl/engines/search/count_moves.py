@@ -13,7 +13,6 @@ from committee_dsl.engines.search.moves import Moves
 from committee_dsl.engines.search.smooth import Descent
 from committee_dsl.engines.search.supports import widened, within_budgets
 from committee_dsl.engines.search.walk import CAPACITY, MAX_AXES
-from committee_dsl.problem.problem import Problem
 
 JUDGING_BLOCKS = 128  # starts are compared on this many blocks of rows
 ASCENT_STEPS = 16
@@ -150,12 +149,3 @@ class CountMoves(Moves):
             stride=self.between(0.6, 2),
         )
         return self.context.annealed(individual, plan, self.random)
-
-
-def weight_moves_for(problem: Problem) -> type[Moves]:
-    """The moves that fit the weights of given terms. A walk among whole numbers takes either loss."""
-    if problem.loss.counts_rows or problem.restrictions.integral.any():
-        return CountMoves
-    from committee_dsl.engines.search.hinge_moves import HingeMoves
-
-    return HingeMoves

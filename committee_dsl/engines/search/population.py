@@ -10,8 +10,8 @@ import numpy as np
 
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.count_moves import weight_moves_for
 from committee_dsl.engines.search.moves import MakeMoves
+from committee_dsl.engines.search.weight_moves import weight_moves_for
 from committee_dsl.problem.losses import LogLoss
 from committee_dsl.problem.multipliers import first_multipliers
 from committee_dsl.problem.problem import Candidate, Problem

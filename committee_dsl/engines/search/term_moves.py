@@ -7,10 +7,10 @@ import numpy as np
 from committee_dsl.common.arrays import Floats
 from committee_dsl.engines.search.choices import random_choices, with_flipped_choice
 from committee_dsl.engines.search.context import Individual, SearchContext
-from committee_dsl.engines.search.count_moves import weight_moves_for
 from committee_dsl.engines.search.moves import Moves
 from committee_dsl.engines.search.stepwise import Stepwise, in_whole_points
 from committee_dsl.engines.search.terms import BIAS, Regression, TermData, Terms
+from committee_dsl.engines.search.weight_moves import weight_moves_for
 from committee_dsl.problem.losses import LogLoss, priced_costs
 from committee_dsl.problem.problem import Candidate
 from committee_dsl.problem.subproblems import subproblem

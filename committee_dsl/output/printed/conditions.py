@@ -37,9 +37,7 @@ def condition_of(score: Score) -> Formula | bool | None:
     if Fraction(exact(value)) != cut:  # no decimal is the cut-off
         ratio = Operation("/", (Number(-member.bias if weight > 0 else member.bias), Number(abs(weight))))
         return Operation(relation, (term.shown, ratio))
-    if (
-        weight * value + member.bias > 0
-    ):  # rounding can put the cut-off itself on the yes side: 100 * 0.07 > 7
+    if weight * value + member.bias > 0:  # rounding can put the cut-off on the yes side: 100 * 0.07 > 7
         relation = ">=" if weight > 0 else "<="
     return comparison(term.shown, relation, value)
 

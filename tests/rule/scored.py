@@ -12,8 +12,8 @@ from committee_dsl.fit.cuts import agreeing_with_leaves, scoring_of
 from committee_dsl.language import parse
 from committee_dsl.rule.scoring import Logistic
 from committee_dsl.tables.read import read_table
-from tests.model.committees import as_levels
-from tests.report.forms import with_terms
+from tests.output.forms import with_terms
+from tests.rule.committees import as_levels
 
 
 def patients(rows=400, seed=0):

@@ -6,7 +6,7 @@ from matplotlib.colors import to_hex
 from matplotlib.text import Text
 
 from committee_dsl.pictures.plots.style import TINTS
-from tests.model.committees import build
+from tests.rule.committees import build
 
 WEDGE_PLANES = [({"a": 1, "b": -1}, 0.2), ({"a": 1, "b": 2}, -0.3)]
 

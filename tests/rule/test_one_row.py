@@ -8,7 +8,7 @@ import pytest
 
 from committee_dsl import DataError, read_table
 from committee_dsl.rule import model
-from tests.model.committees import applicants, build
+from tests.rule.committees import applicants, build
 
 SPEC = """
 members 3

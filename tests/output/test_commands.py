@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from committee_dsl.cli import main
-from tests.report.plots import wedge_committee, wedges
+from tests.output.plots import wedge_committee, wedges
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ from committee_dsl.output.text.reports import result_report
 from committee_dsl.rule.score import Score
 from committee_dsl.terms.evaluation import evaluate
 from committee_dsl.terms.term import Quantity, Slope
-from tests.model.committees import LOANS, applicants, build, loan_committee, result_of
+from tests.rule.committees import LOANS, applicants, build, loan_committee, result_of
 
 REPORT = """\
 Rule

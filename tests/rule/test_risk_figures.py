@@ -10,7 +10,7 @@ import committee_dsl as cmt
 from committee_dsl.assess.intervals import rate_intervals, with_intervals
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.figures.risk_figures import risk_figures
-from tests.model.scored import DATA, LEVELS, levelled
+from tests.rule.scored import DATA, LEVELS, levelled
 
 
 @pytest.mark.parametrize(("digits", "weighted"), [(1, False), (1, True), (9, False), (9, True)])

@@ -4,7 +4,7 @@ import pytest
 from committee_dsl import parse
 from committee_dsl.explain.settling import settling_members
 from committee_dsl.logic.circuit import vote_patterns
-from tests.model.committees import LOANS, LOGICS, build, in_three_levels, loan_committee, with_thresholds
+from tests.rule.committees import LOANS, LOGICS, build, in_three_levels, loan_committee, with_thresholds
 
 
 @pytest.mark.parametrize("text", [*LOGICS[:-1], "members 2\nlogic true"])

@@ -6,7 +6,7 @@ import pytest
 
 import committee_dsl as cmt
 from committee_dsl.figures.training import Check
-from tests.model.scored import DATA, KINDS, LEVELS, levelled, patients, scored
+from tests.rule.scored import DATA, KINDS, LEVELS, levelled, patients, scored
 
 NEW = patients(600, 1)
 MOVABLE = [kind for kind in KINDS if kind != "xor"]

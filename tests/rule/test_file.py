@@ -14,7 +14,7 @@ from committee_dsl.output.export.sql import to_sql
 from committee_dsl.output.text.console import laid_out
 from committee_dsl.output.text.reports import model_report
 from committee_dsl.rule.file import from_document
-from tests.model.committees import LOANS, LOGICS, applicants, build, loan_committee
+from tests.rule.committees import LOANS, LOGICS, applicants, build, loan_committee
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from committee_dsl.output.export.latex import to_latex
 from committee_dsl.output.printed.forms import printed_rule
 from committee_dsl.output.printed.words import decision_sentences
 from committee_dsl.rule.scoring import Shares
-from tests.model.committees import build, in_three_levels
-from tests.model.scored import CARD, DATA, LEVELS, levelled, scored
+from tests.rule.committees import build, in_three_levels
+from tests.rule.scored import CARD, DATA, LEVELS, levelled, scored
 
 AGE, DOSE = DATA["age"], DATA["dose"]
 TOTALS = 2 * (AGE >= 40) + 3 * (AGE >= 60) + 2 * (DOSE >= 0) + (DOSE >= -1)

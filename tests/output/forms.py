@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from committee_dsl.language import parse
-from tests.model.committees import applicants, build
+from tests.rule.committees import applicants, build
 
 DATA = applicants()
 ROWS = [dict(zip(DATA, row, strict=True)) for row in zip(*DATA.values(), strict=True)]

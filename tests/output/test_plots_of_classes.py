@@ -13,8 +13,8 @@ from committee_dsl.pictures.plots.scene import scene_of
 from committee_dsl.pictures.plots.style import class_styles
 from committee_dsl.rule.score import Score
 from committee_dsl.terms.term import Quantity, Slope
-from tests.model.committees import as_levels, build
-from tests.report.plots import marks, texts, tints_at, wide
+from tests.output.plots import marks, texts, tints_at, wide
+from tests.rule.committees import as_levels, build
 
 
 def rule_list(count, data):

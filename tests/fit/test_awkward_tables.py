@@ -1,4 +1,4 @@
-"""Faults that users of similar tools have reported, and tables that spoil a careless fit."""
+"""Tables and solvers that spoil a careless fit."""
 
 import pickle
 import threading

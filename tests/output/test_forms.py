@@ -12,10 +12,10 @@ from committee_dsl.pictures.plots.scene import scene_of
 from committee_dsl.pictures.plots.views import group_chart
 from committee_dsl.pictures.report import html_report
 from tests.export.test_exports import AWKWARD, duck, python, sqlite
-from tests.model.committees import build
-from tests.report.forms import DATA, ROWS, Clerk, random_card, random_committee, with_terms
-from tests.report.pages import Page
-from tests.report.plots import marks, texts
+from tests.output.forms import DATA, ROWS, Clerk, random_card, random_committee, with_terms
+from tests.output.pages import Page
+from tests.output.plots import marks, texts
+from tests.rule.committees import build
 
 LOGICS = [
     "members 1",

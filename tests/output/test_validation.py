@@ -19,9 +19,9 @@ from committee_dsl.common.words import percent
 from committee_dsl.output.text.figures import figure
 from committee_dsl.pictures import report as html_page
 from committee_dsl.pictures.html.templating import filled
-from tests.model.committees import build
-from tests.report.pages import Page
-from tests.report.plots import wedge_committee, wedges, wide
+from tests.output.pages import Page
+from tests.output.plots import wedge_committee, wedges, wide
+from tests.rule.committees import build
 
 SPEC = """target label = "yes"
 ignore region

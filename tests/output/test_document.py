@@ -3,7 +3,7 @@
 from committee_dsl.output.text.console import laid_out
 from committee_dsl.output.text.document import section, table
 from committee_dsl.pictures.html.templating import _environment
-from tests.report.pages import Page
+from tests.output.pages import Page
 
 AWKWARD = "[red]<b>\x1b"
 SHOWN = r"[red]<b>\x1b"

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from committee_dsl import Committee, InputError
-from tests.model.committees import (
+from tests.rule.committees import (
     LOANS,
     LOGICS,
     applicants,

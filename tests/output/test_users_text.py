@@ -8,9 +8,9 @@ import pytest
 
 from committee_dsl.common.words import literal, visible
 from committee_dsl.pictures.report import html_report
-from tests.model.committees import build, result_of
-from tests.report.pages import Page
-from tests.report.plots import texts, wedges
+from tests.output.pages import Page
+from tests.output.plots import texts, wedges
+from tests.rule.committees import build, result_of
 
 AWKWARD = [
     "<script>x()</script>",

@@ -7,7 +7,7 @@ import pytest
 
 import committee_dsl as cmt
 from committee_dsl.rule.scoring import Scoring
-from tests.model.committees import as_levels, build, in_three_levels, summarised
+from tests.rule.committees import as_levels, build, in_three_levels, summarised
 
 TOWNS = 1 / np.arange(1, 201) ** 1.5
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from committee_dsl import DataError, InputError
 from committee_dsl.pictures.plots.rows import decided
 from committee_dsl.pictures.plots.scene import scene_of
-from tests.model.committees import LOGICS, build
-from tests.report.plots import marks, texts, tints_at, wedge_committee, wedges, wide
+from tests.output.plots import marks, texts, tints_at, wedge_committee, wedges, wide
+from tests.rule.committees import LOGICS, build
 
 ROOT = Path(__file__).parents[2]
 CORNERS = list(product((False, True), repeat=2))
@@ -191,7 +191,7 @@ def test_matplotlib_is_loaded_late_and_its_global_state_left_alone():
     script = """
 import sys
 import committee_dsl.cli
-from tests.model.committees import LOANS, loan_committee
+from tests.rule.committees import LOANS, loan_committee
 committee = loan_committee()
 committee._repr_html_()
 assert "matplotlib" not in sys.modules

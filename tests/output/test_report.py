@@ -6,9 +6,9 @@ import committee_dsl as cmt
 from committee_dsl.figures.training import Check
 from committee_dsl.output.text.proof import proof_sentences
 from committee_dsl.pictures.report import html_report
-from tests.model.committees import build, result_of
-from tests.report.pages import Page
-from tests.report.plots import wedge_committee, wedges, wide
+from tests.output.pages import Page
+from tests.output.plots import wedge_committee, wedges, wide
+from tests.rule.committees import build, result_of
 
 
 def proven_committee():

@@ -7,7 +7,7 @@ import pytest
 
 from committee_dsl import Committee, DataError
 from committee_dsl.figures.metrics import Metrics
-from tests.model.committees import LOANS, build, loan_committee
+from tests.rule.committees import LOANS, build, loan_committee
 
 PREDICTED = ["no", "yes", "yes", "yes", "no", "yes", "no", "yes"]
 ABOVE_TWO = [({"x": 1}, -2.5)]
