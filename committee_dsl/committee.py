@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import NDArray
 
-from committee_dsl.assess.monitoring import Monitoring, monitor
 from committee_dsl.common.arrays import Floats
 from committee_dsl.common.files import StrPath
 from committee_dsl.encoding.labels import Label, true_classes
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from committee_dsl.assess.monitoring import Monitoring
     from committee_dsl.output.text.evaluation import Evaluation
     from committee_dsl.tradeoff import Tradeoff
 
@@ -84,8 +84,10 @@ class Committee(Model):
         table, skip = _table_of(data), bad_rows == "skip"
         return prediction_columns(self, table, self.labels.values, explain=explain, flip=flip, skip=skip)[0]
 
-    def monitor(self, data: object) -> Monitoring:
+    def monitor(self, data: object) -> "Monitoring":
         """How the rows differ from those of training, with `alerts` where that is beyond chance."""
+        from committee_dsl.assess.monitoring import monitor
+
         return monitor(self, _table_of(data))
 
     def evaluate(self, data: object, y: object = None) -> Metrics:
@@ -135,7 +137,7 @@ class Committee(Model):
         return plot(self, data, y, ax=ax, members=members, path=path)
 
     def export(self, form: str, path: StrPath | None = None, **options: Any) -> str | bytes:
-        """The rule as `sql`, `python`, `latex` or the bytes of an `xlsx` workbook, also saved to `path`.
+        """The rule as `spec`, `sql`, `python`, `latex` or the bytes of an `xlsx` workbook, also saved to `path`.
 
         SQL takes `table`, `dialect`, and with a dialect `columns` (a mapping of names) and `reasons`.
         """

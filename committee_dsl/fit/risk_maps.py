@@ -1,5 +1,6 @@
 """Gives a rule whose votes are settled its map to risk: fitted to the training rows, or as the spec states it."""
 
+from bisect import bisect
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ from committee_dsl.rule.rule import Rule
 from committee_dsl.rule.scoring import JUST_ABOVE, Logistic, Scoring, Shares
 from committee_dsl.spec import RiskMap, log_odds
 from committee_dsl.spec.diagnostics import SpecError
+
+_INTERCEPTS = 2**38  # evenly spaced, among which bisection chooses
 
 
 def calibrated(fitted: Fitted, ridge: float, row_weight: float) -> Fitted:
@@ -46,18 +49,23 @@ def shares_by_leaf(fitted: Fitted) -> Shares:
 
 def risk_of_levels(scores: Floats, slope: float, rows: LabelledRows) -> Logistic:
     """With the intercepts at which the expected number of rows above each cut is the true one."""
-    from scipy.optimize import brentq
+    weights, slope = rows.class_weights, float(f"{slope:.6g}")
+    values, place = np.unique(scores, return_inverse=True)
+    of_value = np.bincount(place, weights.sum(axis=0)) / weights.sum()
+    sizes = (
+        weights.sum(axis=1) + weights.sum() / len(rows) / 2
+    )  # half a row more, so that no class is impossible
+    low, step = -slope * values[-1] - 40, (slope * np.ptp(values) + 80) / _INTERCEPTS
 
-    weights = rows.class_weights
-    of_row, slope = weights.sum(axis=0), float(f"{slope:.6g}")
-    sizes = weights.sum(axis=1) + of_row.mean() / 2  # half a row more, so that no class is impossible
+    def share_at(steps: int) -> float:
+        return float(Logistic(slope, (low + steps * step,)).of(values) @ of_value)
 
-    def excess(intercept: float, share: float) -> float:
-        return float(np.average(Logistic(slope, (intercept,)).of(scores), weights=of_row) - share)
-
-    low, high = -slope * scores.max() - 40, -slope * scores.min() + 40
-    shares = sizes[::-1].cumsum()[-2::-1] / sizes.sum()
-    return Logistic(slope, tuple(float(f"{brentq(excess, low, high, (share,)):.8g}") for share in shares))
+    # SciPy's root finders would take longer to import than a small fit takes.
+    found = (
+        bisect(range(_INTERCEPTS), share, key=share_at)
+        for share in sizes[::-1].cumsum()[-2::-1] / sizes.sum()
+    )
+    return Logistic(slope, tuple(float(f"{low + steps * step:.8g}") for steps in found))
 
 
 def likeliest_levels(scores: Floats, rows: LabelledRows, ridge: float, row_weight: float) -> Logistic:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
+
+from msgspec import Struct, structs
 
 from committee_dsl.common.words import counted, listed, quoted, shortened
 from committee_dsl.language import limits
@@ -27,14 +29,12 @@ from committee_dsl.spec.schema import Mention
 _ENDS = {">=": (0, None), ">": (1, None), "<=": (None, 0), "<": (None, -1), "==": (0, 0), "!=": (0, 0)}
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     name: str
     gates: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     """`constant`, plus the weight of each gate that is true. Without gates it is a number."""
 
     terms: tuple[tuple[int, int], ...] = ()  # (gate, weight)
@@ -70,8 +70,7 @@ def total(tallies: Iterable[Tally]) -> Tally:
     return Tally(tuple(weights.items()), constant)
 
 
-@dataclass(frozen=True)
-class _Measured:
+class _Measured(Struct, frozen=True):
     expression: Expression
     nodes: int = 1
     depth: int = 0
@@ -111,7 +110,7 @@ def expand(expression: Expression, span: Span, scope: Scope, findings: Findings)
             findings.refuse(span, limits.TOO_LARGE)
         if depth > limits.MAX_DEPTH:
             findings.refuse(span, limits.TOO_DEEP)
-        return _Measured(replace(node, operands=tuple(o.expression for o in operands)), nodes, depth)
+        return _Measured(structs.replace(node, operands=tuple(o.expression for o in operands)), nodes, depth)
 
     return visit(expression, {}, 0).expression
 

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import get_args
+
+from msgspec import Struct, structs
 
 from committee_dsl.common.words import did_you_mean, exact, listed, quoted
 from committee_dsl.language import limits
@@ -35,8 +36,7 @@ _NOT_IN_FORMULAS = {
 }
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(Struct, frozen=True):
     formula: formulas.Formula
     columns: tuple[Mention, ...] = ()
     is_condition: bool = False
@@ -149,7 +149,7 @@ class FormulaChecker:
             return Checked(formulas.Cell(node.text), mentions([node]))
         if (term := self.features[node.text]) is None:
             raise MistakeError
-        return replace(term, formula=formulas.Cell(node.text)) if self._in_term else term
+        return structs.replace(term, formula=formulas.Cell(node.text)) if self._in_term else term
 
     def _column(self, node: Expression, example: str) -> Mention:
         if not isinstance(node, Name | String) or node.text in self.features:
@@ -236,7 +236,7 @@ class FormulaChecker:
         read = self._condition if operator in formulas.CONNECTIVES else self._term
         term = read(first, level)
         if operator == "-" and isinstance(term.formula, formulas.Number):
-            return replace(term, formula=formulas.Number(0 - term.formula.value))
+            return structs.replace(term, formula=formulas.Number(0 - term.formula.value))
         if not others:
             return _applied("negate" if operator == "-" else operator, node.span, term)
         inverse = {"+": "-", "*": "/"}.get(operator)

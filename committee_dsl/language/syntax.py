@@ -1,32 +1,29 @@
 """A spec as it is written. Nothing here has been checked, and numbers are still text."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
+
+from msgspec import Struct
 
 from committee_dsl.language.limits import MAX_DIGITS
 from committee_dsl.spec.diagnostics import Span
 from committee_dsl.spec.schema import Mention
 
 
-@dataclass(frozen=True)
 class Name(Mention):
     pass
 
 
-@dataclass(frozen=True)
 class String(Mention):
     """Its text has the quotes removed and the escapes replaced."""
 
 
-@dataclass(frozen=True)
 class Number(Mention):
     pass
 
 
-@dataclass(frozen=True)
-class Operation:
+class Operation(Struct, frozen=True):
     """An operator in lower case, with the span of its first token.
 
     `and`, `or`, `+` and `*` take a whole chain of operands. `-` takes one, so `a - b` is `a + (-b)`,
@@ -42,8 +39,7 @@ class Operation:
     span: Span
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     name: Name
     operands: tuple["Expression", ...]
     patterns: tuple[Number, ...] = ()
@@ -66,58 +62,49 @@ def walk(expression: Expression) -> Iterator[Expression]:
             pending.extend(reversed(node.operands))
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(Struct, frozen=True):
     span: Span  # of its keyword
 
 
-@dataclass(frozen=True)
-class Target(Statement):
+class Target(Statement, frozen=True):
     column: Mention
     positive: tuple[Mention, ...]
     comparison: tuple[Mention, Number] | None = None  # the `<=` and the 2 of `target level <= 2`
     levels: tuple[Mention, ...] = ()  # after `ordered`
 
 
-@dataclass(frozen=True)
-class Describe(Statement):
+class Describe(Statement, frozen=True):
     subject: Mention
     position: Number | None  # of a member in its group
     text: String
 
 
-@dataclass(frozen=True)
-class Columns(Statement):
+class Columns(Statement, frozen=True):
     role: str  # features, ignore, categorical or immutable
     columns: tuple[Mention, ...]
 
 
-@dataclass(frozen=True)
-class MissingSpellings(Statement):
+class MissingSpellings(Statement, frozen=True):
     spellings: tuple[Mention, ...]
     columns: tuple[Mention, ...]
 
 
-@dataclass(frozen=True)
-class MissingTreatment(Statement):
+class MissingTreatment(Statement, frozen=True):
     policy: Name
     columns: tuple[Mention, ...]
     fill: Number | None = None
 
 
-@dataclass(frozen=True)
-class Feature(Statement):
+class Feature(Statement, frozen=True):
     name: Mention
     body: Expression
 
 
-@dataclass(frozen=True)
-class RowWeights(Statement):
+class RowWeights(Statement, frozen=True):
     column: Mention
 
 
-@dataclass(frozen=True)
-class Sum:
+class Sum(Struct, frozen=True):
     """The braces of a written member, and the comparison after them."""
 
     terms: tuple[tuple[Expression, Expression | None], ...]  # the points, and what follows any `if`
@@ -125,8 +112,7 @@ class Sum:
     cuts: tuple[Number, ...]
 
 
-@dataclass(frozen=True)
-class Members(Statement):
+class Members(Statement, frozen=True):
     name: Name | None  # `members 3` has none
     count: Number | None = None  # `member risk` has none
     uses: tuple[Mention, ...] = ()
@@ -141,34 +127,29 @@ class Members(Statement):
         return Name(f"{self.name.text}[{self.position.text}]", self.name.span) if self.position else self.name
 
 
-@dataclass(frozen=True)
-class Cutoffs(Statement):
+class Cutoffs(Statement, frozen=True):
     mode: Name
     columns: tuple[Mention, ...]
 
 
-@dataclass(frozen=True)
-class Decision(Statement):
+class Decision(Statement, frozen=True):
     """The `logic` statement."""
 
     expression: Expression
 
 
-@dataclass(frozen=True)
-class Define(Statement):
+class Define(Statement, frozen=True):
     name: Name
     parameters: tuple[Name, ...]
     body: Expression
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Struct, frozen=True):
     name: Name
     value: Expression
 
 
-@dataclass(frozen=True)
-class Mistake:
+class Mistake(Struct, frozen=True):
     """`"high" as "low" = 10`."""
 
     actual: String
@@ -176,8 +157,7 @@ class Mistake:
     cost: Expression
 
 
-@dataclass(frozen=True)
-class Goal:
+class Goal(Struct, frozen=True):
     span: Span
     direction: str  # maximize or minimize
     measure: Name
@@ -185,28 +165,24 @@ class Goal:
     mistakes: tuple[Mistake, ...] = ()
 
 
-@dataclass(frozen=True)
-class Goals(Statement):
+class Goals(Statement, frozen=True):
     """`maximize ... then minimize ...`, most important first."""
 
     goals: tuple[Goal, ...]
 
 
-@dataclass(frozen=True)
-class Regularize(Statement):
+class Regularize(Statement, frozen=True):
     strength: Number
 
 
-@dataclass(frozen=True)
-class Voter:
+class Voter(Struct, frozen=True):
     """`risk`, `analyst` or `analyst[2]`, as a requirement names it."""
 
     name: Name
     position: Number | None
 
 
-@dataclass(frozen=True)
-class Threshold:
+class Threshold(Struct, frozen=True):
     """The `>= 90%` of a requirement."""
 
     relation: Mention
@@ -214,15 +190,13 @@ class Threshold:
     is_percent: bool
 
 
-@dataclass(frozen=True)
-class Predict(Statement):
+class Predict(Statement, frozen=True):
     what: Name
     maps: tuple[Expression, ...] = ()  # after `=`
     settings: tuple[Setting | Mistake, ...] = ()  # after `with`
 
 
-@dataclass(frozen=True)
-class Qualifier:
+class Qualifier(Struct, frozen=True):
     """The `for each region`, `between sex`, `where age >= 65` or `with confidence 95%` of a requirement."""
 
     word: Mention  # in lower case
@@ -231,8 +205,7 @@ class Qualifier:
     is_percent: bool = False
 
 
-@dataclass(frozen=True)
-class Bound(Statement):
+class Bound(Statement, frozen=True):
     """`require recall >= 0.9` or `require features(risk) <= 2`."""
 
     measure: Name
@@ -242,21 +215,18 @@ class Bound(Statement):
     of_class: String | None = None  # the "high" of `recall("high")`
 
 
-@dataclass(frozen=True)
-class WeightSign(Statement):
+class WeightSign(Statement, frozen=True):
     voter: Voter
     feature: Mention
     limit: Threshold
 
 
-@dataclass(frozen=True)
-class Trend(Statement):
+class Trend(Statement, frozen=True):
     direction: str  # increasing or decreasing
     columns: tuple[Mention, ...]
 
 
-@dataclass(frozen=True)
-class WeightRange(Statement):
+class WeightRange(Statement, frozen=True):
     low: Number
     high: Number
 
@@ -264,8 +234,7 @@ class WeightRange(Statement):
 S = TypeVar("S", bound=Statement)
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     statements: tuple[Statement, ...]
     # Whether every statement parsed, and the names that those which did not may have been declaring.
     # The checker keeps quiet about what a broken statement could explain.
