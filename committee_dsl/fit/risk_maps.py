@@ -51,14 +51,14 @@ def risk_of_levels(scores: Floats, slope: float, rows: LabelledRows) -> Logistic
     """With the intercepts at which the expected number of rows above each cut is the true one."""
     weights, slope = rows.class_weights, float(f"{slope:.6g}")
     values, place = np.unique(scores, return_inverse=True)
-    of_value = np.bincount(place, weights.sum(axis=0)) / weights.sum()
+    of_value = np.bincount(place, weights.sum(axis=0))
     sizes = (
         weights.sum(axis=1) + weights.sum() / len(rows) / 2
     )  # half a row more, so that no class is impossible
     low, step = -slope * values[-1] - 40, (slope * np.ptp(values) + 80) / _INTERCEPTS
 
     def share_at(steps: int) -> float:
-        return float(Logistic(slope, (low + steps * step,)).of(values) @ of_value)
+        return float(np.average(Logistic(slope, (low + steps * step,)).of(values), weights=of_value))
 
     # SciPy's root finders would take longer to import than a small fit takes.
     found = (
