@@ -24,8 +24,10 @@ def test_a_saved_model_predicts_as_it_did(path):
     saved, members = pl.read_csv(table, infer_schema=False), len(cmt.load(path.with_suffix(".cmt")).members)
     assert committee.predict(table).tolist() == saved["prediction"].to_list()
     assert len(committee.members) == (len(committee.labels.names) - 1 if path.stem == "stages" else members)
-    for name in saved.columns[saved.columns.index("prediction") + 1 :]:  # any score and risks
-        assert committee.predictions(table)[name] == pytest.approx(saved[name].cast(float).to_list())
+    first = saved.columns.index("prediction")
+    outputs = committee.predictions(saved[:, :first])
+    for name in saved.columns[first + 1 :]:  # any score, risks and points
+        assert outputs[name] == pytest.approx(saved[name].cast(float).to_list())
     assert cmt.parse(committee.spec_text) == cmt.load(path.with_suffix(".cmt"))
 
 
@@ -104,6 +106,7 @@ def test_every_kind_of_report_opens_whole(folder):
     "path", MODELS[len([*FIRST.glob("*.json")]) :], ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
 def test_a_saved_model_prints_and_explains_as_it_did(path):
+    """Words are no part of the promise, so `explained.expected` alone may follow a deliberate change."""
     expected = json.loads((path.parent / "explained.expected").read_text(encoding="utf-8"))[path.stem]
     committee, rows = (
         cmt.Committee.load(path),
