@@ -9,7 +9,7 @@ from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import DataError, InputError
 from committee_dsl.figures.judging import cost_unit, row_costs
 from committee_dsl.figures.metrics import Metrics
-from committee_dsl.fit.cuts import Cuts, agreeing_with_leaves, scoring_by_form
+from committee_dsl.fit.cuts import Cuts, agreeing_with_leaves, scoring_of
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
 from committee_dsl.rule.scoring import Logistic, Scoring
@@ -68,9 +68,16 @@ def scored_rows(
     decisions, rows = decided_rows(model, aim, table, y)
     if not rows.class_weights.any(axis=1).all():
         raise DataError(f"{table.source} has only one class, and a trade-off needs rows of both")
-    scoring = model.scoring or agreeing_with_leaves(
-        scoring_by_form(model, decisions.scores, rows), model.logic
-    )
+    scoring = model.scoring
+    if scoring is None:
+        spec = model.spec
+        fixed = {member.name for member in spec.members if member.fixed}
+        votes_only = [k for k, own in enumerate(model.members) if own.name in fixed or not own.terms]
+        is_common = spec.loss != "count" or len(model.members) == 1
+        scoring = scoring_of(
+            model.logic, decisions.scores, rows, votes_only, common_scale=is_common, whole=spec.is_whole
+        )
+        scoring = agreeing_with_leaves(scoring, model.logic)
     return replace(model, scoring=scoring), scoring, decisions, rows
 
 

@@ -39,7 +39,9 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggestion(word: str, known: Sequence[str], plural: str) -> str:
-    return did_you_mean(word, known) or f"the {plural} are {some_of(known)}"
+    return did_you_mean(word, known) or (
+        f"the {plural} are {some_of(known)}" if known else f"it has no {plural}"
+    )
 
 
 def column_name(name: str) -> str:
@@ -98,9 +100,9 @@ def sentence(text: str) -> str:
 
 
 def missing_sentences(filled: Mapping[str, int], dropped: int) -> list[str]:
-    """The cells that were filled and the rows that were left out."""
+    """The cells that were missing and the rows that were left out."""
     counts = [f"{count:,} in {column_name(name)}" for name, count in filled.items() if count]
-    lines = [f"Missing cells filled: {listed(counts)}."] if counts else []
+    lines = [f"Missing cells: {listed(counts)}."] if counts else []
     if dropped:
         lines.append(f"Left out for a missing cell: {counted(dropped, 'row')}.")
     return lines

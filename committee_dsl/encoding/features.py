@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from committee_dsl.common.arrays import Bools
-from committee_dsl.common.words import column_name, quoted, some_of, suggestion
+from committee_dsl.common.words import column_name, exact, quoted, some_of, suggestion
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.schema import Derived, Mention, WrittenSum
 from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, as_number
@@ -82,6 +82,7 @@ class Binder:
             if formula in bound:
                 return bound[formula]
             if isinstance(formula, Operation):
+                self._warn_of_code(formula)
                 return Operation(formula.operator, tuple(map(walk, formula.operands)))
             if isinstance(formula, Number):
                 return formula
@@ -89,6 +90,23 @@ class Binder:
             return self._leaf(formula, mention, in_term=quantity.in_place)
 
         return Quantity(quantity.name, walk(quantity.formula), quantity.in_place, features)
+
+    def _warn_of_code(self, test: Operation) -> None:
+        """A code is a missing cell, which no comparison sees, though this one names it."""
+        for cell, number in (
+            (test.operands, test.operands[::-1]) if test.operator in ("==", "<=", ">=") else ()
+        ):
+            if isinstance(cell, Cell) and isinstance(number, Number):
+                name, code = column_name(cell.column), exact(number.value)
+                warning = (
+                    f"{code} is a missing value in {quoted(cell.column)}, so `{test.operator}` does not see it; "
+                    f"test it with `missing({name})`, or in a member's braces with `{name} == {code}`"
+                )
+                if (
+                    number.value in map(float, self._columns[cell.column].codes)
+                    and warning not in self._warnings
+                ):
+                    self._warnings.append(warning)
 
     def _leaf(self, leaf: Leaf, mention: Mention, *, in_term: bool) -> Formula:
         column = self._columns[leaf.column]
@@ -103,10 +121,14 @@ class Binder:
             IsCode(column.name, column.codes[at]) for at in found.values() if at is not None
         ]
         values = [value for value, at in found.items() if at is None]
+        for word in filter(column.means_missing, values) if in_term else ():
+            advice = f"write `missing({column_name(column.name)})`"
+            raise _refusal(mention, f"is missing where it holds {quoted(word)}; {advice}")
         if column.kind == "text" and values:
             tests.append(IsCategory(column.name, self._categories(column, values)))
         for value in values if column.kind == "number" else ():
-            if (number := BITS[value_key(value)] if column.boolean else as_number(value)) is None:
+            is_bit = column.boolean or (in_term and value_key(value) in ("true", "false"))
+            if (number := BITS[value_key(value)] if is_bit else as_number(value)) is None:
                 raise _refusal(mention, f"holds numbers, so it is never {quoted(value)}")
             tests.append(comparison(Cell(column.name), "==", float(number)))
             # A missing cell is neither true nor false, whatever fills it.

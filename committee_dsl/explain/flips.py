@@ -52,13 +52,17 @@ def flips(
         "flip": text,
         "flip prediction": np.array([*labels, None], dtype=object)[np.where(turned, after, -1)],
     }
+    tested = {leaf for term in committee.inputs.terms for leaf in leaves(term.formula)}
     for lever in levers:
         at, column = lever.column, columns[lever.column]
         rows = np.flatnonzero(turned & changed(old[at], new[at]))
         cells_after = added[f"flip: {column.name}"] = np.full(len(table), "", dtype=object)
         cells_after[rows] = _written(column, new[at, rows])
         title = committee.descriptions.get(column.name, column.name)
-        append(text, rows, f"{title} from " + _written(column, old[at, rows]) + " to " + cells_after[rows])
+        before = _written(column, old[at, rows])
+        for code in (code for code in codes if code.column == column.name and code in tested):
+            before[codes[code][rows]] = f"the code {code.code}"
+        append(text, rows, f"{title} from " + before + " to " + cells_after[rows])
     text[~turned] = "no change found"
     return {name: decisions.spread(values) for name, values in added.items()}
 

@@ -17,7 +17,7 @@ from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import value_key
-from committee_dsl.terms.term import Missing, OneOf, Slope
+from committee_dsl.terms.term import OneOf, Slope, Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +59,16 @@ def start_from(committee: Model, posed: Posed) -> Candidate:
         weights, plane[-1] = dict(member.terms), member.bias
         if card.score.written:
             points, constant = card.as_fitted(committee.inputs)
-            # It may have points for a value, or for missing cells, that these rows lack.
-            lacking = {
-                term for term in points if isinstance(term, OneOf | Missing) and term.name not in features
-            }
-            weights = {term: card.score.sign * own for term, own in points.items() if term not in lacking}
+            weights = {}
+            for term, own in points.items():
+                term = Slope(term.of) if isinstance(term, Slope) else term
+                # A start is only a hint, so what this spec and table do not offer is left out.
+                if (
+                    term.of.name if isinstance(term, Step) else term.name
+                ) in features or term.name in features:
+                    weights[term] = weights.get(term, 0) + card.score.sign * own
+                else:
+                    constant += own * committee.typical.get(term, 0)
             plane[-1] += card.score.sign * (constant - card.score.base)
         if committee.has_levels and problem.members == 1:
             weights |= dict(zip(gaps(len(committee.members)), np.diff(card.score.biases), strict=True))

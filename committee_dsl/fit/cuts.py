@@ -45,14 +45,6 @@ def scoring_of(
     return Scoring("leaf", cut_between_leaves(leaves, logic), leaves=tuple(leaves))
 
 
-def scoring_by_form(rule: Rule, totals: Floats, rows: LabelledRows) -> Scoring:
-    """For a rule that no fit has said more about."""
-    votes_only = [k for k, score in enumerate(rule.sums) if score.votes_only]
-    whole = all(score.is_whole for score in rule.sums) and np.allclose(totals, totals.round(), 0, 1e-6)
-    is_one = len(rule.sums) - len(votes_only) == 1
-    return scoring_of(rule.logic, totals, rows, votes_only, common_scale=is_one, whole=whole)
-
-
 def cut_between_leaves(leaves: Sequence[float], logic: Logic) -> float:
     """Midway between the highest leaf of a no and the lowest of a yes."""
     sides = [

@@ -21,7 +21,6 @@ from committee_dsl.problem.losses import LogLoss
 from committee_dsl.problem.problem import Candidate, Problem
 from committee_dsl.rule.rule import logic_of_levels
 from committee_dsl.rule.score import Score, on_paper
-from committee_dsl.spec.requirements import WholeWeights
 
 
 def finish(posed: Posed, candidate: Candidate, *, as_it_is: bool = False) -> Fitted:
@@ -48,14 +47,9 @@ def finish(posed: Posed, candidate: Candidate, *, as_it_is: bool = False) -> Fit
     if spec.loss == "hinge":
         fitted = replace(fitted, regularised_loss=problem.loss.value(problem, candidate))
     if logic.classes == 2 and not fitted.rule.has_levels:
-        whole = any(isinstance(each, WholeWeights) for each in spec.requirements)
+        is_common = not problem.loss.counts_rows
         scoring = scoring_of(
-            logic,
-            fitted.totals,
-            dataset.rows,
-            votes_only,
-            common_scale=not problem.loss.counts_rows,
-            whole=whole,
+            logic, fitted.totals, dataset.rows, votes_only, common_scale=is_common, whole=spec.is_whole
         )
         is_placed = not (spec.predicts_risk and spec.logic.choices)
         fitted = fitted.with_parts(scoring=agreeing_with_leaves(scoring, logic) if is_placed else scoring)

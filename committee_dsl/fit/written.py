@@ -7,14 +7,14 @@ from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.ledger import Claim
 from committee_dsl.fit.classes import logic_for
 from committee_dsl.fit.confidence import promised_by_all_rows
-from committee_dsl.fit.cuts import scoring_by_form
+from committee_dsl.fit.cuts import scoring_of
 from committee_dsl.fit.features import written_scores
 from committee_dsl.fit.fitted import Fitted
 from committee_dsl.fit.objectives import FitOutcome
 from committee_dsl.fit.risk_maps import calibrated, likeliest_levels, shares_by_leaf, with_stated_risk
 from committee_dsl.problem.limits import Pricing
 from committee_dsl.rule.rule import logic_of_levels
-from committee_dsl.rule.scoring import Logistic
+from committee_dsl.rule.scoring import Logistic, Scoring
 from committee_dsl.spec import Spec
 
 RIDGE = 0.1  # on the log-odds that one standard deviation of the score adds; it keeps a perfect rule's risk finite
@@ -27,11 +27,13 @@ BACKWARDS = (
 def count_written(spec: Spec, dataset: Dataset) -> FitOutcome:
     rows, sums = dataset.rows, list(written_scores(dataset).values())
     Pricing(rows).limits(spec.bounds)  # refuses a bound that these rows cannot judge
+    for k, scale in enumerate(spec.risk_map.scales if spec.risk_map else ()):
+        sums[k] = sums[k].measured_from_cut() if scale else sums[k]
     cuts = len(sums[0].cuts)
     fitted = Fitted.of(sums, logic_of_levels(cuts) if cuts > 1 else logic_for(spec, rows), spec, dataset)
     dataset.check_finite(fitted.totals)
     if len(rows.classes) == 2:
-        fitted = fitted.with_parts(scoring=scoring_by_form(fitted.rule, fitted.totals, rows))
+        fitted = fitted.with_parts(scoring=_scoring(fitted))
     if spec.predicts_risk:
         fitted = with_stated_risk(fitted, spec.risk_map) if spec.risk_map else _with_fitted_risk(fitted)
     fitted = promised_by_all_rows(fitted)
@@ -46,6 +48,18 @@ def count_written(spec: Spec, dataset: Dataset) -> FitOutcome:
     risk = fitted.rule.risk
     is_flat = not spec.risk_map and isinstance(risk, Logistic) and not risk.slope
     return FitOutcome(None, None, warnings=[BACKWARDS] * is_flat, fitted=fitted)
+
+
+def _scoring(fitted: Fitted) -> Scoring:
+    sums, totals = fitted.rule.sums, fitted.totals
+    votes_only = [k for k, score in enumerate(sums) if score.votes_only]
+    whole = all(score.is_whole and not score.from_cut for score in sums) and np.allclose(
+        totals, totals.round(), 0, 1e-6
+    )
+    is_one = len(sums) - len(votes_only) == 1
+    return scoring_of(
+        fitted.rule.logic, totals, fitted.dataset.rows, votes_only, common_scale=is_one, whole=whole
+    )
 
 
 def _with_fitted_risk(fitted: Fitted) -> Fitted:

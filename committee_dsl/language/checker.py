@@ -64,6 +64,9 @@ def check(document: Document, source: Source, findings: Findings) -> Spec:
     logic, leaves = _check_logic(decision, scope, findings, risks_by_leaf(predict, scope, findings))
     assert objective is not None  # or there was an error
 
+    if (scope.with_points or not is_fitted) and not (leaves or logic.choices or schema.needs_named_positive):
+        # No fit could turn a written member round, if the guess were wrong.
+        schema = replace(schema, needs_named_positive=schema.written[0].name.span)
     usable = None
     if all(member.uses or member.fixed for member in scope.members):
         usable = tuple(dict.fromkeys(name for member in scope.members for name in member.uses))

@@ -272,6 +272,18 @@ class _Compiler:
             return None
         low, high = (None if end is None else end - difference.constant for end in _ENDS[node.operator])
         gate = self._circuit.band(difference.terms, low, high)
+        voters, cards = (
+            {voter for voter, _ in difference.terms},
+            {self._votes[k] for k in self._scope.with_points},
+        )
+        is_no_count = (
+            len(voters) == 1 or all(side.terms for side in tallies) or self._circuit.is_constant(gate)
+        )
+        if voters & cards and is_no_count:
+            message = "a member counts here as its vote, 1 or 0, and not as its points"
+            advice = "name it alone for its vote, and write one more member for each other cut of its points"
+            self._findings.error(node.span, f"{message}; {advice}")
+            return None
         return self._circuit.negation(gate) if node.operator == "!=" else gate
 
     def _product(self, node: Operation, factors: list[Tally]) -> Tally | None:

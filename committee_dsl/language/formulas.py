@@ -227,8 +227,10 @@ class FormulaChecker:
             return self._among(node, level)
         if _category(node):
             return self._among(node, level, '`region == "north"`')
-        if self._in_term and operator in ("==", "!=") and self._is_column(first) and is_number(others[0]):
-            return self._among(node, level)
+        if self._in_term and operator in ("==", "!="):
+            for column, number in (node.operands, node.operands[::-1]):
+                if self._is_column(column) and is_number(number):
+                    return self._among(Operation(operator, (column, number), node.span), level)
         if " " in operator:
             low, middle, high = (self._term(operand, level) for operand in node.operands)
             sides = zip(operator.split(), (low, middle), (middle, high), strict=True)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import isclose
+from math import isclose, isfinite
 
 from committee_dsl.common.words import counted, did_you_mean, quoted
 from committee_dsl.language.expressions import expand
 from committee_dsl.language.findings import Findings, finite
+from committee_dsl.language.limits import NUMBER_TOO_LARGE
 from committee_dsl.language.scope import Scope
 from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation, Predict, Setting, String
 from committee_dsl.logic.circuit import Not, Select, Vote
@@ -15,6 +16,7 @@ from committee_dsl.spec import RiskMap, Spec, log_odds
 from committee_dsl.spec.diagnostics import Span
 
 _EXAMPLE = "`predict risk = logistic(-4.2 + 0.23 * card)`"
+_ONE_SCORE = f"the log-odds is a line in one score; write it like {_EXAMPLE}"
 _LEAF_EXAMPLE = "`predict risk = if a then 0.4 else 0.05`"
 
 
@@ -162,32 +164,35 @@ class _Reader:
     def _line(self, node: Expression) -> RiskMap:
         if not (isinstance(node, Call) and _is_call(node, "logistic") and len(node.operands) == 1):
             self._findings.refuse(node.span, f"this is no map to a risk; write it like {_EXAMPLE}")
-        body = node.operands[0]
-        intercept, scores = 0.0, []
-        for addend in body.operands if isinstance(body, Operation) and body.operator == "+" else (body,):
-            factor, score = self._product(addend)
-            if score is None:
-                intercept += factor
-            else:
-                scores.append((factor, score))
-        if len(scores) != 1:
-            self._findings.refuse(body.span, f"the log-odds is a line in one score; write it like {_EXAMPLE}")
-        return replace(self._score(scores[0][1]), slope=scores[0][0], intercepts=(intercept,))
+        intercept, slope, score = self._linear(node.operands[0])
+        if score is None:
+            self._findings.refuse(node.operands[0].span, _ONE_SCORE)
+        return replace(self._score(score), slope=slope, intercepts=(intercept,))
 
-    def _product(self, node: Expression) -> tuple[float, Expression | None]:
-        """A number, and the one other thing that it multiplies."""
-        if not (isinstance(node, Operation) and node.operator in ("-", "*", "/")):
-            return (self.number(node), None) if isinstance(node, Number) else (1.0, node)
+    def _linear(self, node: Expression) -> tuple[float, float, Expression | None]:
+        """A constant, and a slope with the one other thing that it multiplies."""
+        if not (isinstance(node, Operation) and node.operator in ("+", "-", "*", "/")):
+            return (self.number(node), 0.0, None) if isinstance(node, Number) else (0.0, 1.0, node)
+        (constant, slope, score), *others = map(self._linear, node.operands)
+        if node.operator == "-":
+            return -constant, -slope, score
         if node.operator == "/":
-            if not (divisor := self.number(node.operands[0])):
-                self._findings.refuse(node.span, "this divides by zero; write another number")
-            return 1 / divisor, None
-        factor, scores = -1.0 if node.operator == "-" else 1.0, list[Expression]()
-        for own, score in map(self._product, node.operands):
-            factor, scores = factor * own, [*scores, *([score] if score else [])]
-        if len(scores) > 1:
-            self._findings.refuse(node.span, f"the log-odds is a line in one score; write it like {_EXAMPLE}")
-        return factor, scores[0] if scores else None
+            if score or not constant:
+                self._findings.refuse(
+                    node.span, _ONE_SCORE if score else "this divides by zero; write another number"
+                )
+            return 1 / constant, 0.0, None
+        for more, steeper, other in others:
+            if score and other:
+                self._findings.refuse(node.span, _ONE_SCORE)
+            if node.operator == "+":
+                constant, slope = constant + more, slope + steeper
+            else:
+                constant, slope = constant * more, slope * more + constant * steeper
+            score = score or other
+        if not isfinite(constant + slope):
+            self._findings.refuse(node.span, NUMBER_TOO_LARGE)
+        return constant, slope, score
 
     def _member(self, node: Expression) -> int | None:
         match node:

@@ -16,6 +16,7 @@ from committee_dsl.language.syntax import (
     Members,
     Name,
     Number,
+    Sum,
     mentions,
     walk,
     whole_number,
@@ -58,6 +59,7 @@ class Scope:
         if self._unparsed or not document.all(Members):
             self._unparsed |= {DEFAULT_GROUP, DEFAULT_CONDITIONS}
         self.members: list[MemberSpec] = []
+        self.with_points: set[int] = set()  # the members that are written in braces
         self.declarations: dict[str, Declaration] = {}
         self.defines: dict[str, Define] = {}
         for statement in document.statements:
@@ -156,6 +158,8 @@ class Scope:
         count = whole_number(statement.count, limits.MAX_MEMBERS) if statement.count else 1
         span = statement.count.span if statement.count else name.span
         first = len(self.members)
+        if isinstance(statement.written, Sum):
+            self.with_points.add(first)
         if not count:
             self._findings.error(span, "the number of members is a whole number, 1 or more; try 3")
         elif first + count > limits.MAX_MEMBERS:

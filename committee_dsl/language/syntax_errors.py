@@ -179,6 +179,10 @@ def _formula_advice(raw: RawStatement, position: int, accepted: set[str]) -> str
         return _NO_POWERS
     if token == "%":
         return "write a share as a fraction, as in 0.3"
+    if keyword(token) == "between":
+        return "write it like `65 <= age <= 74`"
+    if keyword(token) == "else" and raw.holds_terms:
+        return "give the other case a term of its own, with `not`"
     if keyword(previous) == "in" and accepted == {"LPAR"}:
         return 'write it like `region in ("north", "south")`'
     is_operand = is_word(token) or token.type in ("NUMBER", "STRING")

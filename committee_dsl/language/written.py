@@ -25,6 +25,7 @@ from committee_dsl.terms.formulas import (
     edges_of,
     is_condition,
     joined,
+    parts,
 )
 from committee_dsl.terms.term import Condition, Quantity, Slope, Term, term_of
 
@@ -114,19 +115,50 @@ def _term(stated: Formula, features: dict[str, Quantity]) -> Term:
     return Condition(quantity, named(names[0]) if has_bands else None)
 
 
-def _on_columns(stated: Formula, features: dict[str, Quantity]) -> Formula:
-    """With derived features written out, and each comparison false where a cell that it reads is missing."""
+def _on_columns(stated: Formula, features: dict[str, Quantity], needed: tuple[Formula, ...] = ()) -> Formula:
+    """With derived features written out, and each comparison false where a cell that it reads is missing.
+
+    Its value counts only where all of `needed` hold. Elsewhere it divides by 1, and takes the log of 1.
+    """
     if not isinstance(stated, Operation):
-        return (
-            features[stated.column].formula
-            if isinstance(stated, Cell) and stated.column in features
-            else stated
+        feature = features.get(stated.column) if isinstance(stated, Cell) else None
+        return feature.formula if feature else stated
+
+    def own(part: Formula, *tests: Formula) -> Formula:
+        return _on_columns(part, features, (*needed, *tests))
+
+    operator, (*others, last) = stated.operator, stated.operands
+    if operator in COMPARISONS:
+        read = dict.fromkeys(
+            name for part in stated.operands for name in _cells(part) if name not in features
         )
-    formula = Operation(stated.operator, tuple(_on_columns(part, features) for part in stated.operands))
-    if stated.operator not in COMPARISONS:
-        return formula
-    read = dict.fromkeys(name for part in stated.operands for name in _cells(part) if name not in features)
-    return joined("and", [formula, *(denied(IsMissing(name)) for name in read)])
+        present = [denied(IsMissing(name)) for name in read]
+        return joined("and", [Operation(operator, (own(others[0], *present), own(last, *present))), *present])
+    if operator in ("and", "or") or (
+        operator == "*" and is_condition(own(last) if isinstance(last, Cell) else last)
+    ):
+        guard, guarded = (last, others[0]) if operator == "*" else (others[0], last)
+        tests = _safe_tests(denied(guard) if operator == "or" else guard)
+        pair = own(guard), own(guarded, *(_on_columns(test, features) for test in tests))
+        return Operation(operator, pair[::-1] if operator == "*" else pair)
+    operand = own(last)
+    if needed and _can_fail(stated):
+        counts = joined("and", [*dict.fromkeys(needed)])
+        operand = Operation("+", (Operation("*", (operand, counts)), denied(counts)))
+    return Operation(operator, (*map(own, others), operand))
+
+
+def _can_fail(part: Formula) -> bool:
+    return (
+        isinstance(part, Operation) and part.operator in ("/", "log") and bool(columns_of(part.operands[-1]))
+    )
+
+
+def _safe_tests(condition: Formula) -> list[Formula]:
+    """Those that it implies and that need no guard of their own."""
+    if isinstance(condition, Operation) and condition.operator == "and":
+        return [test for part in condition.operands for test in _safe_tests(part)]
+    return [] if any(map(_can_fail, parts(condition))) else [condition]
 
 
 def _cells(formula: Formula) -> Iterator[str]:

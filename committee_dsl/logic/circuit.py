@@ -274,12 +274,22 @@ class CircuitBuilder:
                 return then if value else otherwise
         return then if merges and then == otherwise else self._add(Select(condition, then, otherwise))
 
+    def is_constant(self, gate: int) -> bool:
+        return isinstance(self._gates[gate], Constant)
+
     def given(self, gate: int, condition: int, value: bool) -> int:
-        """A gate where a condition has this value, as far as its top shows."""
+        """A gate where a condition has this value. Other `Select`s stay as they are written."""
         match self._gates[gate]:
+            case _ if gate == condition:
+                return self.constant(value)
             case Select(asked, then, otherwise) if asked == condition:
                 return then if value else otherwise
-        return self.constant(value) if gate == condition else gate
+            case Not(source):
+                return self.negation(self.given(source, condition, value))
+            case Band(inputs, weights, low, high):
+                known = (self.given(source, condition, value) for source in inputs)
+                return self.band(zip(known, weights, strict=True), low, high)
+        return gate
 
     def finish(self, output: int, members: int) -> Logic:
         """The logic whose decision is gate `output`, without the gates that it does not need."""

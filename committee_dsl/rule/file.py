@@ -261,8 +261,9 @@ def _score(member: _Member, known: dict[str, SavedTerm]) -> Score:
     score = Score(
         member.name, terms, (member.cut or 0.0,), member.relation, member.base or 0.0, member.written
     )
-    if member.cut is not None and score.biases == (member.bias,):
-        return score
+    for stated in () if member.cut is None else (score, score.measured_from_cut()):
+        if stated.biases == (member.bias,):
+            return stated
     # The bias decides the vote, so it stands even where it has been edited.
     cut = float(on_paper(score.base) - sign * on_paper(member.bias)) + 0.0
     return replace(score, cuts=(cut,), relation=">" if sign > 0 else "<", biases=(member.bias,))

@@ -62,16 +62,22 @@ class Metrics(_Record):
         self.become(_now("figures.metrics").Metrics(**_now("rule.upgrade").with_matrices(state)))
 
 
+class Member(_Record):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        term = _now("terms.term")
+        terms = {term.Slope(term.Quantity.of(name)): weight for name, weight in state["weights"].items()}
+        self.become(_now("rule.score").Member(state["name"], terms, state["bias"]))
+
+
 class Committee(_Record):
     """Version 0.1 pickled its fields, which are those of format 1."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from msgspec import to_builtins
 
-        old = {
-            key: to_builtins(state[key], enc_hook=_saved)
-            for key in ("members", "labels", "encoding", "training")
-        }
+        old = {key: to_builtins(state[key], enc_hook=_saved) for key in ("labels", "encoding", "training")}
+        members = [{"name": own.name, "weights": own.weights, "bias": own.bias} for own in state["members"]]
+        old["members"] = to_builtins(members, enc_hook=_saved)
         logic = _now("rule.gates").logic_to_json(state["logic"])
         document = old | {
             "format": 1,
@@ -103,7 +109,7 @@ def _saved(record: Any) -> Any:
 def _class(homes: tuple[str, ...], name: str) -> type:
     if name.startswith("_"):
         raise AttributeError(name)
-    changed = {kind.__name__: kind for kind in (Metrics, Committee, Tradeoff)}
+    changed = {kind.__name__: kind for kind in (Metrics, Member, Committee, Tradeoff)}
     moved = (kind for home in homes if (kind := getattr(_now(home), name, None)) and isinstance(kind, type))
     return changed.get(name) or next(moved, None) or type(name, (_Record,), {})
 

@@ -13,7 +13,7 @@ from committee_dsl.terms.term import Term
 _ROUNDING_DIGITS = 11  # a total that agrees with the cut to so many digits is on it
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Member:
     """Votes yes when `weights · x + bias > 0`."""
 
@@ -33,6 +33,14 @@ class Member:
             total = total + weight * value_of(term)
         return total + self.bias
 
+    def __eq__(self, other: object) -> bool:
+        """By what users see of it, which is all that an older pickle holds."""
+        return isinstance(other, Member) and (self.name, self.weights, self.bias) == (
+            other.name,
+            other.weights,
+            other.bias,
+        )
+
     def __repr__(self) -> str:
         return f"Member(name={self.name!r}, weights={self.weights!r}, bias={self.bias!r})"
 
@@ -48,6 +56,7 @@ class Score:
     base: float = 0.0
     written: bool = False  # in a spec, so that its numbers are always shown as they are
     biases: tuple[float, ...] = ()  # of its members; worked out from the cuts, unless a model file has others
+    from_cut: bool = False  # its total is 0 at the cut, even where "at least 4" could be "above 3"
 
     def __post_init__(self) -> None:
         if not self.biases:
@@ -107,8 +116,14 @@ class Score:
         cuts = (
             float(f"{at + self.sign * on_paper(rise):.15g}") for at, rise in zip(origins, rises, strict=True)
         )
-        moved = replace(self, cuts=tuple(cuts), relation=">" if self.sign > 0 else "<", biases=())
+        moved = replace(
+            self, cuts=tuple(cuts), relation=">" if self.sign > 0 else "<", biases=(), from_cut=False
+        )
         return moved.for_whole_cells() if self.is_whole and float(self.biases[0]).is_integer() else moved
+
+    def measured_from_cut(self) -> "Score":
+        own = replace(self, from_cut=True, biases=())
+        return self if own.origins == self.origins else own
 
     def for_whole_cells(self) -> "Score":
         """Whole numbers add up exactly, so on such cells its biases need not lean."""
@@ -119,7 +134,7 @@ class Score:
     def _origin(self, cut: float) -> Decimal:
         """Of whole totals, "at least 4" is "above 3"."""
         is_lowered = "=" in self.relation and self._counts_in(cut) == 1 and not self.has_slopes
-        return on_paper(cut) - self.sign * is_lowered
+        return on_paper(cut) - self.sign * (is_lowered and not self.from_cut)
 
     def _counts_in(self, *more: float) -> Decimal:
         """The last decimal place of its points and of these numbers."""
@@ -135,7 +150,8 @@ class Score:
         if is_strict and not self.is_card:
             return float(bias) + 0.0
         step = self._counts_in(cut)
-        if not self.has_slopes and (step == 1 or step < self._counts_in()):  # exact, or never on the cut
+        is_clear = step == 1 or step < self._counts_in()  # exact, or never on the cut
+        if is_clear and not (self.has_slopes or self.from_cut):
             return float(bias) + 0.0
         largest = on_paper(max(map(abs, (*self.terms.values(), self.base, cut))))
         room = min(Decimal(1).scaleb(largest.adjusted() - _ROUNDING_DIGITS), step / 1000)

@@ -33,12 +33,14 @@ Document = dict[str, Any]
 def upgraded(old: Document) -> Document:
     """Raises a `ValueError` for one that is damaged. The caller checks the result as it does any file."""
     try:
+        names = [old["labels"]["column"], *(own["name"] for own in old["encoding"]["columns"])]
         changed = {
             "terms": {own["name"]: msgspec.to_builtins(_term(own)) for own in old["encoding"]["features"]},
             "columns": list(map(_column, old["encoding"]["columns"])),
             "cuts_of": _score_of_levels(old),
             "risk": _risk(old.get("risk"), old.get("class_risk")),
             "aim": _aim(old["spec"], old.get("criteria")),
+            "taken": [name for name in names if name.casefold().startswith("points")],
             "training": with_matrices(old["training"]),
         }
     except KeyError as key:
@@ -149,5 +151,7 @@ def _aim(spec_text: str, criteria: Document | None) -> Any:
         "mistakes": [{"actual": a, "called": b, "cost": cost} for a, b, cost in criteria.get("mistakes", ())],
     }
     return saved | {
-        "bounds": [own | {"where": formula(own.get("where"))} for own in criteria["requirements"]]
+        "bounds": [own | {"where": formula(own.get("where"))} for own in criteria["requirements"]],
+        "row_weights": criteria.get("row_weights"),
+        "missing_values": criteria.get("missing_values", ()),
     }

@@ -10,7 +10,7 @@ from msgspec import Meta
 from committee_dsl.common import __version__
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.spec.diagnostics import Diagnostic, Span
-from committee_dsl.spec.requirements import MetricBound, Requirement
+from committee_dsl.spec.requirements import MetricBound, Requirement, WholeWeights
 from committee_dsl.spec.schema import Mention, Schema
 from committee_dsl.terms.formulas import Formula
 
@@ -119,6 +119,10 @@ class Spec:
     def is_written(self) -> bool:
         """Whether no member and no class is left to fit."""
         return all(member.fixed for member in self.members) and not self.logic.choices
+
+    @property
+    def is_whole(self) -> bool:
+        return any(isinstance(each, WholeWeights) for each in self.requirements)
 
     @property
     def aim(self) -> Aim:

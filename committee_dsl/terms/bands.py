@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from math import inf, nextafter
 
 import numpy as np
@@ -106,7 +106,7 @@ class Bands:
         sets = [leaf for term in self._terms for leaf in leaves(term.formula) if isinstance(leaf, IsCategory)]
         memberships: dict[str, list[int]] = {}
         for at, own in enumerate(sets):
-            for value in own.values:
+            for value in filterfalse(column.means_missing, own.values):
                 memberships.setdefault(value, []).append(at)
         alike: dict[tuple[int, ...], list[str]] = {}
         for value, own_sets in memberships.items():

@@ -55,6 +55,9 @@ class Column(Struct, frozen=True, dict=True, omit_defaults=True):
         """Whether a cell matches a code by its spelling, and not by its value."""
         return self.kind == "text" or self.boolean
 
+    def means_missing(self, value: str) -> bool:
+        return value_key(value) in map(value_key, self.spellings)
+
     @cached_property
     def positions(self) -> dict[str, int]:
         return {value: at for at, value in enumerate(self.categories)}

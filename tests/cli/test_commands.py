@@ -20,7 +20,7 @@ def test_version(cmtc):
 def test_predict_adds_a_column_and_counts_the_cells_filled(cmtc, folder):
     done = cmtc("predict model.json loans.csv")
     assert done.stdout.startswith("income,debt ratio,region,approved,prediction\n30,0.5,north,no,no\n")
-    assert done.stderr == "Missing cells filled: 1 in income.\n"
+    assert done.stderr == "Missing cells: 1 in income.\n"
     assert cmtc("predict model.json loans.csv -o out.csv").stdout == ""
     assert (folder / "out.csv").read_text() == done.stdout
 

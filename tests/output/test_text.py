@@ -57,7 +57,7 @@ Proof
 Fit
   Found by the search and centred by HiGHS.
   Stopped at the time limit, after 10.0 s (search 9.5 s).
-  Missing cells filled: 1 in income.
+  Missing cells: 1 in income.
   Left out for a missing cell: 2 rows.
 
 Notes

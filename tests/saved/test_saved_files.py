@@ -124,3 +124,25 @@ def test_an_upgraded_model_is_saved_whole(path, tmp_path):
     assert cmt.Committee.load(tmp_path / "model.json") == committee
     members = [json.loads(own.read_bytes())["members"] for own in (path, tmp_path / "model.json")]
     assert is_within(*members)
+
+
+def test_members_pickled_by_themselves_open_whole():
+    saved = pickle.loads((FIRST.with_name("format-2") / "reports.pickle").read_bytes())
+    assert pickle.loads(pickle.dumps(saved["members"])) == saved["result"].committee.members
+
+
+def test_row_weights_that_the_spec_does_not_state_are_kept(tmp_path):
+    saved = json.loads((FIRST.with_name("format-2") / "checklist.json").read_bytes())
+    saved["criteria"]["row_weights"] = "age"
+    (tmp_path / "model.json").write_text(json.dumps(saved), encoding="utf-8")
+    figures = cmt.Committee.load(tmp_path / "model.json").assess(PIMA).to_json()
+    assert sum(figures["weighted_metrics"][name] for name in ("tp", "fp", "fn", "tn")) == PIMA["age"].sum()
+
+
+def test_a_whole_cut_of_format_1_stays_whole_on_decimal_cells(tmp_path):
+    saved = json.loads((FIRST / "score-card.json").read_bytes())
+    saved["encoding"]["features"].append({"name": "bmi", "group": "bmi", "formula": ["column", "bmi"]})
+    saved["members"][0] |= {"weights": {"bmi": 1}, "bias": -40}
+    (tmp_path / "model.json").write_text(json.dumps(saved), encoding="utf-8")
+    moved = cmt.Committee.load(tmp_path / "model.json").move_cut("maximize auc", PIMA)
+    assert moved.members[0].bias in range(-39, 0)

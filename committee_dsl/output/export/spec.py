@@ -30,11 +30,12 @@ _FUNCTIONS = ("log", "abs", "min", "max")
 
 def to_spec(model: Model) -> str:
     conditions = {card.name: own for at, card in enumerate(model.cards) if (own := _as_condition(model, at))}
+    scales = model.scoring.scales if model.scoring and model.risk and not in_points(model) else ()
     members = [
         f"member {card.name} = {OUTSIDE.write(conditions[card.name]).text}"
         if card.name in conditions
-        else _braces(card)
-        for card in model.cards
+        else _braces(card, in_margin=bool(scales and scales[at]))
+        for at, card in enumerate(model.cards)
     ]
     # A band of a column names no feature and needs no fill, and a fixed member's condition is written out.
     stated = [
@@ -129,7 +130,7 @@ def _is_banded(term: Term, card: Card) -> bool:
     return _by_bands(card) and term.is_condition and term.source.listed.is_column
 
 
-def _braces(card: Card) -> str:
+def _braces(card: Card, *, in_margin: bool) -> str:
     score = card.score
     terms = [exact(score.base)] * bool(score.base)
     if not _by_bands(card):
@@ -141,9 +142,11 @@ def _braces(card: Card) -> str:
             elif points:  # a column whose only term is its missing cells
                 terms.append(f"{exact(float(points))} if not missing({name_text(part.source.name)})")
         terms += [_term(term, weight) for term, weight in part.slopes.items()]
-    # "At least" would move the point from which a margin is measured, unless that is whole too.
+    # A stated margin is measured from the cut as it is written, and a score from the last whole total below.
     is_exact = score.written or all(origin.is_integer() for origin in card.origins)
-    tests = card.tests if is_exact else [(">", origin) for origin in card.origins]
+    if in_margin:
+        is_exact = [cut for _, cut in card.tests] == card.origins
+    tests = card.tests if is_exact else [(score.relation[0], origin) for origin in card.origins]
     comparison = f"{tests[0][0]} {', '.join(exact(cut) for _, cut in tests)}"
     return (
         f"member {score.name} {{\n{lines(*terms)}}} {comparison}"

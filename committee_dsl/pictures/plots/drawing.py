@@ -1,6 +1,7 @@
 """Draws one view on an Axes: decision regions with lines and rows, the steps of a card's column, or bars of rows."""
 
 import textwrap
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ _ARROW = 17  # points
 _MOST_WITH_LARGE_NAMES = 6
 _MOST_TICKED_EDGES = 4
 _MOST_LEVEL_NAMES = 3  # more are slanted
+_LETTERS_ACROSS = 40  # one small chart
 _PATH_WIDTH = 48  # letters
 # The rest are fractions of the panel's sides.
 _INSET = 0.1
@@ -257,10 +259,8 @@ def _draw_steps(ax: Axes, scene: Scene, chart: StepChart, x: Scale) -> None:
     part, (ends, points) = chart.part, chart.corners
     ax.plot(ends, points, color=INK, linewidth=1.8, gid="steps")
     # A dot marks the side that an edge belongs to.
-    dots = [
-        ends.index(edge) if is_below else len(ends) - 1 - ends[::-1].index(edge)
-        for edge, is_below in part.edges or ()
-    ]
+    firsts = dict(reversed(part.edges or ()))  # a band of one value has two edges there
+    dots = [ends.index(edge) + (not is_below) for edge, is_below in firsts.items()]
     ax.plot([ends[at] for at in dots], [points[at] for at in dots], "o", color=INK, markersize=4)
     ax.set_xlim(x.low, x.high)
     edges = np.unique([edge for edge, _ in part.edges or ()])
@@ -288,7 +288,9 @@ def _draw_levels(ax: Axes, chart: StepChart) -> None:
 
 
 def _slant_if_many(ax: Axes) -> None:
-    if len(names := ax.get_xticklabels()) > _MOST_LEVEL_NAMES:
+    names = ax.get_xticklabels()
+    widest = max((len(a.get_text() + b.get_text()) / 2 for a, b in pairwise(names)), default=0)
+    if len(names) > _MOST_LEVEL_NAMES or widest * len(names) > _LETTERS_ACROSS:
         for name in names:
             name.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
 
