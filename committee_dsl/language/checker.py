@@ -5,8 +5,9 @@ from dataclasses import replace
 from committee_dsl.common.words import listed, shortened
 from committee_dsl.language import limits
 from committee_dsl.language.columns import check_schema, with_descriptions
+from committee_dsl.language.defines import expand
 from committee_dsl.language.derived import Formulas, check_formulas
-from committee_dsl.language.expressions import compile_logic, expand
+from committee_dsl.language.expressions import compile_logic
 from committee_dsl.language.findings import Findings, only
 from committee_dsl.language.objective import check_objective, check_regularize, warn_of_trivial_optimum
 from committee_dsl.language.requirements import check_requirements

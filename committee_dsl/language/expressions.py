@@ -1,25 +1,17 @@
-"""From a `logic` expression to a circuit: expands its defines, then types each node and builds its gate."""
+"""From a `logic` expression to a circuit: types each node and builds its gate."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from committee_dsl.common.words import counted, listed, quoted, shortened
 from committee_dsl.language import limits
 from committee_dsl.language.findings import Findings
 from committee_dsl.language.scope import TABLE, Scope, as_call
-from committee_dsl.language.syntax import (
-    Call,
-    Expression,
-    Name,
-    Number,
-    Operation,
-    String,
-    whole_number,
-)
+from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation, String, whole_number
 from committee_dsl.logic.circuit import CircuitBuilder, Logic, ends_in_classes
 from committee_dsl.logic.named import COUNTING, NAMED, TREE_SIZES
 from committee_dsl.spec.diagnostics import Span
@@ -68,51 +60,6 @@ def total(tallies: Iterable[Tally]) -> Tally:
         for gate, weight in tally.terms:
             weights[gate] += weight
     return Tally(tuple(weights.items()), constant)
-
-
-class _Measured(Struct, frozen=True):
-    expression: Expression
-    nodes: int = 1
-    depth: int = 0
-
-
-def expand(expression: Expression, span: Span, scope: Scope, findings: Findings) -> Expression:
-    """Replace each use of a define by its body, within limits that make the result safe to recurse on.
-
-    An argument keeps its own span. A use that `Scope` has reported as wrong is left as it is.
-    """
-    visits = 0
-
-    def visit(node: Expression, arguments: Mapping[str, _Measured], level: int) -> _Measured:
-        nonlocal visits
-        visits += 1
-        # Arguments that a define drops add nothing to the result, but they do take time.
-        if visits > 10 * limits.MAX_NODES:
-            findings.refuse(span, limits.TOO_LARGE)
-        if level > limits.MAX_DEPTH:
-            findings.refuse(node.span, limits.TOO_DEEP)
-        if isinstance(node, Number | String):
-            return _Measured(node)
-        if isinstance(node, Name) and node.text in arguments:
-            return arguments[node.text]
-
-        operands = [] if isinstance(node, Name) else [visit(o, arguments, level + 1) for o in node.operands]
-        define = scope.defines.get(as_call(node).name.text) if isinstance(node, Name | Call) else None
-        if define and define.name.text not in scope.recursive and len(define.parameters) == len(operands):
-            bound = {name.text: operand for name, operand in zip(define.parameters, operands, strict=True)}
-            return visit(define.body, bound, level + 1)
-        if isinstance(node, Name):
-            return _Measured(node)
-
-        nodes = 1 + sum(o.nodes for o in operands) + (len(node.patterns) if isinstance(node, Call) else 0)
-        depth = max((o.depth + 1 for o in operands), default=0)
-        if nodes > limits.MAX_NODES:
-            findings.refuse(span, limits.TOO_LARGE)
-        if depth > limits.MAX_DEPTH:
-            findings.refuse(span, limits.TOO_DEEP)
-        return _Measured(structs.replace(node, operands=tuple(o.expression for o in operands)), nodes, depth)
-
-    return visit(expression, {}, 0).expression
 
 
 def compile_logic(

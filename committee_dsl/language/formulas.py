@@ -10,16 +10,7 @@ from msgspec import Struct, structs
 from committee_dsl.common.words import did_you_mean, exact, listed, quoted
 from committee_dsl.language import limits
 from committee_dsl.language.findings import Findings
-from committee_dsl.language.syntax import (
-    Call,
-    Expression,
-    Name,
-    Number,
-    Operation,
-    String,
-    mentions,
-    walk,
-)
+from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation, String, mentions, walk
 from committee_dsl.spec.diagnostics import Span
 from committee_dsl.spec.schema import Derived, Mention
 from committee_dsl.terms import formulas

@@ -7,15 +7,7 @@ from decimal import Decimal
 from committee_dsl.common.words import did_you_mean, listed, quoted
 from committee_dsl.language.findings import Findings, only
 from committee_dsl.language.limits import MAX_COST, MAX_REGULARIZE, MIN_COST
-from committee_dsl.language.syntax import (
-    Document,
-    Expression,
-    Goal,
-    Goals,
-    Members,
-    Number,
-    Regularize,
-)
+from committee_dsl.language.syntax import Document, Expression, Goal, Goals, Members, Number, Regularize
 from committee_dsl.spec import Mistake, Objective
 from committee_dsl.spec.requirements import MetricBound, Requirement
 from committee_dsl.spec.schema import Derived

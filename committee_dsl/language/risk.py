@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import isclose, isfinite
 
 from committee_dsl.common.words import counted, did_you_mean, quoted
-from committee_dsl.language.expressions import expand
+from committee_dsl.language.defines import expand
 from committee_dsl.language.findings import Findings, finite
 from committee_dsl.language.limits import NUMBER_TOO_LARGE
 from committee_dsl.language.scope import Scope

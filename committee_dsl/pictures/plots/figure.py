@@ -18,14 +18,7 @@ from committee_dsl.common.words import visible
 from committee_dsl.errors import InputError
 from committee_dsl.pictures.plots.drawing import draw
 from committee_dsl.pictures.plots.images import format_of, png, save
-from committee_dsl.pictures.plots.panel import (
-    BandPanel,
-    ColumnPanel,
-    GroupChart,
-    ScorePanel,
-    StepChart,
-    View,
-)
+from committee_dsl.pictures.plots.panel import BandPanel, ColumnPanel, GroupChart, ScorePanel, StepChart, View
 from committee_dsl.pictures.plots.rows import decided
 from committee_dsl.pictures.plots.scene import Entry, Scene, legend_of, scene_of
 from committee_dsl.pictures.plots.style import FAINT, RING, as_text

@@ -12,14 +12,7 @@ from committee_dsl.common.words import column_name, counted, listed, literal, mi
 from committee_dsl.logic.circuit import Vote
 from committee_dsl.output.printed.forms import PrintedRule, printed_rule
 from committee_dsl.output.printed.outline import Outline
-from committee_dsl.pictures.plots.panel import (
-    Chart,
-    ColumnPanel,
-    Panel,
-    ScorePanel,
-    StepChart,
-    View,
-)
+from committee_dsl.pictures.plots.panel import Chart, ColumnPanel, Panel, ScorePanel, StepChart, View
 from committee_dsl.pictures.plots.rows import ScoredRows
 from committee_dsl.pictures.plots.style import ClassStyle, class_styles, shortened
 from committee_dsl.pictures.plots.views import (
