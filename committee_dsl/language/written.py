@@ -138,7 +138,8 @@ def _on_columns(stated: Formula, features: dict[str, Quantity], needed: tuple[Fo
         operator == "*" and is_condition(own(last) if isinstance(last, Cell) else last)
     ):
         guard, guarded = (last, others[0]) if operator == "*" else (others[0], last)
-        tests = _safe_tests(denied(guard) if operator == "or" else guard)
+        holds = denied(guard) if operator == "or" else guard
+        tests = _safe_tests(holds) if any(map(_can_fail, parts(guarded))) else []
         pair = own(guard), own(guarded, *(_on_columns(test, features) for test in tests))
         return Operation(operator, pair[::-1] if operator == "*" else pair)
     operand = own(last)

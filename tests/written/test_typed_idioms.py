@@ -134,3 +134,9 @@ def test_a_start_leaves_out_the_terms_that_the_spec_does_not_offer():
 def test_a_flip_names_the_code_that_the_rule_scores():
     committee = solved("missing values -7; member c { 5 if d == -7; 5 if d > 3 } >= 5").committee
     assert committee.predictions(ROWS, flip=True)["flip"][0].startswith("d from the code -7 to ")
+
+
+@pytest.mark.parametrize("last", ["d == 2", "d / z == 2"])
+def test_a_long_list_of_alternatives(last):
+    never = " or ".join(f"d > {edge}" for edge in range(10, 70))
+    assert points(f"1 if {never} or z == 0 or {last}") == [1, 1, 1, 0, 0]
