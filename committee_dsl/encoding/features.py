@@ -93,19 +93,16 @@ class Binder:
 
     def _warn_of_code(self, test: Operation) -> None:
         """A code is a missing cell, which no comparison sees, though this one names it."""
-        for cell, number in (
-            (test.operands, test.operands[::-1]) if test.operator in ("==", "<=", ">=") else ()
-        ):
-            if isinstance(cell, Cell) and isinstance(number, Number):
-                name, code = column_name(cell.column), exact(number.value)
+        match test.operator, test.operands:
+            case "==" | "<=" | ">=", (Cell(column), Number(value)) | (Number(value), Cell(column)) if (
+                value in map(float, self._columns[column].codes)
+            ):
+                name, code = column_name(column), exact(value)
                 warning = (
-                    f"{code} is a missing value in {quoted(cell.column)}, so `{test.operator}` does not see it; "
+                    f"{code} is a missing value in {quoted(column)}, so `{test.operator}` does not see it; "
                     f"test it with `missing({name})`, or in a member's braces with `{name} == {code}`"
                 )
-                if (
-                    number.value in map(float, self._columns[cell.column].codes)
-                    and warning not in self._warnings
-                ):
+                if warning not in self._warnings:
                     self._warnings.append(warning)
 
     def _leaf(self, leaf: Leaf, mention: Mention, *, in_term: bool) -> Formula:

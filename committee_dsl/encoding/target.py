@@ -13,12 +13,12 @@ from committee_dsl.spec.schema import MAX_CLASSES, Mention, Schema, TargetCompar
 from committee_dsl.tables.categories import Categories, ValueIndex, as_number, read_categories
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.formulas import OPPOSITES
 
 _KNOWN_PAIRS = (  # positive first
     ("1", "0"), ("1", "-1"), ("+1", "-1"), ("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"),
     ("да", "нет"), ("истина", "ложь"), ("positive", "negative"),
 )  # fmt: skip
-_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _SYNONYMS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -87,7 +87,7 @@ def _compared(
     comparison: TargetComparison, table: Table, column: str, spellings: tuple[str, ...], drops_missing: bool
 ) -> Labels:
     relation, value = comparison.relation, comparison.value
-    negative, positive = (f"{column} {sign} {exact(value)}" for sign in (_OPPOSITES[relation], relation))
+    negative, positive = (f"{column} {sign} {exact(value)}" for sign in (OPPOSITES[relation], relation))
     labels = Labels(
         column, (negative, positive), (negative,), (positive,), spellings, drops_missing, (relation, value)
     )

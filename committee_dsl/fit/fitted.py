@@ -16,7 +16,7 @@ from committee_dsl.fit.cuts import Cuts
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.problem.calibration import log_loss
 from committee_dsl.rule.model import Model
-from committee_dsl.rule.rule import Rule
+from committee_dsl.rule.rule import Rule, like_points
 from committee_dsl.rule.score import Score
 from committee_dsl.rule.scoring import Logistic
 from committee_dsl.rule.summary import typical_values
@@ -108,7 +108,7 @@ class Fitted:
             typical=typical_values(terms, self.x),
             descriptions=dataset.descriptions,
             immutable=dataset.immutable,
-            taken=tuple(name for name in dataset.known if name.casefold().startswith("points")),
+            taken=like_points(dataset.known),
         )
         if table is None:
             return model

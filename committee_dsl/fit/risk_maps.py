@@ -11,7 +11,6 @@ from committee_dsl.figures.risk_figures import TrainingRisk, risk_figures
 from committee_dsl.fit.classes import classes_by_cut
 from committee_dsl.fit.cuts import LEAF_PRIOR, cut_between_leaves
 from committee_dsl.fit.fitted import Fitted
-from committee_dsl.logic.circuit import Not
 from committee_dsl.logic.scores import leaf_numbers, leaves_of, tally_of
 from committee_dsl.problem.calibration import calibrate
 from committee_dsl.rule.rule import Rule
@@ -99,7 +98,7 @@ def with_stated_risk(fitted: Fitted, stated: RiskMap) -> Fitted:
     if stated.kind == "points":  # the score is measured from the first cut, toward the positive class
         [score] = rule.sums
         intercepts = tuple(own + slope * float(score.origins[0]) for own in intercepts)
-        slope *= score.sign * (-1 if isinstance(rule.logic.gates[-1], Not) else 1)
+        slope *= score.sign * (1 if rule.has_levels else rule.logic.sole_direction)
     return fitted.with_parts(
         scoring=None if rule.has_levels else scoring, risk=Logistic(slope + 0.0, intercepts)
     )

@@ -10,7 +10,7 @@ from committee_dsl.language.findings import Findings, finite
 from committee_dsl.language.limits import NUMBER_TOO_LARGE
 from committee_dsl.language.scope import Scope
 from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation, Predict, Setting, String
-from committee_dsl.logic.circuit import Not, Select, Vote
+from committee_dsl.logic.circuit import Select
 from committee_dsl.logic.scores import leaves_of, tally_of
 from committee_dsl.spec import RiskMap, Spec, log_odds
 from committee_dsl.spec.diagnostics import Span
@@ -152,14 +152,14 @@ class _Reader:
 
     def _toward_positive(self, span: Span) -> int:
         """Whether more points of the one member lead to the positive class."""
-        gates = self._spec.logic.gates
-        if len(self._names) > 1 or not all(isinstance(gate, Vote | Not) for gate in gates):
+        direction = self._spec.logic.sole_direction
+        if len(self._names) > 1 or not direction:
             advice = f"write `margin({self._names[0]})` or `tally`, or a risk for each branch"
             self._findings.refuse(
                 span, f"one member's points give the risk only where its vote is the rule; {advice}"
             )
         is_above = self._spec.schema.written[0].relation.startswith(">")
-        return 1 if is_above == isinstance(gates[-1], Vote) else -1
+        return direction if is_above else -direction
 
     def _line(self, node: Expression) -> RiskMap:
         if not (isinstance(node, Call) and _is_call(node, "logistic") and len(node.operands) == 1):

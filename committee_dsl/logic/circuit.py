@@ -107,6 +107,13 @@ class Logic:
     gates: tuple[Gate, ...]
     classes: int = 2
 
+    @property
+    def sole_direction(self) -> int:
+        """1 if it is just one member's vote, -1 if it is the opposite of that, and otherwise 0."""
+        if not all(isinstance(gate, Vote | Not) for gate in self.gates):
+            return 0
+        return -1 if isinstance(self.gates[-1], Not) else 1
+
     def decide(self, votes: Bools, choices: Sequence[int] = ()) -> NDArray[Any]:
         """The decision for each column of `votes`, which has one row for each member."""
         return self.values(votes, choices)[-1]

@@ -142,3 +142,8 @@ def logic_of_levels(cuts: int) -> Logic:
 def points_name(columns: Iterable[str]) -> str:
     """Of the output. A table's own column of that name keeps it."""
     return unused_name("points", {name.casefold() for name in columns})
+
+
+def like_points(columns: Iterable[str]) -> tuple[str, ...]:
+    """Those that `points_name` may have to avoid."""
+    return tuple(name for name in columns if name.casefold().startswith("points"))

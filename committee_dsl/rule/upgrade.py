@@ -11,6 +11,7 @@ import polars as pl
 
 from committee_dsl.language import parse
 from committee_dsl.rule.gates import logic_from_json
+from committee_dsl.rule.rule import like_points
 from committee_dsl.spec import Aim, Objective
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.tables.series import as_text
@@ -40,7 +41,7 @@ def upgraded(old: Document) -> Document:
             "cuts_of": _score_of_levels(old),
             "risk": _risk(old.get("risk"), old.get("class_risk")),
             "aim": _aim(old["spec"], old.get("criteria")),
-            "taken": [name for name in names if name.casefold().startswith("points")],
+            "taken": like_points(names),
             "training": with_matrices(old["training"]),
         }
     except KeyError as key:

@@ -55,8 +55,12 @@ class Column(Struct, frozen=True, dict=True, omit_defaults=True):
         """Whether a cell matches a code by its spelling, and not by its value."""
         return self.kind == "text" or self.boolean
 
+    @cached_property
+    def missing_keys(self) -> frozenset[str]:
+        return frozenset(map(value_key, self.spellings))
+
     def means_missing(self, value: str) -> bool:
-        return value_key(value) in map(value_key, self.spellings)
+        return value_key(value) in self.missing_keys
 
     @cached_property
     def positions(self) -> dict[str, int]:

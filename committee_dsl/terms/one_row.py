@@ -78,7 +78,7 @@ def _is_code(cell: Any, code: str, as_text: bool) -> bool:
 
 
 def _reader(column: Column) -> Callable[[Any], Any]:
-    missing = set(map(value_key, column.spellings))
+    missing = column.missing_keys
     index = ValueIndex(column.categories)
     known = {value: index.find(value) for value in column.categories if value_key(value) not in missing}
     own_keys = [value_key(spelling) for spelling in column.missing_values]

@@ -23,7 +23,7 @@ from committee_dsl.language.tokens import split_statements
 from committee_dsl.logic.named import TREE_SIZES
 from committee_dsl.spec import LossKind, Spec
 from committee_dsl.spec.diagnostics import SpecError
-from committee_dsl.spec.requirements import FeatureBudget, WholeWeights
+from committee_dsl.spec.requirements import FeatureBudget
 
 # Each in the order of trying, so that a short run still spans them.
 STRENGTHS = (1, 0.1, 3, 0.3, 10)
@@ -116,7 +116,7 @@ class _Field:
     def __init__(self, shared: str, simplest: Spec, dataset: Dataset, rows: int) -> None:
         self._shared, self._simplest, self._dataset, self._rows = shared, simplest, dataset, rows
         self._stated, self._labels = _keywords(shared), dataset.labels
-        self._whole = any(isinstance(each, WholeWeights) for each in simplest.requirements)
+        self._whole = simplest.is_whole
 
     def linear(self) -> list[list[CandidateModel]]:
         """A list for each strength and each reading of the table."""

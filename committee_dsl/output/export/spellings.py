@@ -12,13 +12,13 @@ _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 def category_spellings(column: Column, categories: Sequence[str]) -> list[str]:
-    index, missing = ValueIndex(column.categories), set(map(value_key, column.spellings))
+    index, missing = ValueIndex(column.categories), column.missing_keys
     wanted = set(map(index.find, categories))
     return _spellings(categories, lambda s: index.find(s) in wanted and value_key(s) not in missing)
 
 
 def missing_spellings(column: Column) -> list[str]:
-    keys = set(map(value_key, column.spellings))
+    keys = column.missing_keys
     return _spellings(column.spellings, lambda spelling: value_key(spelling) in keys)
 
 

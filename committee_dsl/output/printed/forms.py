@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from committee_dsl.common.words import literal
-from committee_dsl.logic.circuit import Logic, Not, Vote
+from committee_dsl.logic.circuit import Logic, Vote
 from committee_dsl.output.printed import logic_words, words
 from committee_dsl.output.printed.cards import PASSING, passing, points_table
 from committee_dsl.output.printed.conditions import condition_of, pruned
@@ -169,9 +169,9 @@ def _level_sentences(committee: Model, notation: ReaderNotation) -> list[str]:
 
 def _sole_card(logic: Logic, cards: Sequence[Card], classes: Sequence[str], notation: ReaderNotation) -> str:
     """The decision, if it is one card's vote or its opposite."""
-    if not cards or not all(isinstance(gate, Vote | Not) for gate in logic.gates):
+    if not (cards and logic.sole_direction):
         return ""
-    no, yes = map(literal, classes[::-1] if isinstance(logic.gates[-1], Not) else classes)
+    no, yes = map(literal, classes[:: logic.sole_direction])
     return notation.prose(
         f"Add up the points. Predict {yes} when the total is {passing(cards[0])}; otherwise {no}."
     )

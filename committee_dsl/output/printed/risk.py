@@ -111,11 +111,10 @@ def in_points(rule: Rule) -> Logistic | None:
         return None
     slope = risk.slope * card.score.sign
     if scoring:
-        gates = rule.logic.gates
-        is_alone = len(rule.sums) == 1 and all(isinstance(gate, Vote | Not) for gate in gates)
+        is_alone = len(rule.sums) == 1 and rule.logic.sole_direction
         if not (is_alone and scoring.kind == "margin" and scoring.scales[0]):
             return None
-        slope *= (-1 if isinstance(gates[-1], Not) else 1) / scoring.scales[0]
+        slope *= rule.logic.sole_direction / scoring.scales[0]
     return Logistic(slope, tuple(own - slope * card.origins[0] for own in risk.intercepts))
 
 
