@@ -19,7 +19,7 @@ from committee_dsl.engines.context import Progress
 from committee_dsl.engines.options import Options, checked_formulation
 from committee_dsl.errors import InputError
 from committee_dsl.fit.finishing import finish
-from committee_dsl.fit.inputs import as_spec, as_table
+from committee_dsl.fit.inputs import as_spec, as_table, with_default_objective
 from committee_dsl.fit.posing import Posed, pose_spec
 from committee_dsl.fit.reporting import training_of
 from committee_dsl.fit.sized_program import Decoder, lower_with_size
@@ -30,6 +30,7 @@ from committee_dsl.result import Comparison, Result, as_comparison, as_result
 from committee_dsl.spec import Spec
 
 COMPARE_SECONDS = 30.0
+DECODED_TOLERANCE = 2e-5  # above what solvers allow themselves, and below the margin, or all zeros would pass
 
 
 def solve(
@@ -87,14 +88,15 @@ def solve(
     spec = _spec_for(spec, y)
     table = as_table(spec, data, y)
     spec = ignoring(spec, table, by)
-    run = Run(spec, options, solver, progress)
+    whole = prepare(spec.schema, table)
+    run = Run(with_default_objective(spec, whole.rows), options, solver, progress)
     if holdout is not None:
-        return as_result(with_holdout(run, table, float(holdout), start, by))
+        return as_result(with_holdout(run, table, whole, float(holdout), start, by))
     if cv is not None:
-        return as_result(with_folds(run, table, int(cv), start, by))
+        return as_result(with_folds(run, table, whole, int(cv), start, by))
     if test is not None:
-        return as_result(with_test(run, table, as_table(spec, *_data_and_labels(test)), start))
-    return as_result(run.fit(prepare(spec.schema, table), 1, start))
+        return as_result(with_test(run, whole, as_table(spec, *_data_and_labels(test)), start))
+    return as_result(run.fit(whole, 1, start))
 
 
 def _spec_for(spec: Spec | str, y: Any) -> Spec:
@@ -141,6 +143,11 @@ class Compiled:
             raise InputError(
                 f"a solution is a number for each of the program's {len(self.program.cost)} variables"
             )
+        if (breach := self.program.breach(values, DECODED_TOLERANCE)) is not None:
+            raise InputError(
+                f"these values are no solution, since they break {breach}; "
+                "give them in the order of the program's variables"
+            )
         posed, candidate = self._decoder(values)
         fitted = finish(posed, candidate, as_it_is=True)
         if broken := [check.requirement for check in fitted.checks if not check.holds]:
@@ -167,7 +174,8 @@ def compile(
         raise InputError(
             "this rule is written in full, so there is no program to solve; `solve` counts its errors"
         )
-    posed: Posed = pose_spec(spec, prepare(spec.schema, as_table(spec, data, y)))
+    dataset = prepare(spec.schema, as_table(spec, data, y))
+    posed: Posed = pose_spec(with_default_objective(spec, dataset.rows), dataset)
     if spec.objective.size:
         if chosen.name == "paper":
             raise InputError(

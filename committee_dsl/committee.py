@@ -18,7 +18,7 @@ from committee_dsl.rule import file
 from committee_dsl.rule.bad_rows import BadRows, decide_skipping, problems
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
-from committee_dsl.rule.rule import points_name
+from committee_dsl.rule.rule import output_name
 from committee_dsl.tables.read import read_table
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.one_row import only_row
@@ -40,25 +40,28 @@ class Committee(Model):
         """The logic as a `.cmt` expression, with the fit's choices made."""
         return formula(self.logic, [member.name for member in self.members], self.labels.names)
 
+    def _decide_all(self, data: object) -> Decisions:
+        return self.decide(data if only_row(data) is not None else _all_rows(data), stacklevel=4)
+
     def predict(self, data: object) -> NDArray[Any]:
         """A label for each row, or None where `missing drop` leaves the row out."""
-        return self.decide(data, stacklevel=3).labelled(self.labels.values)
+        return self._decide_all(data).labelled(self.labels.values)
 
     def scores(self, data: object) -> Floats:
         """Rows by members. A member votes yes where its score is above 0; a row left out has NaN."""
-        decisions = self.decide(data, stacklevel=3)
+        decisions = self._decide_all(data)
         return decisions.spread(decisions.scores.T)
 
     def predict_risk(self, data: object) -> Floats:
         """Each row's probability of the positive class. Of several, rows by classes, as in `labels.values`."""
-        decisions = self.decide(data, stacklevel=3)
+        decisions = self._decide_all(data)
         if decisions.risk is None:
             raise InputError("this model gives no risk; add `predict risk` to its spec, and refit")
         return decisions.spread(decisions.risk.T)
 
     def predict_score(self, data: object) -> Floats:
         """The committee's one score for each row, from which its risk follows."""
-        decisions = self.decide(data, stacklevel=3)
+        decisions = self._decide_all(data)
         if decisions.score is None:
             raise InputError(
                 "only a `predict risk` model of two classes, or of ordered ones and one member, has one score; "
@@ -68,7 +71,7 @@ class Committee(Model):
 
     def explain(self, data: object) -> dict[str, NDArray[Any]]:
         """Columns for a frame: the prediction, any score, risk and points, the members' votes and the reasons."""
-        return prediction_columns(self, _table_of(data), self.labels.values, explain=True)[0]
+        return prediction_columns(self, _all_rows(data), self.labels.values, explain=True)[0]
 
     def predictions(
         self,
@@ -81,7 +84,7 @@ class Committee(Model):
         """The columns that `cmtc predict` adds under the options of these names."""
         if bad_rows not in ("error", "skip"):
             raise InputError(f'bad_rows is "error" or "skip", not {bad_rows!r}')
-        table, skip = _table_of(data), bad_rows == "skip"
+        table, skip = _all_rows(data), bad_rows == "skip"
         return prediction_columns(self, table, self.labels.values, explain=explain, flip=flip, skip=skip)[0]
 
     def monitor(self, data: object) -> "Monitoring":
@@ -97,9 +100,14 @@ class Committee(Model):
         return self.decide(table, stacklevel=3, rows=labelled).against(actual)
 
     def assess(
-        self, data: object, y: object = None, *, by: str | None = None, group_by: str | None = None
+        self,
+        data: object,
+        y: object = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        group_by: str | None = None,
     ) -> "Evaluation":
-        """All that `cmtc evaluate` reports. `by` is a column, or one of dates as in "opened:month".
+        """All that `cmtc evaluate` reports. `by` is a column, or one of dates as in "opened:month", or several.
 
         Rows with one value of the column `group_by` are not taken for independent.
         """
@@ -181,7 +189,7 @@ def prediction_columns(
     decisions, faults = decide_skipping(committee, table, 5) if skip else (committee.decide(table, 4), [])
     columns = {"prediction": decisions.labelled(labels)} | decisions.risk_columns(committee.labels.names)
     if (points := committee.points_of(decisions.encoded.x)) is not None:
-        columns[points_name(table.names)] = decisions.spread(points)
+        columns[output_name("points", table.names)] = decisions.spread(points)
     if skip:
         columns["problem"] = problems(decisions, faults)
     if explain:
@@ -194,6 +202,11 @@ def prediction_columns(
 def _table_of(data: object) -> Table:
     cells = only_row(data)
     return read_table(data if cells is None else [cells])
+
+
+def _all_rows(data: object) -> Table:
+    table = _table_of(data)
+    return table.with_total or table
 
 
 def _unpickle(document: dict[str, Any]) -> Committee:

@@ -22,7 +22,7 @@ class Result(FitResult):
             report[name] = report[name] and report[name].to_json()
         report["risk"] = self.risk and asdict(self.risk)
         report["classes"] = self.committee and self.committee.labels.names
-        del report["cut_moved_on"]  # no fit sets it
+        del report["cut_moved_on"], report["edited"]  # no fit sets them
         report["requirements"] = [asdict(check) for check in self.requirements]
         report["baseline"] = self.metrics and self.metrics.of_larger_class().to_json()
         report["members"] = self.committee and [
@@ -81,7 +81,7 @@ class Comparison(Ranking):
 def as_result(fit: FitResult) -> Result:
     """The committee keeps the held-out figures, so that its file has them."""
     model = fit.committee and replace(
-        fit.committee, training=replace(fit.committee.training, held_out=fit.held_out)
+        fit.committee, training=replace(fit.committee.training, held_out=fit.held_out).without_cells()
     )
     return Result(**_values(fit, FitReport), committee=Committee.of(model) if model else None)
 

@@ -33,7 +33,16 @@ def penguins(request):
     return table.drop(columns="species"), table["species"]
 
 
-@pytest.mark.parametrize("spec", ["members 3\nlogic majority", "members 2\nlogic seniority"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "members 3\nlogic majority",
+        "members 2\nlogic seniority",
+        "members 1\npredict risk",
+        "members 1\ncutoffs learned\npredict risk",
+        "conditions 3\nlogic tree\npredict risk",
+    ],
+)
 def test_every_estimator_check_passes(spec, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # without it one check is skipped
     model = cmt.CommitteeClassifier(spec, effort=0.05, threads=1)

@@ -1,7 +1,7 @@
 """A saved model on a labelled table: in all, and for each group or period."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +10,9 @@ from committee_dsl.assess.figures import figures_of
 from committee_dsl.assess.folds import read_clusters
 from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import column_name, quoted
-from committee_dsl.encoding.labelled import LabelledRows, read_labelled_rows
-from committee_dsl.encoding.labels import Labels, true_classes
+from committee_dsl.encoding.labelled import LabelledRows, judged_rows, read_labelled_rows
+from committee_dsl.encoding.labels import Labels
+from committee_dsl.encoding.missing import words_as_values
 from committee_dsl.errors import DataError, InputError
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.rule.decisions import Decisions
@@ -31,14 +32,15 @@ _NO_GROUP = "(missing)"
 class Assessment:
     labels: Labels
     overall: HeldOut
-    by: str | None
-    groups: Mapping[str, HeldOut]  # in the order of their values or dates
+    by: str | None  # several columns are joined by commas
+    # In the order of their values or dates. Of several columns, each is named as in "site=north".
+    groups: Mapping[str, HeldOut]
     filled: Mapping[str, int]  # missing cells, by column
 
 
 def decided_rows(model: Model, aim: Aim, table: Table, y: object) -> tuple[Decisions, LabelledRows]:
     """The model's answers, beside all that the aim needs to know of the same rows."""
-    actual, labelled = true_classes(model.labels, table, y)
+    actual, labelled = judged_rows(aim, model.labels, table, y)
     decisions = model.decide(table, stacklevel=5, rows=labelled)
     if not decisions.encoded.kept.any():
         raise DataError("every row has a missing cell, so `missing drop` leaves none to evaluate")
@@ -48,7 +50,9 @@ def decided_rows(model: Model, aim: Aim, table: Table, y: object) -> tuple[Decis
     return decisions, rows
 
 
-def assess(model: Model, table: Table, y: object, by: str | None, group_by: str | None) -> Assessment:
+def assess(
+    model: Model, table: Table, y: object, by: str | Sequence[str] | None, group_by: str | None
+) -> Assessment:
     aim, training = model.aim, model.training
     decisions, rows = decided_rows(model, aim, table, y)
     kept, predicted, risk = decisions.encoded.kept, decisions.predicted, decisions.risk
@@ -56,11 +60,15 @@ def assess(model: Model, table: Table, y: object, by: str | None, group_by: str 
         rows = replace(rows, clusters=read_clusters(table, group_by, kept)[kept])
     size = training.weighted_metrics.total if training.weighted_metrics else training.rows
     overall = replace(figures_of(rows, predicted, risk, aim.bounds, size), dropped=decisions.dropped)
+    columns = [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))
     groups = {
-        name: figures_of(rows.take(own), predicted[own], None if risk is None else risk[..., own])
-        for name, own in ({} if by is None else _groups(table, by, aim, kept)).items()
+        f"{column}={name}" if columns[1:] else name: figures_of(
+            rows.take(own), predicted[own], None if risk is None else risk[..., own]
+        )
+        for column in columns
+        for name, own in _groups(table, column, aim, kept).items()
     }
-    return Assessment(model.labels, overall, by, groups, decisions.encoded.filled)
+    return Assessment(model.labels, overall, ", ".join(columns) or None, groups, decisions.encoded.filled)
 
 
 def _groups(table: Table, by: str, aim: Aim, kept: Bools) -> dict[str, Bools]:
@@ -78,7 +86,8 @@ def _groups(table: Table, by: str, aim: Aim, kept: Bools) -> dict[str, Bools]:
         starts, codes = np.unique(dates, return_inverse=True)
         names = [_period_name(str(start), period) for start in starts]
     else:
-        cells = read_categories(table.column(name), (*MISSING_TEXT, *spellings))
+        missing = {*MISSING_TEXT, *spellings} - {*words_as_values(table.column(name), spellings)}
+        cells = read_categories(table.column(name), missing)
         blank = _NO_GROUP if _NO_GROUP not in cells.values else f"({_NO_GROUP})"
         present, codes = np.unique(cells.codes[kept] % (len(cells.values) + 1), return_inverse=True)
         names = [(*cells.values, blank)[code] for code in present]

@@ -73,14 +73,14 @@ def _check(
     rates = [group.reached for group in groups if group.reached]
     reached: Interval | None = None
     verdict: Verdict = "in doubt"
-    if rates:
+    if rates and not (bound.is_gap and len(rates) < max(len(groups), 2)):
         lowest, highest = (pick(rates, key=lambda rate: rate.value) for pick in (min, max))
         reached = lowest if ">" in bound.relation else highest
         verdict = _verdict(bound, [group.reached for group in groups])
         if bound.is_gap:
             reached = difference(highest, lowest)
             reached = replace(reached, low=max(reached.low, 0.0))
-            verdict = _verdict(bound, [difference(a, b) for a, b in permutations(rates, 2)] or [None])
+            verdict = _verdict(bound, [difference(a, b) for a, b in permutations(rates, 2)])
     met = meets(bound, rows, predicted, training_size)
     return HeldOutCheck(
         bound.text, bound.metric, reached, met, verdict, tuple(groups if bound.groups else ())

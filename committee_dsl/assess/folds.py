@@ -15,6 +15,7 @@ from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.encoding.roles import indicated_column
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.errors import DataError, InputError
+from committee_dsl.fit.copies import copies_among
 from committee_dsl.language.printer import names_text
 from committee_dsl.spec import Spec
 from committee_dsl.spec.diagnostics import NOWHERE
@@ -54,15 +55,6 @@ class SplitBy(NamedTuple):
     group: str | None = None
     time: str | None = None
 
-    @property
-    def notes(self) -> list[str]:
-        notes = []
-        if self.group:
-            notes.append(f"rows with the same {quoted(self.group)} were never split between fit and test")
-        if self.time:
-            notes.append(f"rows were judged only by rules fitted on rows with an earlier {quoted(self.time)}")
-        return notes
-
 
 class Sides(NamedTuple):
     """Under a split by time, a row may be on neither."""
@@ -79,8 +71,9 @@ class Splitter:
     y: Classes
     # False for a row that is dropped or has weight 0. Those are split separately, so that every fit has each class.
     counts: Bools
-    clusters: Ints | None = None
+    clusters: Ints | None = None  # the groups, and each row with its copies
     times: Ints | None = None  # only their order matters
+    copies: int = 0  # rows
 
     @classmethod
     def of(cls, by: SplitBy, table: Table, whole: Dataset) -> "Splitter":
@@ -88,7 +81,30 @@ class Splitter:
         counts[whole.kept] = True if whole.weights is None else whole.weights > 0
         clusters = read_clusters(table, by.group, whole.kept) if by.group else None
         times = _read_times(table, by.time, whole.kept) if by.time else None
-        return cls(by, whole.labels.read(table), counts, clusters, times)
+        originals = np.arange(len(table))
+        if (found := copies_among(whole.x, whole.y)) is not None:
+            originals[whole.kept] = originals[whole.kept][found]
+            clusters = originals if clusters is None else _joined(clusters, originals)
+        copies = int((originals != np.arange(len(table))).sum())
+        return cls(by, whole.labels.read(table), counts, clusters, times, copies)
+
+    @property
+    def groups(self) -> Ints | None:
+        """What a fit must keep together in turn. It finds copies by itself."""
+        return self.clusters if self.by.group else None
+
+    @property
+    def notes(self) -> list[str]:
+        notes, (group, time) = [], self.by
+        if group:
+            notes.append(f"rows with the same {quoted(group)} were never split between fit and test")
+        if time:
+            notes.append(f"rows were judged only by rules fitted on rows with an earlier {quoted(time)}")
+        if self.copies:
+            notes.append(
+                f"the table has {counted(self.copies, 'row')} copied from others, and each stayed with its original"
+            )
+        return notes
 
     def take(self, rows: Ints) -> "Splitter":
         clusters, times = (None if own is None else own[rows] for own in (self.clusters, self.times))
@@ -194,6 +210,16 @@ class Splitter:
                 for fold, held in enumerate(parts):
                     fold_of_cluster[own[held]] = fold
         return fold_of_cluster[clusters]
+
+
+def _joined(groups: Ints, originals: Ints) -> Ints:
+    """Groups that have copies of one row become one."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = groups.max() + 2  # one more, for MISSING
+    links = coo_array((np.ones(len(groups)), (groups % size, groups[originals] % size)), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1][groups], dtype=np.int64)
 
 
 def second_class_size(y: Classes, classes: Sequence[str], source: str) -> int:

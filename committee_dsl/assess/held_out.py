@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from committee_dsl.assess.figures import figures_of
 from committee_dsl.assess.folds import Sides, SplitBy, Splitter, second_class_size, with_clusters
-from committee_dsl.common.arrays import Ints
 from committee_dsl.common.words import counted
 from committee_dsl.encoding.dataset import Dataset, prepare
-from committee_dsl.encoding.labelled import LabelledRows, pooled_rows, read_labelled_rows
+from committee_dsl.encoding.labelled import LabelledRows, complete_rows, pooled_rows, read_labelled_rows
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.encoding.roles import resolve_roles
 from committee_dsl.encoding.target import choose_labels
@@ -19,6 +19,7 @@ from committee_dsl.engines.context import Progress
 from committee_dsl.engines.options import Options
 from committee_dsl.errors import CommitteeError, DataError, InputError, NoModelError
 from committee_dsl.figures.held_out import Fold, HeldOut, Scheme
+from committee_dsl.fit.copies import copies_among
 from committee_dsl.fit.fit import fit
 from committee_dsl.fit.result import FitResult
 from committee_dsl.mip.backend import Backend
@@ -27,7 +28,9 @@ from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.encoding import Encoded
+from committee_dsl.terms.evaluation import Rows
 
+_MOST_SHARED = 0.9  # of a test table; the few rows that would be left are no fair sample
 _SHORTEST_FIT = 1e-3  # seconds; a time limit must be above 0
 
 
@@ -38,29 +41,65 @@ class Unseen:
     encoded: Encoded
     training: Dataset
     rows: LabelledRows  # the kept ones
+    table: Table
+
+    @cached_property
+    def _cells(self) -> Rows:
+        return self.training.encoding.rows(self.table.take(self.encoded.kept))
 
     def decisions_of(self, committee: Model) -> Decisions:
-        x = replace(self.training, x=self.encoded.x).matrix(committee.inputs.terms)
+        inputs = committee.inputs
+        if self.training.unfilled:  # a card has its own ways with a missing cell
+            own = {column.name: column for column in inputs.columns if column.kind == "number"}
+            x = inputs.matrix(
+                replace(self._cells, columns={**self._cells.columns, **own}), self.table, self.encoded.kept
+            )
+        else:
+            x = replace(self.training, x=self.encoded.x).matrix(inputs.terms)
         return committee.decisions_of(self.encoded, committee.totals(x))
 
 
 def encode_unseen(spec: Spec, training: Dataset, table: Table) -> Unseen:
     """It needs no model, so whatever is wrong with the rows is found before the fit."""
-    actual, labelled = training.labels.read_labelled(table)
-    encoded = training.encoding.apply(table, labelled)
+    warnings, aim = list[str](), spec.aim
+    actual, labelled = training.labels.read_labelled(table, warnings.append)
+    encoded = training.encoding.apply(
+        table, labelled & complete_rows(table, aim.dropping, aim.missing_values)
+    )
     if not encoded.kept.any():
         raise DataError(
             f"{table.source}: every row has a missing cell, so `missing drop` leaves none to test"
         )
-    rows, warnings = read_labelled_rows(spec.aim, training.labels, table, actual, encoded.kept)
-    return Unseen(replace(encoded, warnings=[*encoded.warnings, *warnings]), training, rows)
+    rows, lacking = read_labelled_rows(aim, training.labels, table, actual, encoded.kept)
+    return Unseen(replace(encoded, warnings=[*warnings, *encoded.warnings, *lacking]), training, rows, table)
 
 
-def encode_sides(spec: Spec, table: Table, labels: Labels, sides: Sides, clusters: Ints | None) -> Unseen:
+def encode_test(spec: Spec, training: Dataset, test: Table) -> Unseen:
+    """Without its copies of training rows."""
+    unseen, count = encode_unseen(spec, training, test), len(training.y)
+    copies = copies_among(np.vstack([training.x, unseen.encoded.x]), np.append(training.y, unseen.rows.y))
+    warnings = list(test.warnings)
+    if copies is not None and (shared := np.isin(copies[count:], copies[:count])).any():
+        rows = np.flatnonzero(unseen.encoded.kept)[shared]
+        found = (
+            f"{test.source} has {counted(len(rows), 'training row')}, from row {test.row_numbers[rows[0]]}"
+        )
+        if shared.mean() > _MOST_SHARED:
+            raise DataError(f"{found}, and few or no others; test on other rows, or use --holdout or --cv")
+        unseen = encode_unseen(spec, training, test.take(np.delete(np.arange(len(test)), rows)))
+        warnings.append(f"{found}; the figures leave those out")
+    elif training.table and test.cells.equals(training.table.cells):
+        warnings.append("the test rows are the training rows, so these figures say nothing of new ones")
+    return replace(unseen, encoded=replace(unseen.encoded, warnings=[*warnings, *unseen.encoded.warnings]))
+
+
+def encode_sides(spec: Spec, table: Table, labels: Labels, sides: Sides, splitter: Splitter) -> Unseen:
     """The held-out side of a split, with the other side as its `training`."""
-    training = prepare(spec.schema, table.take(sides.training), labels)
-    unseen = encode_unseen(spec, with_clusters(training, clusters, sides.training), table.take(sides.held))
-    if clusters is None:
+    training = with_clusters(
+        prepare(spec.schema, table.take(sides.training), labels), splitter.groups, sides.training
+    )
+    unseen = encode_unseen(spec, training, table.take(sides.held))
+    if (clusters := splitter.clusters) is None:
         return unseen
     return replace(unseen, rows=replace(unseen.rows, clusters=clusters[sides.held][unseen.encoded.kept]))
 
@@ -96,41 +135,46 @@ class Run:
         return fit(self.spec, dataset, options, self._backend, start, tell)
 
 
-def with_test(run: Run, table: Table, test: Table, start: Model | None) -> FitResult:
-    training = prepare(run.spec.schema, table)
-    unseen = encode_unseen(run.spec, training, test)
-    return judged(run.fit(training, 1, start), run.spec, unseen, "test", warnings_of_test(table, test))
+def with_test(run: Run, training: Dataset, test: Table, start: Model | None) -> FitResult:
+    return _fitted_and_judged(run, encode_test(run.spec, training, test), "test", start)
 
 
-def warnings_of_test(table: Table, test: Table) -> list[str]:
-    warnings = list(test.warnings)
-    if test.cells.equals(table.cells):
-        warnings.append("the test rows are the training rows, so these figures say nothing of new ones")
-    return warnings
+def _fitted_and_judged(run: Run, unseen: Unseen, scheme: Scheme, start: Model | None) -> FitResult:
+    """A starting model that saw the rows would flatter the rule, so it is not used."""
+    warnings = []
+    if (
+        isinstance(start, Model)
+        and not start.training.written
+        and (not start.seen or start.has_seen(unseen.table))
+    ):
+        saw = "saw some of" if start.seen else "is too old to show that it never saw"
+        start, warnings = None, [f"the fit did without the starting model, which {saw} these rows"]
+    return judged(run.fit(unseen.training, 1, start), run.spec, unseen, scheme, warnings)
 
 
-def with_holdout(run: Run, table: Table, share: float, start: Model | None, by: SplitBy) -> FitResult:
+def with_holdout(
+    run: Run, table: Table, whole: Dataset, share: float, start: Model | None, by: SplitBy
+) -> FitResult:
     schema = run.spec.schema
-    whole = prepare(schema, table)
     splitter = _splitter(by, table, whole, 1)
     sides = splitter.holdout(share, run.options.seed)
     try:
-        unseen = encode_sides(run.spec, table, whole.labels, sides, splitter.clusters)
+        unseen = encode_sides(run.spec, table, whole.labels, sides, splitter)
     except InputError as error:
         raise DataError(f"with {counted(int(sides.held.sum()), 'row')} held out: {error}") from None
     _, how_classes_were_chosen = choose_labels(schema, table, resolve_roles(schema, table))
-    training = replace(unseen.training, notes=[*how_classes_were_chosen, *unseen.training.notes, *by.notes])
-    warnings = (
-        ["if the starting model saw the held-out rows, these figures flatter the rule"] if start else []
+    training = replace(
+        unseen.training, notes=[*how_classes_were_chosen, *unseen.training.notes, *splitter.notes]
     )
-    return judged(run.fit(training, 1, start), run.spec, unseen, "holdout", warnings)
+    return _fitted_and_judged(run, replace(unseen, training=training), "holdout", start)
 
 
-def with_folds(run: Run, table: Table, count: int, start: Model | None, by: SplitBy) -> FitResult:
+def with_folds(
+    run: Run, table: Table, whole: Dataset, count: int, start: Model | None, by: SplitBy
+) -> FitResult:
     """The model of all rows comes first, so that Ctrl-C among the folds still leaves it."""
-    whole = prepare(run.spec.schema, table)
     splitter = _splitter(by, table, whole, count)
-    whole = with_clusters(replace(whole, notes=[*whole.notes, *by.notes]), splitter.clusters)
+    whole = with_clusters(replace(whole, notes=[*whole.notes, *splitter.notes]), splitter.groups)
     sides = splitter.folds(count, run.options.seed)
     if not by.time and count > np.bincount(splitter.y[splitter.counts]).min():
         # Some folds lack a class. Unless they are shuffled, a run that is cut short sees only those.
@@ -140,15 +184,15 @@ def with_folds(run: Run, table: Table, count: int, start: Model | None, by: Spli
     if result.committee is None:
         return result
     final = np.full(len(table), -1)
-    seen = Unseen(Encoded(whole.x, whole.kept, {}, []), whole, whole.rows)
-    final[whole.kept] = seen.decisions_of(result.committee).predicted
+    totals = result.committee.totals(whole.matrix(result.committee.inputs.terms))
+    final[whole.kept] = result.committee.logic.decide(totals > 0)
     folds = [Fold(int((own.held & whole.kept).sum()), None, "interrupted") for own in sides]
     parts: list[tuple[Unseen, Decisions]] = []
     interrupted = result.stopped == "interrupted"
     try:
         for fold, own in enumerate([] if interrupted else sides):
             try:
-                unseen, rule = _fit_fold(run, table, whole, own, splitter.clusters, fold, count)
+                unseen, rule = _fit_fold(run, table, whole, own, splitter, fold, count)
                 decisions = unseen.decisions_of(rule)
             except CommitteeError as error:
                 folds[fold] = replace(folds[fold], failure=str(error))
@@ -200,11 +244,11 @@ def _pooled(
 
 
 def _fit_fold(
-    run: Run, table: Table, whole: Dataset, sides: Sides, clusters: Ints | None, fold: int, count: int
+    run: Run, table: Table, whole: Dataset, sides: Sides, splitter: Splitter, fold: int, count: int
 ) -> tuple[Unseen, Model]:
     if run.seconds_left <= 0:
         raise NoModelError("the time limit was reached")
-    unseen = encode_sides(run.spec, table, whole.labels, sides, clusters)
+    unseen = encode_sides(run.spec, table, whole.labels, sides, splitter)
     result = run.fit(unseen.training, count - fold, title=f"fold {fold + 1} of {count}")
     if result.stopped == "interrupted":
         raise KeyboardInterrupt

@@ -16,7 +16,7 @@ from committee_dsl.rule.bad_rows import decide_skipping
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
 from committee_dsl.rule.summary import NumberSummary, Summary, size_of
-from committee_dsl.tables.categories import UNSEEN, Categories
+from committee_dsl.tables.categories import Categories
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.column import Cells, Column, missing_in
 
@@ -110,7 +110,7 @@ def _column(column: Column, summary: Summary, cells: Cells, level: float) -> tup
     if isinstance(cells, Categories):
         texts = summary.texts[column.name]
         before, missing, by_chance = sum(texts.counts), texts.missing, texts.seen_once
-        unseen, counts = cells.codes[cells.recoded(column.categories) == UNSEEN], texts.counted(cells)
+        unseen, counts = cells.codes[column.unseen(cells)], texts.counted(cells)
         counts[-1] -= len(unseen)  # training has none by definition, so they have a test of their own
         psi, reasons = _shift(texts.counts, counts, level, is_ordered=False)
         stability, strange = Stability(column.name, psi, unseen=len(unseen)), len(unseen)

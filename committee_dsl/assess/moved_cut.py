@@ -46,10 +46,11 @@ def with_moved_cut(model: Model, table: Table, y: object, statements: Sequence[s
     if not rows.can_price(aim.objective) or not all(map(rows.can_judge, aim.bounds)):
         raise InputError(f"{table.source} lacks a column that the objective or a requirement needs; add it")
     promises, is_training = [b for b in aim.bounds if b.confidence], _is_training(model, decisions, rows)
-    if promises and is_training:
+    if promises and (is_training or model.has_seen(table)):
         raise InputError(
             f"`{promises[0].text}` is tested on {table.source}, which must be a table that the fit never saw, "
-            "and these are its training rows; give other rows, or put the requirement in the spec and refit"
+            f"and {'these are' if is_training else 'it has some of'} its training rows; "
+            "give other rows, or put the requirement in the spec and refit"
         )
     cuts = Cuts(model, decisions.scores)
     excess, cost = cuts.assess(aim.objective, [b for b in aim.bounds if not b.confidence], rows)
@@ -106,9 +107,9 @@ def _aim(model: Model, statements: Sequence[str]) -> Aim:
 
 
 def _is_training(model: Model, decisions: Decisions, rows: LabelledRows) -> bool:
-    """No training row is saved, so this goes by the confusion matrix and each feature's typical value."""
+    """Whether these are just the training rows, going by the confusion matrix and each term's typical value."""
     metrics, typical = rows_metrics(replace(rows, weights=None), decisions.predicted), model.typical
-    own = typical_values(model.inputs.terms, decisions.encoded.x)
+    own = typical_values(model.inputs.terms, decisions.encoded.x, rows.counts)
     return (
         model.training.cut_moved_on != "other rows"
         and metrics == model.training.metrics
@@ -209,4 +210,5 @@ def _record(
         warnings=tuple(warnings),
         risk=risk,
         held_out=None,
+        edited=False,
     )

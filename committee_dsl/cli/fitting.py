@@ -1,8 +1,10 @@
 """The commands that fit a table, `solve` and `compare`, and how they show their progress and end."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -57,7 +59,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 @_split_options
 @click.option("--seed", type=int, default=0, metavar="N", help="Of the search and the split; 0 by default.")
 @_threads_option
-@click.option("--start", "start_path", type=options.FILE, metavar="MODEL", help="Go on from a saved model.")
+@options.file_option("--start", "start_path", metavar="MODEL", help="Go on from a saved model.")
 @click.option(
     "--method",
     type=click.Choice(["auto", "mip", "search"]),
@@ -129,7 +131,7 @@ def _hinting_at_options() -> Iterator[None]:
     "statements",
     multiple=True,
     metavar="STATEMENT",
-    help='Added to every spec, as in "ignore id" or "maximize auc". May be repeated.',
+    help='Added to every spec, as in "ignore id" or "maximize balanced_accuracy". May be repeated.',
 )
 @_split_options
 @options.file_option("--test", "test_path", help="Judge the choice on a second table.")
@@ -194,6 +196,11 @@ def _deliver(
     quiet: bool,
 ) -> None:
     """Save the model, print the report and set the exit status."""
+    if path and outcome.committee and outcome.stopped == "interrupted" and os.path.isfile(path):
+        kept, (stem, suffix) = path, os.path.splitext(path)
+        names = (f"{stem}.interrupted{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
+        path = next(name for name in names if not os.path.lexists(name))
+        output.tell(f"The fit was interrupted, so {kept} stays as it was, and the new model goes to {path}.")
     try:
         if path and outcome.committee:
             outcome.committee.save(path)

@@ -24,8 +24,21 @@ Command = Callable[..., None]
 FILE = click.Path(readable=False, allow_dash=True)
 _NOT_SPECS = dict.fromkeys((".csv", ".tsv", ".xlsx", ".xls", ".parquet"), "a table") | {".json": "a model"}
 
-text_option = partial(click.option, type=output.retyped)
-file_option = partial(click.option, type=FILE, metavar="FILE")
+
+def _only(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len(set(given)) > 1:
+        raise click.BadParameter(f"it is given as both {given[0]} and {given[-1]}, and takes only one")
+    return given[0] if given else None
+
+
+def _named_option(*names: str, multiple: bool = False, **settings: Any) -> Callable[[Command], Command]:
+    """One that names a column, a value or a file. click would let a second silently replace the first."""
+    settings.setdefault("callback", None if multiple else _only)
+    return click.option(*names, multiple=True, **settings)
+
+
+text_option = partial(_named_option, type=output.retyped)
+file_option = partial(_named_option, type=FILE, metavar="FILE")
 spec_argument = click.argument("spec_path", metavar="SPEC", type=FILE)
 model_argument = click.argument("model_path", metavar="MODEL", type=FILE)
 data_argument = click.argument("data_path", metavar="DATA", type=FILE)

@@ -34,7 +34,8 @@ def predict(given: ModelAndData, path: str | None, explain: bool, flip: bool, ba
     Columns are matched by name, and labels may be absent.
     """
     from committee_dsl.committee import prediction_columns
-    from committee_dsl.rule.rule import points_name
+    from committee_dsl.output.export.csv import to_csv
+    from committee_dsl.rule.rule import output_name
     from committee_dsl.rule.scoring import Logistic
 
     path = None if path == "-" else path
@@ -42,6 +43,7 @@ def predict(given: ModelAndData, path: str | None, explain: bool, flip: bool, ba
     if path and path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json")):
         raise InputError(f"cannot write {path}: predictions are written as CSV; end the name in .csv")
     committee, table = given.load()
+    table = table.with_total or table
     added, decisions, faults = prediction_columns(
         committee, table, committee.labels.names, explain=explain, flip=flip, skip=bad_rows == "skip"
     )
@@ -50,10 +52,10 @@ def predict(given: ModelAndData, path: str | None, explain: bool, flip: bool, ba
         # From the score as it is printed, so that equal scores show equal risks.
         added["risk"] = _tidied(committee.risk.of(added["score"]))
     if committee.points and committee.cards[0].is_whole:  # 18, and not 18.0
-        name = points_name(table.names)
+        name = output_name("points", table.names)
         if abs(points := added[name][decisions.encoded.kept]).max(initial=0) < 1e15:
             added[name] = decisions.spread(points.astype(int))
-    output.write(table.to_csv(added), path)
+    output.write(to_csv(table, added), path)
     for fault in faults:
         first = table.row_numbers[fault.rows[0]]
         output.tell(f"Skipped {counted(len(fault.rows), 'row')}, from row {first}: {visible(fault.reason)}.")
@@ -73,7 +75,8 @@ def _tidied(values: "NDArray[Any]") -> "NDArray[Any]":
 @options.text_option(
     "--by",
     metavar="COLUMN",
-    help="Also for each value of this column. Dates take COLUMN:month, :quarter or :year.",
+    multiple=True,
+    help="Also for each value of this column. Dates take COLUMN:month, :quarter or :year. Repeatable.",
 )
 @options.text_option(
     "--group-by",
@@ -82,7 +85,7 @@ def _tidied(values: "NDArray[Any]") -> "NDArray[Any]":
 )
 @options.json_option
 @options.model_and_data
-def evaluate(given: ModelAndData, by: str | None, group_by: str | None, as_json: bool) -> None:
+def evaluate(given: ModelAndData, by: tuple[str, ...], group_by: str | None, as_json: bool) -> None:
     """Print the confusion matrix, metrics and requirements of MODEL on the labelled table DATA, with intervals."""
     from committee_dsl.output.text.evaluation import evaluation_report
 

@@ -20,14 +20,16 @@ def check(spec_path: str, data_path: str | None, reading: ReadOptions) -> None:
     from committee_dsl.output.text.summaries import dataset_report, spec_report
 
     spec = options.load_spec(spec_path, reading.encoding)
-    sections = spec_report(spec, spec_path)
+    of_data = []
     if data_path is not None:
         from committee_dsl.encoding.dataset import prepare
+        from committee_dsl.fit.inputs import with_default_objective
         from committee_dsl.tables.read import read_table
 
         table = read_table(data_path, reading)
-        sections += dataset_report(prepare(spec.schema, table), table.source)
-    output.print_report(sections)
+        dataset = prepare(spec.schema, table)
+        spec, of_data = with_default_objective(spec, dataset.rows), dataset_report(dataset, table.source)
+    output.print_report(spec_report(spec, spec_path) + of_data)
 
 
 @click.command(short_help="Write the mixed-integer program for any solver.")

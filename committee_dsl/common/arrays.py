@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between stages."""
+"""Names for the kinds of array that pass between stages, and the median of rows that stand for several."""
 
 from typing import Any
 
@@ -10,3 +10,21 @@ Singles = NDArray[np.float32]
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 Classes = NDArray[Any]  # for each row: of two classes whether it is positive, and of several its number
+
+
+def middle_values(values: Floats, counts: Floats | None = None) -> tuple[float, float]:
+    """The two in the middle, were each value repeated by its count. Of an odd number they are the same."""
+    if counts is None or not counts.any():
+        places = [(len(values) - 1) // 2, len(values) // 2]
+        low, high = np.partition(values, places)[places]
+    else:
+        order = np.argsort(values)
+        ends = counts[order].cumsum()
+        low, high = (values[order[ends.searchsorted(ends[-1] / 2, side)]] for side in ("left", "right"))
+    return float(low), float(high)
+
+
+def median(values: Floats, counts: Floats | None = None) -> float:
+    low, high = middle_values(values, counts)
+    # Midway between 0.1 and 0.2 is 0.15, not 0.15000000000000002.
+    return (low if low == high else min(max(float(f"{low / 2 + high / 2:.15g}"), low), high)) + 0.0

@@ -16,6 +16,8 @@ def plain(value: object) -> Any:
             return None
         case float() if value.is_integer() and abs(value) < 2**53:
             return int(value)
+        case str():
+            return str(value)
         case Mapping():
             return {key: plain(item) for key, item in value.items()}
         case list() | tuple():

@@ -8,6 +8,12 @@ from math import floor, log10
 _LONGEST_QUOTE = 60
 
 
+class QuotingCells(str):
+    """A message with the text of cells, which may be private. It is shown, but no model file keeps it."""
+
+    __slots__ = ()
+
+
 def visible(text: str) -> str:
     """Text on one line that a terminal can only show: control characters become their escapes."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -2,29 +2,39 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats
 from committee_dsl.common.words import exact, quoted, some_of, suggestion
-from committee_dsl.encoding.labelled import LabelledRows, read_formula, read_groups, read_weights
+from committee_dsl.encoding.labelled import (
+    LabelledRows,
+    complete_rows,
+    one_row,
+    read_formula,
+    read_groups,
+    read_weights,
+    weights_as_written,
+)
 from committee_dsl.encoding.labels import Labels
 from committee_dsl.encoding.learning import Learner
+from committee_dsl.encoding.overlap import RowHashes
+from committee_dsl.encoding.remarks import lookalike_warnings
 from committee_dsl.encoding.roles import indicated_column, resolve_roles
 from committee_dsl.encoding.target import choose_labels
 from committee_dsl.errors import DataError
 from committee_dsl.spec.diagnostics import Diagnostic, SpecError
 from committee_dsl.spec.schema import Mention, Schema, WrittenSum
-from committee_dsl.tables.categories import ValueIndex, lookalike_warnings
+from committee_dsl.tables.categories import ValueIndex
 from committee_dsl.tables.forks import require_threads
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.directions import Direction, direction
 from committee_dsl.terms.encoding import Encoding
-from committee_dsl.terms.evaluation import value_given
-from committee_dsl.terms.formulas import Cell
-from committee_dsl.terms.term import Missing, OneOf, Slope, Step, Term, term_of
+from committee_dsl.terms.evaluation import evaluate
+from committee_dsl.terms.formulas import Cell, IsCode, IsMissing, Leaf
+from committee_dsl.terms.term import Missing, OneOf, Other, Step, Term, term_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,10 @@ class Dataset:
     descriptions: Mapping[str, str] = field(default_factory=dict)
     immutable: tuple[str, ...] = ()
     table: Table | None = None  # the labelled rows as they came, for the model's summary of them
+    counts: Floats | None = None  # how many rows each of that table's stands for
+    hashes: tuple[RowHashes, ...] = ()  # of its rows, and of any that a starting model saw
+    rare: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by column, values that may be private
+    unfilled: frozenset[str] = frozenset()  # the columns of cards whose missing cells go by their outcomes
 
     @property
     def y(self) -> Classes:
@@ -78,13 +92,34 @@ class Dataset:
             return self.x
         x = self.x[:, [self.places[self.feature_of(term)] for term in terms]]
         for values, term in zip(x.T, terms, strict=True):
-            if term not in self.places:
-                values[:] = value_given(term, values)
+            if term not in self.places and isinstance(term, Step):
+                values[:] = evaluate(term.on(Cell(term.source.name)), partial(self._leaf, values))
         return x
+
+    def _leaf(self, source: Floats, leaf: Leaf) -> Floats:
+        if not isinstance(leaf, IsMissing | IsCode):
+            return source
+        kinds = [
+            own
+            for own in self.missing_kinds(leaf.column)
+            if isinstance(leaf, IsMissing) or own.formula == leaf
+        ]
+        return np.asarray(self.x[:, [self.places[own] for own in kinds]].sum(axis=1))
+
+    def missing_kinds(self, column: str) -> list[Missing]:
+        """The features of its missing cells, if it has any. A missing cell has just one of them."""
+        return self._missing_kinds.get(column, [])
+
+    @cached_property
+    def _missing_kinds(self) -> dict[str, list[Missing]]:
+        kinds: dict[str, list[Missing]] = {}
+        for term in (term for term in self.encoding.terms if isinstance(term, Missing)):
+            kinds.setdefault(term.column, []).append(term)
+        return kinds
 
     def feature_of(self, term: Term) -> Term:
         """The term, if it is one of its own, or else the one that a fit has made it from."""
-        return term if term in self.places else Slope(term.source)
+        return term if term in self.places else term.origin
 
     def check_finite(self, totals: Floats) -> None:
         if not np.isfinite(totals).all():
@@ -119,7 +154,7 @@ class Dataset:
         labelled = [
             (at, term.label)
             for at, term in features
-            if term.name in siblings and isinstance(term, OneOf | Missing)
+            if term.name in siblings and isinstance(term, OneOf | Other | Missing)
         ]
         labelled += [
             (at, exact(term.threshold))
@@ -154,7 +189,7 @@ class Dataset:
             terms = list(terms)
             own = list({term_of(term.source) for term in terms if term.source.name == name})
         # Other derived features may build on this one.
-        if len(own) == 1 and not isinstance(own[0], OneOf | Missing):
+        if len(own) == 1 and not isinstance(own[0], OneOf | Other | Missing):
             return [direction(term.formula, own[0].formula, self.ranges) for term in terms]
         return [int(term in own) for term in terms]
 
@@ -167,9 +202,14 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
     if labels is None:
         labels, notes = choose_labels(schema, table, roles)
     y, labelled = labels.read_labelled(table)
-    learner = Learner(
-        schema, table if labelled.all() else table.take(labelled), roles, _one_class(y[labelled])
-    )
+    labelled &= complete_rows(table, schema.dropping, schema.spellings)
+    if not labelled.any():
+        raise DataError(f"{table.source}: every row has a missing cell, so `missing drop` leaves none")
+    own, counts = table if labelled.all() else table.take(labelled), None
+    if roles.weights:  # they are checked below, once it is known which rows are kept
+        counts = np.nan_to_num(weights_as_written(own, roles.weights, schema.spellings)).clip(min=0)
+        counts /= one_row(counts)
+    learner = Learner(schema, own, roles, _one_class(y[labelled]), counts)
     encoding, encoded = learner.learn()
     kept = encoded.among(labelled).kept
     y, spellings = y[kept], schema.spellings
@@ -187,7 +227,7 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
         )
     if labels.several:
         sizes = zip(labels.names, np.bincount(y, minlength=len(present)), strict=True)
-        learner.warnings += [
+        learner.remarks.warnings += [
             f"the class {quoted(name)} has {'only one row' if size else 'no row'}, too few to learn it from"
             for name, size in sizes
             if size < 2
@@ -209,9 +249,9 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
         [
             *table.warnings,
             *lookalike_warnings(labels.column, labels.several or labels.positives + labels.negatives),
-            *learner.warnings,
+            *learner.remarks.all_warnings,
         ],
-        [*notes, *learner.notes],
+        [*notes, *learner.remarks.notes],
         learner.ranges,
         known,
         frozenset(table.names) - frozenset(roles.features) - roles.idle,
@@ -222,7 +262,11 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
         learner.informative_missing,
         roles.descriptions,
         roles.immutable,
-        learner.table,
+        own,
+        counts,
+        learner.hashes,
+        learner.rare,
+        roles.unfilled,
     )
     _check_used(schema, table, dataset)
     return dataset

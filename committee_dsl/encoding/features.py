@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import structs
 
-from committee_dsl.common.arrays import Bools
+from committee_dsl.common.arrays import Floats
 from committee_dsl.common.words import column_name, exact, quoted, some_of, suggestion
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.spec.schema import Derived, Mention, WrittenSum
@@ -27,31 +27,42 @@ from committee_dsl.terms.formulas import (
     denied,
     joined,
 )
-from committee_dsl.terms.term import Missing, OneOf, Quantity, Slope, Step, Term, term_of
+from committee_dsl.terms.term import Missing, OneOf, Other, Quantity, Slope, Step, Term, term_of
 
 _RARE_SHARE = 0.005  # which also keeps a column to 200 indicators
 _FEW_VALUES = 10
+_FEW_ROWS, _SMALL_SHARE = 5, 0.05
 
 
-def indicators(name: str, cells: Categories, kept: Bools, asked_for: Iterable[str]) -> tuple[list[Term], int]:
-    """One term for each value, and how many rare values share one. Those `asked_for` are never pooled."""
-    codes = cells.codes[kept]
-    counts = np.bincount(codes[codes >= 0], minlength=len(cells.values))
-    seen = counts > 0
-    rare = seen & ((counts < _RARE_SHARE * len(codes)) | ((counts == 1) & (seen.sum() > _FEW_VALUES)))
+def indicators(
+    name: str, cells: Categories, counts: Floats, asked_for: Iterable[str]
+) -> tuple[list[Term], int]:
+    """One term for each value, and how many rare values share one. Those `asked_for` are never pooled.
+
+    `counts` says how many rows each of the table's stands for.
+    """
+    sizes = cells.counts(counts)
+    seen = sizes > 0
+    rare = seen & ((sizes < _RARE_SHARE * counts.sum()) | ((sizes <= 1) & (seen.sum() > _FEW_VALUES)))
     if rare.any():
         index = ValueIndex(cells.values)
         rare[[at for value in asked_for if (at := index.find(value)) is not None]] = False
     if rare.sum() == 1:
         rare[:] = False
-    common, pooled = ([cells.values[at] for at in np.flatnonzero(own)] for own in (seen & ~rare, rare))
+    common = tuple(cells.values[at] for at in np.flatnonzero(seen & ~rare))
     terms: list[Term] = [OneOf(name, value, (value,)) for value in common]
     taken = {value.casefold() for value in common}
-    if pooled:
-        terms.append(OneOf(name, unused_name("(other)", taken), tuple(pooled)))
-    if (codes == MISSING).any():
+    if rare.any() and common:
+        terms.append(Other(name, unused_name("(other)", taken), common))
+    if counts[cells.codes == MISSING].any():
         terms.append(Missing(name, unused_name("(missing)", taken), as_category=True))
-    return terms, len(pooled)
+    return terms, int(rare.sum())
+
+
+def rare_values(cells: Categories, counts: Floats) -> frozenset[str]:
+    """Those that may be about one person."""
+    fewest = max(_RARE_SHARE * counts.sum(), min(_FEW_ROWS, _SMALL_SHARE * counts.sum()))
+    return frozenset(cells.values[at] for at in np.flatnonzero(cells.counts(counts) < fewest))
 
 
 class Binder:

@@ -5,17 +5,16 @@ import re
 import numpy as np
 import polars as pl
 
-from committee_dsl.common.arrays import Floats
+from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.common.words import column_name, quoted
 from committee_dsl.errors import DataError
-from committee_dsl.tables.categories import read_categories
-from committee_dsl.tables.notation import MISSING_TEXT, are_missing, are_numbers
-from committee_dsl.tables.numbers import only_numbers, parse_numbers
+from committee_dsl.tables.notation import are_missing, are_numbers
+from committee_dsl.tables.numbers import Numbers, only_numbers, parse_numbers
 from committee_dsl.tables.table import Table
-from committee_dsl.terms.column import Cells
 
 _FEW_VALUES = 10
 _SAMPLE = 200
+_MANY_ROWS = 50  # fewer may count up by chance, or by design
 _UNLIKELY = 7  # so many pairs of equal values are expected that none at all is a chance of 1 in 1,000
 # Recent dates as a spreadsheet's day numbers, as YYYYMMDD, and as Unix seconds and milliseconds.
 _DATE_RANGES = ((40_000, 48_000), (19_000_101, 20_991_231), (1.2e9, 2e9), (1.2e12, 2e12))
@@ -27,18 +26,24 @@ _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20)\d\d-[01]\d"
     rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?[ -](?:\d\d){1,2}"
 )
 _DATE = rf"(?i)^(?:(?:{_DAY})(?:[t ]{_TIME})?|{_TIME})$"
 _QUANTITY = r"^[+-]?\d[\d.,' ]*?\s*([^\d\s.,+-][^\d]{0,11})$"
+_MASK = r"(?i)^(?:x{2,}|[*#•_]+)$"  # hides the last digits of a code, as in 100xx
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|key|номер)$|^id[\W_]"
-    r"|^(?:index|no\.?|№|#|unnamed: 0|row[\W_]?(?:names?|no|num(?:ber)?))$)|[a-z]I[dD]$"
+    r"(?i:(?:^|[\W_])(?:id|uuid|key|номер)$|^id[\W_]|^(?:index|no\.?|№|#|unnamed: 0|row|obs|serial|seqn?)$"
+    r"|(?:^|[\W_])(?:row|s[lr]?|serial|seq|case|record|account|customer|client|patient|subject|member|policy|loan"
+    r"|order|invoice|ticket|application|transaction)[\W_]*(?:id|no|nr|num(?:ber)?|#)\.?$|^row[\W_]?names?$)"
+    r"|[a-z]I[dD]$"
 )
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|datetime|timestamp|дата)(?:$|[\W_])", re.IGNORECASE)
 
 
-def infer_cells(table: Table, name: str, spellings: tuple[str, ...], must_be_numbers: bool) -> Cells:
-    """Numbers if most cells are; a word among them is then an error, and never makes them categories."""
+def inferred_numbers(
+    table: Table, name: str, spellings: tuple[str, ...], must_be_numbers: bool
+) -> Numbers | None:
+    """Numbers if most cells are, and a word among them is then an error. None for a column of categories."""
     column = table.column(name)
     if must_be_numbers or _mostly_numbers(column) or column.str.contains(r"\d").any():
         numbers = parse_numbers(table, name, spellings)
@@ -46,18 +51,19 @@ def infer_cells(table: Table, name: str, spellings: tuple[str, ...], must_be_num
         word = quoted(table.written(numbers.words[0], name)) if len(words) else ""
         advice = f"correct the cell, or write `missing values {word}` if that is what it means"
         if must_be_numbers:
-            return only_numbers(table, name, numbers, f"a formula computes with this column, so {advice}")
+            only_numbers(table, name, numbers, f"a formula computes with this column, so {advice}")
         if present.sum() >= len(words) or (
             words.n_unique() <= 2 and len(np.unique(numbers.values[present])) > _FEW_VALUES
         ):
             advice += f", `categorical {column_name(name)}` if the numbers are codes, or `ignore {column_name(name)}`"
-            return only_numbers(table, name, numbers, advice)
+            only_numbers(table, name, numbers, advice)
+            return numbers
         if _have_units(words.str.strip_chars().unique()):
             raise DataError(
                 f"{table.place(numbers.words[0], name)}: {word} is a number with a unit; move the unit to "
                 f"the header, or write `categorical {column_name(name)}` if these are categories"
             )
-    return read_categories(column, (*MISSING_TEXT, *spellings))
+    return None
 
 
 def _mostly_numbers(column: pl.Series) -> bool:
@@ -71,6 +77,7 @@ def _mostly_numbers(column: pl.Series) -> bool:
 
 def _have_units(distinct: pl.Series) -> bool:
     units = distinct.str.extract(_QUANTITY)
+    units = units.set(units.str.contains(_MASK).fill_null(False), None)
     return len(units) > 5 and units.null_count() <= len(units) // 10 and units.drop_nulls().n_unique() <= 2
 
 
@@ -89,26 +96,42 @@ def suspect_text(name: str, column: pl.Series) -> str | None:
     return None
 
 
-def suspect_numbers(name: str, values: Floats) -> str | None:
+def suspect_numbers(name: str, values: Floats) -> tuple[str, bool] | None:
+    """What a column of numbers seems to hold, if that is nothing to learn from, and whether that is beyond doubt."""
     for part in (values[:_SAMPLE], values):
         if (np.floor(part) < part).any():
             return None
-    values = values[~np.isnan(values)]
+    if not len(values := values[~np.isnan(values)]):
+        return None
     low, high, rows = float(values.min()), float(values.max()), len(values)
-    if _DATE_NAME.search(name) and low > 10_000:
-        return "dates"
-    if rows >= _FEW_VALUES and any(first <= low < high <= last for first, last in _DATE_RANGES):
-        return "dates"
-    named_so = bool(_ID_NAME.search(name))
+    is_named = bool(_DATE_NAME.search(name))
+    sample = values[:: rows // _SAMPLE + 1]
+    days = sample[_are_days(sample)]
+    if len(days) >= 0.9 * len(sample) and (is_named or len(np.unique(days)) > 3):
+        return "dates", True
+    in_range = any(first <= low < high <= last for first, last in _DATE_RANGES)
+    if (is_named and low > 10_000) or (rows >= _FEW_VALUES and in_range):
+        return "dates", is_named and in_range
+    is_named = bool(_ID_NAME.search(name))
     if low > 2**53 and rows >= 20 and high < 10 * low:  # a double no longer tells such numbers apart
-        return "ids"
-    if high - low < rows - 1 and not named_so:  # some value repeats
+        return "ids", is_named
+    if high - low < rows - 1 and not is_named:  # some value repeats
         return None
     # Counts and amounts that lie so close together would repeat. Nor do they all have the same many digits.
     are_row_numbers = rows**2 / (2 * (high - low + 1)) > _UNLIKELY
     are_serial = low > 0 and (high < 1.1 * low if low < 1e8 else int(np.log10(low)) == int(np.log10(high)))
-    if named_so or (rows >= 20 and (are_row_numbers or (are_serial and low >= 1e5) or low >= 1e14)):
+    if is_named or (rows >= 20 and (are_row_numbers or (are_serial and low >= 1e5) or low >= 1e14)):
         distinct = len(np.unique(values))
-        if distinct == rows or (named_so and distinct > max(_FEW_VALUES, rows / 2)):
-            return "ids"
+        if distinct == rows or (is_named and distinct > min(max(_FEW_VALUES, rows / 2), _MANY_ROWS)):
+            in_order = max(
+                abs(np.sign(np.diff(values)).mean()), abs(np.corrcoef(values, np.arange(rows))[0, 1])
+            )
+            return "ids", is_named or bool(rows >= _MANY_ROWS and in_order >= 0.95)
     return None
+
+
+def _are_days(values: Floats) -> Bools:
+    """Written as 20240301, with or without a time after it, or as the month 202403."""
+    days = np.where(values > 1e13, values // 1e6, np.where(values < 1e6, values * 100 + 1, values))
+    parts = ((days // 10_000, 1900, 2099), (days // 100 % 100, 1, 12), (days % 100, 1, 31))
+    return np.asarray(np.all([(low <= part) & (part <= high) for part, low, high in parts], axis=0))

@@ -9,20 +9,24 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Floats, Ints
 from committee_dsl.common.words import column_name, quoted, some_of
-from committee_dsl.encoding.labels import Labels
+from committee_dsl.encoding.labels import Labels, true_classes
+from committee_dsl.encoding.missing import words_as_values
 from committee_dsl.errors import DataError
 from committee_dsl.spec import Aim, Objective
 from committee_dsl.spec.requirements import ONE_CLASS_METRICS, MetricBound
 from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, read_categories
 from committee_dsl.tables.measures import read_booleans
 from committee_dsl.tables.names import value_key
-from committee_dsl.tables.notation import MISSING_TEXT
+from committee_dsl.tables.notation import MISSING_TEXT, are_missing
 from committee_dsl.tables.numbers import read_numbers
+from committee_dsl.tables.series import as_text
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.evaluation import Undefined, evaluate
 from committee_dsl.terms.formulas import Formula, IsCategory, IsMissing, Leaf, columns_of, leaves
 
 MAX_GROUPS = 50
+RARE_CLASS = 0.4  # of an equal share
+_MOST_COUNTED = 1e10  # rows
 
 Spellings = Sequence[tuple[str | None, str]]
 
@@ -37,6 +41,7 @@ class LabelledRows:
     ordered: bool = False
     # Rows with one number belong together, as a customer's do, and are not independent.
     clusters: Ints | None = None
+    stated_row_weight: float | None = None  # where the weights are no longer the table's own
 
     def __len__(self) -> int:
         return len(self.y)
@@ -49,8 +54,23 @@ class LabelledRows:
 
     @property
     def row_weight(self) -> float:
-        """What a typical row weighs."""
-        return 1.0 if self.weights is None else float(self.weights[self.weights > 0].mean())
+        """What counts as one row."""
+        return self.stated_row_weight or (1.0 if self.weights is None else one_row(self.weights))
+
+    @property
+    def counts(self) -> Floats | None:
+        """How many rows each stands for."""
+        return None if self.weights is None else self.weights / self.row_weight
+
+    @property
+    def size(self) -> float:
+        return len(self) if self.weights is None else float(self.weights.sum()) / self.row_weight
+
+    @property
+    def has_rare_class(self) -> bool:
+        sizes = np.bincount(self.y, self.weights)
+        sizes = sizes[sizes > 0]
+        return bool(sizes.min() < RARE_CLASS * sizes.mean() * (1 - 1e-12))
 
     def take(self, rows: Bools) -> "LabelledRows":
         return replace(
@@ -138,6 +158,12 @@ class LabelledRows:
         return {name: rows for name, rows in subsets.items() if rows.any()}
 
 
+def one_row(weights: Floats) -> float:
+    """Whole weights count repeated rows. Any others are relative, and their mean stands for one row."""
+    are_counts = weights.max() <= _MOST_COUNTED / len(weights) and (weights % 1 == 0).all()
+    return 1.0 if are_counts or not weights.any() else float(weights[weights > 0].mean())
+
+
 def pooled_rows(parts: Sequence[LabelledRows]) -> LabelledRows:
     first, groups = parts[0], {}
     clusters = [part.clusters for part in parts if part.clusters is not None]
@@ -192,10 +218,30 @@ def read_labelled_rows(
     return rows, warnings
 
 
-def read_weights(table: Table, name: str, spellings: Spellings, kept: Bools) -> Floats:
+def complete_rows(table: Table, dropping: Sequence[str], spellings: Spellings) -> Bools:
+    """Those with no missing cell in such of these columns as the table has."""
+    complete = np.ones(len(table), dtype=bool)
+    for name in filter(None, map(table.index.find, dropping)):
+        text, own = as_text(table.column(name)), _spellings_in(table, name, spellings)
+        words = {*MISSING_TEXT, *map(str.lower, own)} - {*words_as_values(text, own)}
+        complete &= ~are_missing(text, tuple(words)).to_numpy()
+    return complete
+
+
+def judged_rows(aim: Aim, labels: Labels, table: Table, y: object) -> tuple[Classes, Bools]:
+    """Each row's class, and the rows that have all that it takes to judge them."""
+    actual, labelled = true_classes(labels, table, y)
+    return actual, labelled & complete_rows(table, aim.dropping, aim.missing_values)
+
+
+def weights_as_written(table: Table, name: str, spellings: Spellings) -> Floats:
     # `missing values 0` is no weight's.
     own = _spellings_in(table, name, [pair for pair in spellings if pair[0]])
-    weights = read_numbers(table, name, own, "a row's weight is a number, 0 or more")
+    return read_numbers(table, name, own, "a row's weight is a number, 0 or more")
+
+
+def read_weights(table: Table, name: str, spellings: Spellings, kept: Bools) -> Floats:
+    weights = weights_as_written(table, name, spellings)
     for wrong, problem in ((np.isnan(weights), "missing"), (weights < 0, "negative")):
         _refuse(table, wrong & kept, name, f"the row's weight is {problem}; give it a number, 0 or more")
     if not weights[kept].any():
@@ -205,8 +251,12 @@ def read_weights(table: Table, name: str, spellings: Spellings, kept: Bools) -> 
 
 def read_groups(table: Table, column: str, spellings: Spellings, kept: Bools) -> Categories:
     [name] = table.require([column])
-    cells = read_categories(table.column(name), (*MISSING_TEXT, *_spellings_in(table, name, spellings)))
-    advice = 'a requirement needs every row\'s group, so fill it in, if need be with a word such as "unknown"'
+    missing = [word for word in MISSING_TEXT if word != "na"]  # which may be North America
+    cells = read_categories(table.column(name), (*missing, *_spellings_in(table, name, spellings)))
+    advice = (
+        'a requirement needs every row\'s group, so fill it in, if need be with a word such as "unknown", '
+        f"or write `missing drop in {column_name(name)}`"
+    )
     _refuse(table, (cells.codes == MISSING) & kept, name, f"the group is missing; {advice}")
     present, codes = np.unique(cells.codes[kept], return_inverse=True)
     if len(present) > MAX_GROUPS:
@@ -220,12 +270,16 @@ def read_groups(table: Table, column: str, spellings: Spellings, kept: Bools) ->
 def read_formula(table: Table, title: str, formula: Formula, spellings: Spellings, kept: Bools) -> Floats:
     """No cell is filled: a missing one is an error, unless the formula itself asks whether it is missing."""
     asked = {leaf.column for leaf in leaves(formula) if isinstance(leaf, IsMissing)}
+    named: dict[str, list[str]] = {}
+    for leaf in (leaf for leaf in leaves(formula) if isinstance(leaf, IsCategory)):
+        named.setdefault(leaf.column, []).extend(map(value_key, leaf.values))
 
     def value(leaf: Leaf) -> Floats:
         [name] = table.require([leaf.column])
         own = _spellings_in(table, name, spellings)
         if isinstance(leaf, IsCategory | IsMissing):
-            cells = read_categories(table.column(name), (*MISSING_TEXT, *own))
+            values = words_as_values(table.column(name), own, named.get(leaf.column, ()))
+            cells = read_categories(table.column(name), {*MISSING_TEXT, *own} - {*values})
             found = (
                 cells.recoded(leaf.values) >= 0 if isinstance(leaf, IsCategory) else cells.codes == MISSING
             )

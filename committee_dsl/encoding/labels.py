@@ -1,12 +1,15 @@
 """The classes: which values of the label column make up each."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes
-from committee_dsl.common.words import column_name, counted, quoted, some_of
+from committee_dsl.common.words import QuotingCells, column_name, counted, quoted, some_of
 from committee_dsl.errors import DataError
 from committee_dsl.spec.schema import MAX_CLASSES
 from committee_dsl.tables.categories import MISSING, UNSEEN, Categories, ValueIndex, read_categories
@@ -18,6 +21,8 @@ from committee_dsl.terms.evaluation import TESTS
 from committee_dsl.terms.formulas import Relation
 
 Label = str | int | float | bool
+
+_warn = partial(warnings.warn, stacklevel=4)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Labels:
     def read(self, table: Table) -> Classes:
         return self.read_labelled(table)[0]
 
-    def read_labelled(self, table: Table) -> tuple[Classes, Bools]:
+    def read_labelled(self, table: Table, warn: Callable[[str], None] = _warn) -> tuple[Classes, Bools]:
         """`read`, and which rows have a label. All do, unless `drops_missing`."""
         [column] = table.require([self.column])
         if self.comparison:
@@ -50,7 +55,8 @@ class Labels:
             _check_labelled(table, column, np.isnan(values), self.drops_missing)
             return TESTS[self.comparison[0]](values, self.comparison[1]), ~np.isnan(values)
         known = self.several or (*self.positives, *self.negatives)
-        codes = label_cells(table, column, self.missing_values, known, self.drops_missing).recoded(known)
+        cells = label_cells(table, column, self.missing_values, known, self.drops_missing)
+        codes = cells.recoded(known)
         labelled = codes != MISSING
         unseen = codes == UNSEEN
         # Against "all the rest" a new value is one more of the rest, unless no label at all is familiar.
@@ -59,6 +65,14 @@ class Labels:
             raise DataError(
                 f"{table.place(row, column)}: unknown label {quoted(table.written(row, column))}; "
                 f"the labels in training were {some_of(known)}"
+            )
+        if unseen.any():
+            new = some_of([cells.values[at] for at in np.unique(cells.codes[unseen])])
+            place, rows = table.place(int(unseen.argmax()), column), counted(int(unseen.sum()), "row")
+            warn(
+                QuotingCells(
+                    f"{place}: training never saw the label {new}, which counts as negative in {rows}"
+                )
             )
         return codes.clip(min=0) if self.several else (codes >= 0) & (codes < len(self.positives)), labelled
 

@@ -4,15 +4,31 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import polars as pl
 
 from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import some_of
+from committee_dsl.tables.names import value_key
+from committee_dsl.tables.notation import MISSING_TEXT, are_missing
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.column import Cells, Column, missing_in
 from committee_dsl.terms.term import Missing
 
 _FALSE_ALARMS = 0.01  # the chance of naming any column of a table whose cells are missing at random
 _LEAST_GAP = 0.02  # between the classes' shares of missing cells; it is worth a point of balanced accuracy
+
+
+def words_as_values(
+    column: pl.Series, spellings: Iterable[str], named: Iterable[str] = ()
+) -> tuple[str, ...]:
+    """The usual spellings of a missing cell that are categories in this column.
+
+    They are those that the spec has `named` as values, and `NA` beside empty cells: North America, or Namibia.
+    """
+    words = {*named}
+    if column.dtype == pl.String and (column == "NA").any() and are_missing(column, ("",)).any():
+        words.add("na")
+    return tuple(word for word in MISSING_TEXT if word in words - {"", *map(value_key, spellings)})
 
 
 def missing_kinds(table: Table, column: Column, cells: Cells, kept: Bools) -> dict[str | None, Bools]:

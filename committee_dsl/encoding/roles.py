@@ -32,6 +32,9 @@ class Roles:
     idle: frozenset[str] = frozenset()
     indicated: frozenset[str] = frozenset()  # the features under `missing indicator`
     cut: frozenset[str] = frozenset()  # the features that `cutoffs` covers
+    offers_missing: frozenset[str] = frozenset()  # the features whose missing cells may get terms
+    # Those of `cut` for whose missing cells the spec states no value, so that the outcomes decide.
+    unfilled: frozenset[str] = frozenset()
     medians: frozenset[str] = frozenset()  # the columns that `missing median` names
     descriptions: dict[str, str] = field(default_factory=dict)
     immutable: tuple[str, ...] = ()
@@ -157,10 +160,10 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
             resolver.error(mention, f"{quoted(name)} is not a feature; add {column_name(name)} to `features`")
     if schema.row_weights and weights and weights == target:
         resolver.error(schema.row_weights, f"{quoted(weights)} is the target, so it cannot weigh the rows")
+    # A rule that must treat groups alike is not told the group.
+    barred = {target, weights, *ignored, *(resolver.columns(schema.gap_columns).keys() - {*listed, *used})}
     features = tuple(
-        name
-        for name in table.names
-        if name not in (target, weights) and name not in ignored and (name in listed or not schema.features)
+        name for name in table.names if name not in barred and (name in listed or not schema.features)
     )
     for feature in schema.derived:
         if feature.name.text in table.names:
@@ -230,6 +233,12 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
     cut = frozenset(
         name for rule in schema.cutoffs for name in [own(m.text) for m in rule.columns] or features
     )
+    kept = {name for name in features if policies.get(name, policies.get(None, "median")) == "median"}
+    stated = {
+        name
+        for name in features
+        if not indicates.get(name, indicates.get(None, True)) or name in fills or None in fills
+    }
     return Roles(
         target,
         weights,
@@ -244,6 +253,8 @@ def resolve_roles(schema: Schema, table: Table) -> Roles:
         idle,
         indicated,
         cut,
+        frozenset(kept if schema.has_conditions else kept & (indicated | cut)),
+        frozenset((kept & cut) - stated),
         frozenset(medians),
         descriptions,
         immutable,

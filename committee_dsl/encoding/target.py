@@ -60,7 +60,7 @@ def choose_labels(schema: Schema, table: Table, roles: Roles) -> tuple[Labels, l
         names, natives = zip(
             *((cells.values[at], _native(table, column, cells, at)) for at in several), strict=True
         )
-        notes += [f"the label {quoted(rare)} is read as {quoted(usual)}" for rare, usual in cells.merged]
+        notes += [f"the label {quoted(rare)} is read as {quoted(usual)}" for rare, usual in cells.misspelled]
         values = natives if table.typed else names
         return Labels(column, values, (), (), spellings, drops_missing, None, names, bool(order)), notes
     if order:
@@ -75,7 +75,7 @@ def choose_labels(schema: Schema, table: Table, roles: Roles) -> tuple[Labels, l
     negatives, positives = (tuple(cells.values[at] for at in side) for side in (others, chosen))
     if len(negatives) > 1:
         notes.append(f"the negative class is all the rest: {some_of(negatives)}")
-    notes += [f"the label {quoted(rare)} is read as {quoted(usual)}" for rare, usual in cells.merged]
+    notes += [f"the label {quoted(rare)} is read as {quoted(usual)}" for rare, usual in cells.misspelled]
     negative, positive = (
         _native(table, column, cells, side[0]) if table.typed and len(side) == 1 else name
         for side, name in zip((others, chosen), class_names(negatives, positives), strict=True)

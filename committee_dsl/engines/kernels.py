@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import prod
-from pickle import UnpicklingError
 from types import CodeType
 from typing import Any, TypeVar, cast
 
@@ -44,7 +43,9 @@ def kernel(function: Function, allocates: bool = True) -> Function:
     except RuntimeError:
         return cast(Function, njit(**options)(function))
     if LOADS_DIRECTLY:
-        _load_directly(compiled)
+        _load_directly(compiled._cache)
+    if not config.DISABLE_JIT:
+        _recompile_if_damaged(compiled._cache)
     return cast(Function, compiled)
 
 
@@ -67,22 +68,30 @@ def inline_step(function: Function) -> Function:
     return step(function, inline=True)
 
 
-def _load_directly(compiled: Any) -> None:
+def _load_directly(cache: Any) -> None:
     """Before it reads a cached kernel, Numba imports all that it could need to compile one, SciPy included.
 
     Skipping that saves a fifth of a short `cmtc solve`.
     """
     from numba.core.runtime import rtsys
 
-    cache = compiled._cache
-
     def load_overload(signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with cache._guard_against_spurious_io_errors():
-            try:
-                return cache._load_overload(signature, context)
-            except (EOFError, UnpicklingError):  # a file was cut short, as by a full disk
-                cache.flush()
+            return cache._load_overload(signature, context)
+
+    cache.load_overload = load_overload
+
+
+def _recompile_if_damaged(cache: Any) -> None:
+    """Numba would fail on every run over a file that a full disk or a crash has spoiled."""
+    load = cache.load_overload
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        try:
+            return load(signature, context)
+        except Exception:  # unpickling can raise anything
+            cache.flush()
 
     cache.load_overload = load_overload
 

@@ -44,7 +44,7 @@ class Scheduler:
             self.ledger.offer(start, "start")
         nothing_to_fit = not (problem.logic.choices or problem.diagram.deciding_members() & {*problem.fitted})
         if nothing_to_fit or not context.options.only_solver:
-            for candidate in _constant_committees(problem):
+            for candidate in constant_committees(problem):
                 self.ledger.offer(candidate, "constant")
         if nothing_to_fit:
             self.ledger.record(Claim(self.ledger.loss, 0.0, "counting"))
@@ -85,7 +85,7 @@ class Scheduler:
         self._context.tell(stage.name, *(n if n < inf else None for n in (ledger.loss, ledger.claim.bound)))
 
 
-def _constant_committees(problem: Problem) -> Iterator[Candidate]:
+def constant_committees(problem: Problem) -> Iterator[Candidate]:
     """For each class, fitted members that always cast the votes that lead to it."""
     diagram, logic = problem.diagram, problem.logic
     nodes = dict(enumerate(diagram.nodes(), start=diagram.terminals))

@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from committee_dsl.common.words import exact, listed
 from committee_dsl.explain.reasons import Points, Source
 from committee_dsl.rule.model import Model
+from committee_dsl.tables.categories import UNSEEN
 from committee_dsl.terms.bands import WORDS, between
 from committee_dsl.terms.column import Column
+from committee_dsl.terms.evaluation import Rows
 from committee_dsl.terms.formulas import (
     Cell,
     Formula,
@@ -47,13 +51,34 @@ def reason_sources(committee: Model) -> tuple[Source, ...]:
                 is_one_test = len(member.terms) == 1 and all(term.is_condition for term in own)
                 scale = abs(*own.values()) if is_one_test else (scales and scales[at]) or 1.0
                 scale = float(f"{scale * (1 + len(sources) * _TIE_BREAK):.14g}")
-                points.append(
-                    Points(at, own, sum(w * committee.typical[term] for term, w in own.items()), scale)
-                )
+                points.append(Points(at, own, _typical_points(committee, own), scale))
         if points:
             cases, otherwise = _wording(committee, name, terms)
             sources.append(Source(name, tuple(points), tuple(cases), otherwise))
     return tuple(sources)
+
+
+def _typical_points(committee: Model, weights: Mapping[Term, float]) -> float:
+    """Within those of the filled cells, so that a column's best value is never a reason, whatever missing ones get."""
+    typical = sum(weight * committee.typical[term] for term, weight in weights.items())
+    names = {name for term in weights for name in term.columns}
+    column = next((own for own in committee.inputs.columns if {own.name} == names), None)
+    if column is None:
+        return typical
+    if column.kind == "text":
+        cells: list[float] = [*range(len(column.categories)), *[UNSEEN] * bool(column.rare)]
+    else:
+        edges, has_slope = edges_of(Cell(column.name), (term.formula for term in weights))
+        summary = committee.summary and committee.summary.numbers[column.name]
+        if has_slope and not summary:
+            return typical
+        cells = [band.cell for band in between(Cell(column.name), edges) if edges or not has_slope]
+        cells += [summary.low, summary.median, summary.high] if summary else []
+    no_codes = {IsCode(column.name, code): np.zeros(len(cells), dtype=bool) for code in column.codes}
+    rows = Rows({column.name: column}, {column.name: np.array(cells, dtype=float)}, no_codes)
+    points = np.asarray(sum(weight * rows.where_defined(term.formula) for term, weight in weights.items()))
+    points = points[np.isfinite(points)]
+    return float(np.clip(typical, points.min(), points.max())) if points.size else typical
 
 
 def _wording(committee: Model, name: str, features: Sequence[Term]) -> Wording:
@@ -99,7 +124,7 @@ def _numbers(committee: Model, column: Column, features: Sequence[Term]) -> Word
     if not readers:
         return [], f"{title} is given"
     summary = committee.summary and committee.summary.numbers[column.name]
-    if summary and (summary.low, summary.high, summary.decimals) == (0, 1, 0):
+    if column.flag:
         return [
             (comparison(cell, "==", bit), f"{title} is {bit}") for bit in (0, 1)
         ], f"{title} is another value"

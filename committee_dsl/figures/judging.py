@@ -37,6 +37,15 @@ def row_costs(objective: Objective, rows: LabelledRows, decisions: Classes) -> F
     return np.asarray(costs if rows.weights is None else costs * rows.weights)
 
 
+def mean_prices(objective: Objective, rows: LabelledRows) -> Floats:
+    """Class by decision: what a row costs on average."""
+    count, sizes = len(rows.classes), rows.class_weights.sum(axis=1)
+    totals = [
+        np.bincount(rows.y, row_costs(objective, rows, np.full(len(rows), d)), count) for d in range(count)
+    ]
+    return np.asarray((np.array(totals) / np.where(sizes > 0, sizes, 1)).T)
+
+
 def objective_value(objective: Objective, rows: LabelledRows, decisions: Classes) -> float:
     costs = row_costs(objective, rows, decisions)
     return fsum(costs[costs > 0])
@@ -55,7 +64,7 @@ def check_bound(bound: MetricBound, rows: LabelledRows, decisions: Classes) -> C
     if bound.groups is None:
         return check_rate(bound, rates[""])
     known = sorted((rate, name) for name, rate in rates.items() if rate is not None)
-    if not known or (len(known) < len(rates) and not bound.is_gap):
+    if len(known) < max(len(rates), 1 + bound.is_gap):
         check, worst = check_rate(bound, None), [name for name, rate in rates.items() if rate is None][:1]
     elif bound.is_gap:
         check, worst = check_rate(bound, known[-1][0] - known[0][0]), [known[-1][1], known[0][1]]
@@ -71,7 +80,7 @@ def check_bound(bound: MetricBound, rows: LabelledRows, decisions: Classes) -> C
         )
         for name, rate in rates.items()
     )
-    remark = ("between " if bound.is_gap else "in ") * bool(worst) + " and ".join(map(quoted, worst))
+    remark = ("between " if worst[1:] else "in ") * bool(worst) + " and ".join(map(quoted, worst))
     return replace(check, remark=remark, groups=figures)
 
 

@@ -1,13 +1,18 @@
 """What a fit established on its training rows. The model file keeps it, so it holds no timings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from committee_dsl.common.words import QuotingCells
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.figures.metrics import Metrics
 from committee_dsl.figures.risk_figures import TrainingRisk
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+BALANCED = (
+    "A class is rare, so the classes count equally, as under `maximize balanced_accuracy`. "
+    "To count the rows equally, write `maximize accuracy`."
+)
 
 
 @dataclass(frozen=True)
@@ -52,3 +57,13 @@ class Training:
     written: bool = False  # the spec states the whole rule, so it was only counted
     # Once `tradeoff` has moved the cut, every figure here is of the rows that placed it.
     cut_moved_on: Literal["training rows", "other rows"] | None = None
+    edited: bool = False  # the rule in the model file is no longer the one that the figures were of
+
+    def without_cells(self) -> "Training":
+        """Without the messages that quote them."""
+
+        def public(messages: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(message for message in messages if not isinstance(message, QuotingCells))
+
+        held = self.held_out and replace(self.held_out, warnings=public(self.held_out.warnings))
+        return replace(self, warnings=public(self.warnings), held_out=held)

@@ -83,7 +83,7 @@ def start_from(committee: Model, posed: Posed) -> Candidate:
                 for other in (own for own in siblings if own.name != term.name):
                     weights[other] = weights.get(other, 0) - weight
         for term, weight in weights.items():
-            if found := read_back(posed, position, term, weight, plane[-1]):
+            if found := read_back(posed, position, term, weight, plane[-1], committee.inputs):
                 plane[found[0]] += found[1]
                 plane[-1] = found[2]
             elif term.name in offered:  # the search mends a weight that the spec forbids

@@ -5,40 +5,40 @@ that fails. So the chance that any choice is wrongly passed is that of a single 
 form of the Neyman-Pearson umbrella (Tong, Feng and Li).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
-from committee_dsl.common.arrays import Bools, Floats, Ints
-from committee_dsl.common.words import counted, quoted
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import counted
 from committee_dsl.encoding.dataset import Dataset
-from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.engines.context import FitContext
+from committee_dsl.engines.schedule import constant_committees
 from committee_dsl.figures.confidence import (
-    clopper_pearson,
     confidence_limit,
     effective_weights,
-    fewest_rows,
     vouched,
 )
 from committee_dsl.figures.judging import RELATIONS, check_bound
 from committee_dsl.fit.classes import logic_for
+from committee_dsl.fit.copies import copies_among
 from committee_dsl.fit.cuts import Cuts
+from committee_dsl.fit.finishing import finish
 from committee_dsl.fit.fitted import Fitted
 from committee_dsl.fit.objectives import NOTHING_PROVEN, FitOutcome
+from committee_dsl.fit.posing import Posed, pose_spec
+from committee_dsl.fit.set_apart import set_apart, too_few_rows
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.problem.limits import Pricing
 from committee_dsl.rule.scoring import Scoring
 from committee_dsl.spec import Spec
 from committee_dsl.spec.requirements import MetricBound
 
-SHARE_APART, FEWEST_TO_FIT = 0.5, 5
-ENOUGH_APART = 3000  # rows of a rate; more would sharpen its limit little
 LADDER = (0.0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9)  # how much of the room that a bound leaves each fit may take
 GAP_ROOM = 0.3
-_BY_CLASS = ("recall", "specificity", "auc")  # rates over the rows of given classes
+_KNOWN_OF_CONSTANTS = ("recall", "specificity", "positive_rate")  # each is then 0 or 1, on any rows
 
 FitRows = Callable[[Spec, Dataset], FitOutcome]
 # Sums the lines of an array, which is over some of the rows, on the rows to which each choice gives a class.
@@ -49,13 +49,18 @@ def fit_with_confidence(spec: Spec, dataset: Dataset, fit_rows: FitRows, context
     Pricing(dataset.rows).limits(spec.bounds)  # refuses a group that lacks a class
     promises = [bound for bound in spec.bounds if bound.confidence]
     doubt = float(1 - max(bound.confidence or 0 for bound in promises))
-    if shortfall := _too_few_rows(promises, dataset.rows, doubt):
+    copies = copies_among(dataset.x, dataset.y) if dataset.rows.clusters is None else None
+    copies = np.arange(len(dataset.y)) if copies is None else copies
+    tested = copies == np.arange(len(copies))  # a copy goes where its original does, and is not tested again
+    if shortfall := too_few_rows(promises, dataset.rows.take(tested), doubt):
         return FitOutcome(None, NOTHING_PROVEN, shortfall)
-    apart = _set_apart(promises, dataset.rows, doubt, np.random.default_rng(context.options.seed))
+    random = np.random.default_rng(context.options.seed)
+    tested[np.flatnonzero(tested)] = set_apart(promises, dataset.rows.take(tested), doubt, random)
+    apart = tested[copies]
     if dataset.rows.clusters is not None and dataset.rows.class_weights[:, ~apart].any(axis=1).sum() < 2:
         shortfall = "the groups set apart leave too few classes to fit on; add groups, or ask for less"
         return FitOutcome(None, NOTHING_PROVEN, shortfall)
-    judge, fitted_on = _Judge(spec, dataset, apart, promises, doubt), _reweighted(dataset, apart)
+    judge, fitted_on = _Judge(spec, dataset, ~apart, tested, doubt), _reweighted(dataset, apart)
     if len(dataset.rows.classes) == 2 and _cut_can_move(logic_for(spec, dataset.rows), spec):
         outcome = fit_rows(_tightened(spec, 1.0), fitted_on)
         fitted = outcome.fitted and judge.best_cut(outcome.fitted)
@@ -66,6 +71,9 @@ def fit_with_confidence(spec: Spec, dataset: Dataset, fit_rows: FitRows, context
                 outcomes.append(fit_rows(_tightened(spec, room), fitted_on))
         fitted, place = judge.best_of([each.fitted for each in outcomes if each.fitted])
         outcome = ([each for each in outcomes if each.fitted] or outcomes[-1:])[place]
+    shortfall = outcome.shortfall or judge.shortfall
+    if not (fitted or context.interrupted) and all(bound.metric in _KNOWN_OF_CONSTANTS for bound in promises):
+        fitted = judge.constant(pose_spec(_tightened(spec, 1.0), fitted_on))
     notes = [
         f"{counted(int(apart.sum()), 'row')} took no part in the fit, and tested what it promises of new rows."
     ]
@@ -75,12 +83,11 @@ def fit_with_confidence(spec: Spec, dataset: Dataset, fit_rows: FitRows, context
         )
     if dataset.weights is not None:
         notes.append("With row weights, the level of confidence is approximate.")
-    shortfall = None if fitted else outcome.shortfall or judge.shortfall
     return replace(
         outcome,
         claim=NOTHING_PROVEN,
         fitted=fitted or None,
-        shortfall=shortfall,
+        shortfall=None if fitted else shortfall,
         notes=[*outcome.notes, *notes],
     )
 
@@ -124,92 +131,6 @@ def _tightened(spec: Spec, room: float) -> Spec:
     return replace(spec, requirements=kept, smaller=tuple(_tightened(each, room) for each in spec.smaller))
 
 
-def _rates_rows(promises: Sequence[MetricBound], rows: LabelledRows) -> list[tuple[MetricBound, str, Bools]]:
-    """For each rate that will be tested: its bound, its rows in words, and those rows."""
-    counts, rates = rows.class_weights.any(axis=0), []
-    for bound in promises:
-        for group, among in rows.subsets(bound).items():
-            for words, own in _by_class(bound, rows).items():
-                rates.append(
-                    (bound, words + f" in the group {quoted(group)}" * bool(group), among & counts & own)
-                )
-    return rates
-
-
-def _by_class(bound: MetricBound, rows: LabelledRows) -> dict[str, Bools]:
-    positive, is_plain = rows.positive_class(bound), len(rows.classes) == 2 and not bound.of_class
-    words = (
-        ["negative rows", "positive rows"]
-        if is_plain
-        else [f"rows of {quoted(name)}" for name in rows.classes]
-    )
-    if bound.metric == "auc":
-        return {own: rows.y == number for number, own in enumerate(words)}
-    if positive is None or bound.metric not in _BY_CLASS:
-        return {"rows": np.ones(len(rows), dtype=bool)}
-    if bound.metric == "recall":
-        return {words[positive]: rows.y == positive}
-    return {words[0] if is_plain else f"rows other than {quoted(rows.classes[positive])}": rows.y != positive}
-
-
-def _too_few_rows(promises: Sequence[MetricBound], rows: LabelledRows, doubt: float) -> str | None:
-    for bound, words, own in _rates_rows(promises, rows):
-        if own.sum() < (needed := fewest_rows(bound, doubt)) + FEWEST_TO_FIT:
-            return (
-                f"{bound.text} needs at least {needed + FEWEST_TO_FIT:,} {words}, {needed:,} to test on and "
-                f"{FEWEST_TO_FIT} to fit on, and there are {own.sum():,}; add rows, or ask for less"
-            )
-    return None
-
-
-def _set_apart(
-    promises: Sequence[MetricBound], rows: LabelledRows, doubt: float, random: np.random.Generator
-) -> Bools:
-    """Each rate gets the first of its rows in one random order. Rows that no rate needs are all fitted on."""
-    order, apart = random.permutation(len(rows)), np.zeros(len(rows), dtype=bool)
-    rates = _rates_rows(promises, rows)
-    if rows.clusters is not None:
-        return _clusters_apart(rates, rows.clusters, doubt, random)
-    if any(bound.metric not in _BY_CLASS for bound in promises) or len(promises) > 1:
-        # Rates that share rows, or mix the classes, each need a fair sample, so all rows have the same chance.
-        share = max(_count_apart(bound, int(own.sum()), doubt) / own.sum() for bound, _, own in rates)
-        needed = np.any([own for _, _, own in rates], axis=0)
-        ends = [np.flatnonzero(own[order])[fewest_rows(bound, doubt) - 1] + 1 for bound, _, own in rates]
-        apart[order[: max(round(share * len(rows)), *ends)]] = True
-        apart &= needed
-        for side in range(len(rows.classes)):  # whatever else, a fit needs every class
-            if apart[rows.y == side].all():
-                apart[order[(rows.y == side)[order]][-FEWEST_TO_FIT:]] = False
-        return apart
-    for bound, _, own in rates:
-        apart[order[own[order]][: _count_apart(bound, int(own.sum()), doubt)]] = True
-    return apart
-
-
-def _clusters_apart(
-    rates: Sequence[tuple[MetricBound, str, Bools]], clusters: Ints, doubt: float, random: np.random.Generator
-) -> Bools:
-    """Whole clusters in a random order, until each rate has its rows."""
-    place = random.permutation(clusters.max() + 1)[clusters]
-    last = max(np.sort(place[own])[_count_apart(bound, int(own.sum()), doubt) - 1] for bound, _, own in rates)
-    return np.asarray(place <= last)
-
-
-def _count_apart(bound: MetricBound, rows: int, doubt: float) -> int:
-    """About half, but no more than the fewest that may have the same number of misses."""
-    most = max(fewest_rows(bound, doubt), min(int(SHARE_APART * rows), ENOUGH_APART))
-    if bound.is_gap or bound.metric not in ("recall", "specificity") or not bound.relation.startswith(">"):
-        return most
-    counts = np.arange(most + 1.0)
-    misses = np.flatnonzero(clopper_pearson(most - counts, counts, doubt, True) >= float(bound.value)).max(
-        initial=0
-    )
-    enough = clopper_pearson(
-        (counts - misses).clip(min=0), np.full(most + 1, 1.0 * misses), doubt, True
-    ) > float(bound.value)
-    return int(enough.argmax()) if enough.any() else most
-
-
 def _reweighted(dataset: Dataset, apart: Bools) -> Dataset:
     """The other rows, weighted so that each class counts as much as it does in all."""
     kept, weights = dataset.take(~apart), dataset.rows.class_weights
@@ -217,23 +138,33 @@ def _reweighted(dataset: Dataset, apart: Bools) -> Dataset:
     if growth.max() < 1.1 * growth.min():
         return kept
     factors = (growth / growth.min()).round(2)[kept.y.astype(np.intp)]
-    return replace(
-        kept, rows=replace(kept.rows, weights=factors * (1 if kept.weights is None else kept.weights))
-    )
+    weighed = factors * (1 if kept.weights is None else kept.weights)
+    one_row = float(weighed.sum()) / kept.rows.size
+    return replace(kept, rows=replace(kept.rows, weights=weighed, stated_row_weight=one_row))
 
 
 class _Judge:
-    def __init__(
-        self, spec: Spec, dataset: Dataset, apart: Bools, promises: list[MetricBound], doubt: float
-    ) -> None:
-        self._spec, self._dataset, self._apart = spec, dataset, apart
-        self._promises, self._doubt = promises, doubt
+    def __init__(self, spec: Spec, dataset: Dataset, fitted_on: Bools, tested: Bools, doubt: float) -> None:
+        self._spec, self._dataset, self._fitted_on, self._tested = spec, dataset, fitted_on, tested
+        self._promises, self._doubt = [bound for bound in spec.bounds if bound.confidence], doubt
         self._plain = [bound for bound in spec.bounds if not bound.confidence]
         self.shortfall = ""
 
+    def constant(self, posed: Posed) -> Fitted | None:
+        """The last resort, such as flagging every row."""
+        rules = sorted(
+            (finish(posed, own) for own in constant_committees(posed.problem)), key=lambda own: own.cost
+        )
+        constants = (rule for rule in rules if (rule.decisions == rule.decisions[0]).all())
+        return next(filter(None, (self.best_of([rule])[0] for rule in constants)), None)
+
     def best_cut(self, on_some: Fitted) -> Fitted | None:
+        if not (
+            on_some.rule.scoring and on_some.rule.scoring.can_move(on_some.rule.logic)
+        ):  # it came out constant
+            return self.best_of([on_some])[0]
         fitted, rows, objective = self._on_all_rows(on_some), self._dataset.rows, self._spec.objective
-        cuts = Cuts(fitted.rule, fitted.totals, ~self._apart)
+        cuts = Cuts(fitted.rule, fitted.totals, self._fitted_on)
         foreseen, tested = self._limits(
             lambda values, among, positive: (
                 cuts.sums(values, among)
@@ -241,7 +172,7 @@ class _Judge:
                 else values.sum(axis=1)[:, None] - cuts.sums(values, among)
             )
         )
-        cost = cuts.assess(objective, (), on_some.dataset.rows, ~self._apart)[1]
+        cost = cuts.assess(objective, (), on_some.dataset.rows, self._fitted_on)[1]
         room = self._room(foreseen)
         safest = np.flatnonzero(room >= room.max() - 1e-12)
         first = int(safest[cost[safest].argmax()])
@@ -278,11 +209,11 @@ class _Judge:
         rows, limits = self._dataset.rows, []
         for bound in self._promises:
             weights = np.array([rows.class_weights * among for among in rows.subsets(bound).values()])
-            fitted, apart = weights[:, :, ~self._apart], weights[:, :, self._apart]
+            fitted, apart = weights[:, :, self._fitted_on], weights[:, :, self._tested]
             # Unequal weights make the rows count for fewer: Kish's effective size.
             worth = apart.sum(axis=(1, 2)) / (apart**2).sum(axis=(1, 2)).clip(min=1e-300)
             sizes, both = apart.sum(axis=2) * worth[:, None], []
-            for own, among in ((fitted, ~self._apart), (apart, self._apart)):
+            for own, among in ((fitted, self._fitted_on), (apart, self._tested)):
                 called = [sums(own.reshape(-1, own.shape[2]), among, k) for k in range(len(rows.classes))]
                 confusion = np.stack(called, axis=1).reshape(*sizes.shape, len(called), -1)
                 confusion *= (sizes / own.sum(axis=2).clip(min=1e-300))[:, :, None, None]
@@ -307,7 +238,7 @@ class _Judge:
         return order[np.logical_and.accumulate(holds.all(axis=0))]
 
     def _promising(self, fitted: Fitted) -> Fitted | None:
-        apart, promised = self._apart, {}
+        apart, promised = self._tested, {}
         for bound in self._promises:
             check = check_bound(bound, self._dataset.rows.take(apart), fitted.decisions[apart])
             remark = f"{check.remark} on the rows set apart, which passes the test".strip()

@@ -32,7 +32,9 @@ def scoring_of(
 ) -> Scoring:
     """How a rule ranks rows. Of the members `votes_only`, such as conditions, it uses only the yes or no."""
     if len(votes_only) < logic.members:
-        spreads = [1.0 if common_scale or whole else float(f"{np.std(total):.3g}") for total in totals]
+        spreads = [
+            1.0 if common_scale or whole else float(f"{_deviation(total, rows):.3g}") for total in totals
+        ]
         return Scoring(
             "margin", scales=tuple(0.0 if k in votes_only else s for k, s in enumerate(spreads)), whole=whole
         )
@@ -40,9 +42,14 @@ def scoring_of(
         return Scoring("tally", count[2] - 0.5)
     numbers, weights = leaf_numbers(logic, totals > 0), rows.class_weights
     sizes = np.array([np.bincount(numbers, own, len(leaves_of(logic))) for own in weights])
-    prior, strength = weights[1].sum() / weights.sum(), LEAF_PRIOR * weights.sum() / len(rows)
+    prior, strength = weights[1].sum() / weights.sum(), LEAF_PRIOR * rows.row_weight
     leaves = np.array([smoothed_log_odds(own, prior, strength) for own in sizes.T]).round(3).tolist()
     return Scoring("leaf", cut_between_leaves(leaves, logic), leaves=tuple(leaves))
+
+
+def _deviation(values: Floats, rows: LabelledRows) -> float:
+    mean = np.average(values, weights=rows.weights)
+    return float(np.sqrt(np.average((values - mean) ** 2, weights=rows.weights))) if np.ptp(values) else 0.0
 
 
 def cut_between_leaves(leaves: Sequence[float], logic: Logic) -> float:

@@ -105,6 +105,7 @@ def restrictions_of(
             for k, member in enumerate(spec.members)
         )
     )
+    budgets = [budget for budget in budgets if _can_bind(budget, spec, up | down, sources)]
     domains: list[Domain] = []
     for k, member in enumerate(spec.members):
         if member.is_condition or (are_conditions and not member.fixed):
@@ -118,6 +119,16 @@ def restrictions_of(
     monotone = None if (rising & falling).all() else Signs(rising, falling)
     return Restrictions(
         Signs(up, down), sources, tuple(domains), tuple(budgets), monotone, None, float(steps.any())
+    )
+
+
+def _can_bind(budget: Budget, spec: Spec, allowed: Bools, sources: Bools) -> bool:
+    own = allowed[[*budget.members]]
+    if not budget.of_terms:
+        return bool(budget.limit < sources[own.any(axis=0)].any(axis=0).sum())
+    are_conditions = [spec.members[k].is_condition for k in budget.members]
+    return bool(
+        budget.limit < np.where(are_conditions, 1, np.inf if spec.schema.cutoffs else own.sum(axis=1)).sum()
     )
 
 

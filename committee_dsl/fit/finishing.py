@@ -6,13 +6,15 @@ from itertools import accumulate
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
+from committee_dsl.figures.judging import mean_prices
 from committee_dsl.fit.classes import Gap, classes_by_cut
+from committee_dsl.fit.commonest import with_commonest_bands
 from committee_dsl.fit.cuts import agreeing_with_leaves, scoring_of
 from committee_dsl.fit.features import written_scores
 from committee_dsl.fit.fitted import Fitted, place_of
-from committee_dsl.fit.levels import best_cuts
+from committee_dsl.fit.levels import best_cuts, even_cuts
 from committee_dsl.fit.posing import Posed, loss_of
-from committee_dsl.fit.risk_maps import calibrated, risk_of_levels, shares_by_leaf
+from committee_dsl.fit.risk_maps import calibrated, risk_of_levels, shares_by_leaf, with_even_cut
 from committee_dsl.fit.rounding import rounded
 from committee_dsl.fit.thresholds import written_out
 from committee_dsl.logic.circuit import Logic
@@ -43,6 +45,7 @@ def finish(posed: Posed, candidate: Candidate, *, as_it_is: bool = False) -> Fit
         for asked, plane in zip(spec.members, planes, strict=True)
     ]
     fitted = Fitted.of(sums, logic_of_levels(len(sums[0].cuts)) if sums[0].cuts[1:] else logic, spec, dataset)
+    fitted = with_commonest_bands(fitted)
     problem, candidate = replace(problem, logic=logic), Candidate(problem.standardised(planes))
     if spec.loss == "hinge":
         fitted = replace(fitted, regularised_loss=problem.loss.value(problem, candidate))
@@ -76,19 +79,22 @@ def _with_risk(fitted: Fitted, problem: Problem, candidate: Candidate) -> Fitted
     if scoring:
         if scoring.kind == "margin":  # the scales of a fit that counted rows are no part of the planes
             ridge /= float(np.mean([scale**2 for scale in scoring.scales if scale] or [1]))
-        return calibrated(
-            fitted.with_best_cut(spec.bounds),
-            ridge if scoring.kind == "margin" else loss.row_weight,
-            loss.row_weight,
-        )
+        else:
+            ridge = loss.row_weight
+        placed = fitted.with_best_cut(spec.bounds) if spec.bounds else with_even_cut(fitted, ridge)
+        return calibrated(placed, ridge, loss.row_weight)
     slope = calibrate(
         fitted.totals.T.ravel(), classes_by_cut(rows.class_weights), ridge, loss.row_weight
     ).slope
-    cuts = best_cuts(
-        fitted.totals[0], spec.objective, spec.bounds, rows, whole=bool(problem.restrictions.integral[0])
-    )
+    scores, whole = fitted.totals[0], bool(problem.restrictions.integral[0])
+    if spec.bounds:
+        cuts = best_cuts(scores, spec.objective, spec.bounds, rows, whole=whole)
+    else:
+        cuts = even_cuts(
+            scores, risk_of_levels(scores, slope, rows), mean_prices(spec.objective, rows), whole=whole
+        )
     placed = fitted.with_parts(sums=(fitted.rule.sums[0].with_cuts(cuts, from_first=True),))
-    fitted = min(placed, fitted, key=lambda each: (not each.holds, each.cost))
+    fitted = min(placed, fitted, key=lambda each: (not each.holds, each.cost)) if spec.bounds else placed
     return fitted.with_parts(risk=risk_of_levels(fitted.totals[0], slope, rows))
 
 

@@ -19,6 +19,7 @@ from committee_dsl.problem.losses import Count
 from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 
+MOST_TABLES_SEEN = 4
 FINISHING_SECONDS_PER_CELL = 2e-8  # for each member
 FINISHING_PER_POSING = 3  # both pass over all cells, so this holds on a slow or busy machine too
 
@@ -31,6 +32,10 @@ def fit(
     start: Model | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> FitResult:
+    if isinstance(start, Model):  # what it learned from its rows lives on in the new rule
+        dataset = replace(
+            dataset, hashes=tuple(dict.fromkeys((*dataset.hashes, *start.seen)))[:MOST_TABLES_SEEN]
+        )
     only_classes = all(member.fixed for member in spec.members)
     if only_classes:  # rows with equal votes are merged, so the program is tiny
         options = replace(options, method="mip", effort=None)

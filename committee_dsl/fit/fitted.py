@@ -16,7 +16,7 @@ from committee_dsl.fit.cuts import Cuts
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.problem.calibration import log_loss
 from committee_dsl.rule.model import Model
-from committee_dsl.rule.rule import Rule, like_points
+from committee_dsl.rule.rule import Rule, like_outputs
 from committee_dsl.rule.score import Score
 from committee_dsl.rule.scoring import Logistic
 from committee_dsl.rule.summary import typical_values
@@ -83,14 +83,19 @@ class Fitted:
     def with_cut(self, cut: float) -> Self:
         return replace(self, rule=self.rule.with_cut(cut))
 
-    def with_best_cut(self, bounds: Sequence[MetricBound]) -> Self:
-        """Or with the nearest, if none meets the bounds. A count or a leaf that the spec states stays."""
+    @property
+    def has_free_cut(self) -> bool:
+        """A count or a leaf that the spec states is not free."""
         scoring = self.rule.scoring
-        if not (
+        return bool(
             scoring
             and scoring.can_move(self.rule.logic)
             and (scoring.kind == "margin" or self.spec.logic.choices)
-        ):
+        )
+
+    def with_best_cut(self, bounds: Sequence[MetricBound]) -> Self:
+        """Or with the nearest, if none meets the bounds."""
+        if not self.has_free_cut:
             return self
         cuts = Cuts(self.rule, self.totals)
         return self.with_cut(
@@ -100,15 +105,16 @@ class Fitted:
     def model(self, training: Training) -> Model:
         dataset, terms, table = self.dataset, self.rule.inputs.terms, self.dataset.table
         model = Model.of(
-            self.rule,
+            replace(self.rule, inputs=self.rule.inputs.hiding(dataset.rare)),
             labels=dataset.labels,
             spec_text=self.spec.text,
             aim=self.spec.aim,
-            training=training,
-            typical=typical_values(terms, self.x),
+            training=training.without_cells(),
+            typical=typical_values(terms, self.x, dataset.rows.counts),
             descriptions=dataset.descriptions,
             immutable=dataset.immutable,
-            taken=like_points(dataset.known),
+            taken=like_outputs(table.names if table else ()),
+            seen=() if self.spec.is_written else dataset.hashes,
         )
         if table is None:
             return model
@@ -119,12 +125,16 @@ class Fitted:
             and term.of.is_column
             and not term.ends
             and term.name not in dataset.filled
+            and len(values) == len(table)
         }
-        return model.summarised(table, self.totals, as_read if len(self.x) == len(table) else {})
+        # The dataset's own columns still know every category.
+        columns = dataset.encoding.for_terms(terms).columns
+        cells = {c.name: as_read[c.name] if c.name in as_read else c.read(table) for c in columns}
+        return model.summarised(cells, dataset.counts, self.totals, dataset.rows.counts)
 
 
-def place_of(term: Term, dataset: Dataset) -> tuple[int, bool, float, bool]:
+def place_of(term: Term, dataset: Dataset) -> tuple[int, bool, float, bool, str]:
     """Sorts terms as the table has their columns, and a fit's steps by threshold."""
     is_made = term not in dataset.places
     edge = (term.threshold, term.rises) if isinstance(term, Step) else (0.0, False)
-    return dataset.places[dataset.feature_of(term)], is_made, *edge
+    return dataset.places[dataset.feature_of(term)], is_made and isinstance(term, Step), *edge, term.name

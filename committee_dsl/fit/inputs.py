@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import InputError
 from committee_dsl.language import parse
 from committee_dsl.spec import Spec
@@ -24,3 +25,8 @@ def as_table(spec: Spec, data: Any, y: Any) -> Table:
     if y is None:
         return table
     return with_labels(table, y, spec.schema.target.text) if spec.schema.target else with_labels(table, y)
+
+
+def with_default_objective(spec: Spec, rows: LabelledRows) -> Spec:
+    """Where a class is rare, the fewest errors come from never predicting it."""
+    return spec.balanced() if spec.leaves_aim_open and rows.has_rare_class else spec

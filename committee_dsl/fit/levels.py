@@ -9,6 +9,7 @@ from committee_dsl.common.words import roundest
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.problem.limits import Pricing
 from committee_dsl.problem.multipliers import DualAscent, lagrangian
+from committee_dsl.rule.scoring import Logistic
 from committee_dsl.spec import Objective
 from committee_dsl.spec.requirements import MetricBound
 
@@ -33,8 +34,19 @@ def best_cuts(
         firsts = _cheapest(lagrangian(tables, ascent.multipliers, unit))
         tried.append(_one_at_a_time(firsts, lowest, passing, caps))
         ascent.update(firsts.searchsorted(np.arange(len(values)), side="right"))
+    return _below(values, min(tried)[2], whole=whole)
+
+
+def even_cuts(scores: Floats, risk: Logistic, prices: Floats, *, whole: bool) -> list[float]:
+    """Each score gets the level that costs least under its risks. `prices` is class by decision."""
+    values = np.unique(scores.round(9))
+    return _below(values, _cheapest(prices.T @ risk.of(values)).tolist(), whole=whole)
+
+
+def _below(values: Floats, firsts: list[int], *, whole: bool) -> list[float]:
+    """A short number just below each of the values at these places."""
     edges = np.concatenate([[values[0] - 2], values, [values[-1] + 2]])
-    gaps = ((edges[first], edges[first + 1]) for first in min(tried)[2])
+    gaps = ((edges[first], edges[first + 1]) for first in firsts)
     return [
         float(np.ceil(low))
         if whole and np.ceil(low) < high

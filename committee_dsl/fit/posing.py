@@ -7,8 +7,7 @@ from math import log
 
 import numpy as np
 
-from committee_dsl.common.arrays import Floats, Ints
-from committee_dsl.common.words import exact
+from committee_dsl.common.arrays import Floats
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import DataError
@@ -22,19 +21,18 @@ from committee_dsl.fit.features import (
     with_votes,
     written_scores,
 )
-from committee_dsl.problem.cutoffs import NO_CUTOFFS, Cutoffs, candidate_thresholds
+from committee_dsl.problem.cutoffs import Cutoffs, Run, runs_of
 from committee_dsl.problem.limits import Pricing
 from committee_dsl.problem.losses import Count, Hinge, LogLoss
 from committee_dsl.problem.problem import Loss, Problem
 from committee_dsl.problem.restrictions import Budget, Restrictions
 from committee_dsl.problem.rows import distinct_rows, robust_scaling
 from committee_dsl.spec import Spec
-from committee_dsl.spec.requirements import FeatureBudget
-from committee_dsl.terms.term import Term
+from committee_dsl.terms.term import Missing, Step, Term, merged
 
-# For `predict risk`; see docs/benchmarks.md. Without a budget, only its price keeps a card short.
-RIDGE, TERM_PRICE, TERM_PRICE_PER_LOG_ROW = 4.0, 0.3, 0.25
-SAMPLE = 30_000  # rows that place the candidate thresholds; the first are a fair sample
+# For `predict risk`; see docs/benchmarks.md. A term's price keeps a card short. It is the same under a budget, so
+# that one which does not bind changes nothing, and low on few rows, where the ridge already holds a term back.
+RIDGE, LEAST_TERM_PRICE, TERM_PRICE_PER_LOG_ROW, FREE_ROWS = 4.0, 0.3, 0.5, 75
 MAX_SPREAD, MAX_WHOLE_SPREAD = 1e100, 1e15  # how far a cell may lie from its column's middle
 WEIGHTS = 1e-50, 1e50  # for the heaviest row
 
@@ -54,9 +52,22 @@ class Posed:
         """Of the problem's features."""
         names = [term.name for term in self.terms]
         stored = [f"rank({name})" if j in self.ranked else name for j, name in enumerate(names)]
-        first = self.problem.x.shape[1]
-        cuts = zip(names[first:], self.problem.cutoffs.thresholds, strict=True)
-        return stored[:first] + [f"{name}>={exact(threshold)}" for name, threshold in cuts]
+        return stored[: self.problem.x.shape[1]] + [step.name for step in self.steps]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The cut-offs as terms, each at the least value that passes it."""
+        return [self.step(*cutoff) for cutoff in self.problem.cutoffs.each]
+
+    def step(self, run: Run, threshold: float, *, rises: bool = True) -> Step:
+        kinds = [
+            own
+            for mark in (run.above if rises else run.below)
+            if isinstance(own := self.terms[mark], Missing)
+        ]
+        return Step(
+            self.terms[run.column].source, threshold, rises, merged(kinds) if run.above + run.below else None
+        )
 
     def size_of_fixed(self, unit: str) -> int:
         return size_in(unit, list(written_scores(self.dataset).values()))
@@ -84,9 +95,11 @@ def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
     restrictions = restrictions_of(spec, dataset, votes, loss.counts_rows)
     as_they_are, by_rank, by_cutoffs = forms_of(spec, dataset, restrictions)
     names = [term.name for term in dataset.encoding.terms]
+    marks = {at: _marks_of(dataset, at) for at in np.flatnonzero(by_cutoffs.any(axis=0)).tolist()}
+    stored = {*np.flatnonzero(as_they_are.any(axis=0)), *marks, *(at for own in marks.values() for at in own)}
     plain, ranks = (
-        np.array(sorted(np.flatnonzero(form.any(axis=0)), key=names.__getitem__), dtype=int)
-        for form in (as_they_are | by_cutoffs, by_rank)
+        np.array(sorted(form, key=names.__getitem__), dtype=int)
+        for form in (stored, np.flatnonzero(by_rank.any(axis=0)))
     )
     x, rows = dataset.x[:, [*plain, *ranks]], dataset.rows
     if rows.weights is not None:
@@ -101,9 +114,16 @@ def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
     ranked = {}
     for j in range(len(plain), x.shape[1]):
         ranked[j], x[:, j] = np.unique(x[:, j], return_inverse=True)
-    cutoffs = _cutoffs(x, np.flatnonzero(by_cutoffs[:, plain].any(axis=0)), class_weights.sum(axis=0))
-    features = np.concatenate([plain, ranks, plain[cutoffs.columns]])
-    allowed = np.hstack([as_they_are[:, plain], by_rank[:, ranks], by_cutoffs[:, plain[cutoffs.columns]]])
+    places = {at: column for column, at in enumerate(plain.tolist())}
+    runs = (
+        runs_of(x, places[at], [*map(places.__getitem__, marks[at])], class_weights)
+        for at in places
+        if at in marks
+    )
+    cutoffs = Cutoffs(tuple(run for own in runs for run in own))
+    cut = plain[[run.column for run, _ in cutoffs.each]]
+    features = np.concatenate([plain, ranks, cut])
+    allowed = np.hstack([as_they_are[:, plain], by_rank[:, ranks], by_cutoffs[:, cut]])
     restrictions = in_forms(restrictions, features, allowed, len(cutoffs))
     costs, limits = pricing.costs(spec.objective), pricing.limits(spec.bounds)
     if restrictions.longest_step:
@@ -142,13 +162,11 @@ def _widest_gap(x: Floats, restrictions: Restrictions) -> float:
     return float(np.ceil(np.sort(reaches)[::-1][:most].sum())) + 1
 
 
-def _cutoffs(x: Floats, columns: Ints, weights: Floats) -> Cutoffs:
-    thresholds = [candidate_thresholds(x[:SAMPLE, column], weights[:SAMPLE]) for column in columns]
-    return (
-        Cutoffs(np.repeat(columns, list(map(len, thresholds))), np.concatenate([*thresholds, []]))
-        if thresholds
-        else NO_CUTOFFS
-    )
+def _marks_of(dataset: Dataset, feature: int) -> list[int]:
+    """The features of its missing cells, if a cut-off may take those to either side."""
+    source = dataset.encoding.terms[feature].source
+    is_free = source.is_column and source.name in dataset.unfilled
+    return [dataset.places[kind] for kind in dataset.missing_kinds(source.name) if is_free]
 
 
 def _scaling(x: Floats, restrictions: Restrictions) -> tuple[Floats, Floats]:
@@ -169,13 +187,10 @@ def for_classes(spec: Spec, rows: LabelledRows) -> Spec:
 def loss_of(spec: Spec, rows: LabelledRows) -> Loss:
     if spec.loss != "log":
         return Hinge(spec.penalty or 0.0) if spec.loss == "hinge" else Count()
-    budgets = [r.members for r in spec.requirements if isinstance(r, FeatureBudget) and r.unit == "terms"]
-    is_budgeted = spec.objective.size_first or all(
-        member.fixed or any(k in among or not among for among in budgets)
-        for k, member in enumerate(spec.members)
+    price = 0 if spec.objective.size_first else TERM_PRICE_PER_LOG_ROW * log(rows.size / FREE_ROWS)
+    return LogLoss(
+        RIDGE if spec.penalty is None else spec.penalty, max(price, LEAST_TERM_PRICE), rows.row_weight
     )
-    price = TERM_PRICE if is_budgeted else TERM_PRICE_PER_LOG_ROW * log(len(rows))
-    return LogLoss(RIDGE if spec.penalty is None else spec.penalty, price, rows.row_weight)
 
 
 def _check_spread(problem: Problem, names: list[str]) -> None:

@@ -10,7 +10,7 @@ from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.context import FitContext
 from committee_dsl.figures.judging import cost_unit, rows_metrics
 from committee_dsl.figures.metrics import Metrics
-from committee_dsl.figures.training import Status, Training
+from committee_dsl.figures.training import BALANCED, Status, Training
 from committee_dsl.fit.attempts import Attempt
 from committee_dsl.fit.checks import size_in
 from committee_dsl.fit.fitted import Fitted
@@ -18,6 +18,7 @@ from committee_dsl.fit.objectives import FitOutcome
 from committee_dsl.fit.posing import Posed, for_classes, loss_of
 from committee_dsl.fit.result import FitResult, Stopped
 from committee_dsl.fit.risk_maps import training_risk
+from committee_dsl.logic.scores import tally_of
 from committee_dsl.problem.limits import MOST_PAIRED_GROUPS
 from committee_dsl.spec import Spec
 from committee_dsl.tables.names import NameIndex
@@ -45,11 +46,15 @@ def training_of(
     if claim and loss is not None and claim.bound >= loss - (0 if spec.predicts_risk else step / 2):
         status, bound = "optimal", loss
     counts = cost_unit(objective, dataset.rows)
-    notes = [*dataset.notes, *(outcome.notes if outcome else ())]
+    notes = [
+        *[BALANCED] * (objective.kind == "auc" and not spec.states_objective),
+        *dataset.notes,
+        *(outcome.notes if outcome else ()),
+    ]
     if attempt:
         notes += [*_cutoff_notes(attempt.posed), *attempt.ledger.notes]
     if fitted:
-        notes += _requirement_notes(fitted)
+        notes += [*_requirement_notes(fitted), *_moved_count(fitted)]
         warnings += [*_nearly_constant(fitted), *_too_many_weights(fitted)]
     return Training(
         status=status,
@@ -126,10 +131,18 @@ def _stopped(training: Training, attempt: Attempt | None, context: FitContext) -
 def _cutoff_notes(posed: Posed) -> list[str]:
     if not (cutoffs := posed.problem.cutoffs):
         return []
+    thresholds = {run.column: len(run.thresholds) for run in cutoffs.runs}
     offered = (
-        f"{counted(len(cutoffs), 'candidate threshold')} on {counted(len(set(cutoffs.columns)), 'column')}"
+        f"{counted(sum(thresholds.values()), 'candidate threshold')} on {counted(len(thresholds), 'column')}"
     )
     return [f"The cut-offs were chosen among {offered}, and any bound is over these."]
+
+
+def _moved_count(fitted: Fitted) -> list[str]:
+    stated, placed = tally_of(fitted.spec.logic), tally_of(fitted.rule.logic)
+    if fitted.spec.bounds or not (stated and placed and fitted.spec.predicts_risk) or stated[2] == placed[2]:
+        return []
+    return [f"The risk puts the cut at a count of {placed[2]}, and not at the {stated[2]} of the logic."]
 
 
 def _requirement_notes(fitted: Fitted) -> list[str]:
@@ -138,7 +151,7 @@ def _requirement_notes(fitted: Fitted) -> list[str]:
     for column in dict.fromkeys(bound.groups for bound in bounds if bound.groups and used.find(bound.groups)):
         notes.append(
             f"The rule itself uses {quoted(column)}, which a requirement groups the rows by. "
-            f"To forbid that, write `ignore {column_name(column)}`."
+            f"To forbid that, write `ignore {column_name(column)}`, and name it in no member."
         )
     if not fitted.spec.is_written and any(
         not bound.confidence and bound.metric != "errors" for bound in bounds
@@ -164,7 +177,7 @@ def _too_many_weights(fitted: Fitted) -> list[str]:
         for own, asked in zip(fitted.rule.sums, fitted.spec.members, strict=True)
         if own.size and not asked.fixed
     )
-    rows = len(dataset.y) if dataset.weights is None else np.count_nonzero(dataset.weights)
+    rows = round(dataset.rows.size)
     if rows >= FEWEST_ROWS_PER_WEIGHT * weights or _is_truth_table(dataset):
         return []
     more = "a larger " if fitted.spec.loss != "count" else ""
@@ -188,7 +201,7 @@ def _nearly_constant(fitted: Fitted) -> list[str]:
         advice = (
             _AS_WRITTEN
             if fitted.spec.is_written
-            else "try more members, `maximize auc`, or a floor on that class's recall"
+            else "try more members, `maximize balanced_accuracy`, or a floor on that class's recall"
         )
         return (
             [f"no row is called {listed([quoted(names[k]) for k in never], 'or')}; {advice}"]
@@ -205,6 +218,6 @@ def _nearly_constant(fitted: Fitted) -> list[str]:
     advice = (
         _AS_WRITTEN
         if fitted.spec.is_written
-        else "for a rare class, try `maximize auc` or `require recall >= 0.8`"
+        else "for a rare class, try `maximize balanced_accuracy` or `require recall >= 0.8`"
     )
     return [f"the rule is {extent} the same answer; {advice}"]

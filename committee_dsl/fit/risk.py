@@ -13,6 +13,7 @@ from committee_dsl.fit.finishing import finish
 from committee_dsl.fit.fitted import Fitted
 from committee_dsl.fit.objectives import INTERRUPTED, NOTHING_PROVEN, FitOutcome, with_rule, without_model
 from committee_dsl.fit.posing import Posed
+from committee_dsl.fit.risk_maps import is_checklist
 from committee_dsl.logic.circuit import Choice
 from committee_dsl.logic.scores import by_tally, leaves_of, tallies, tally_of
 from committee_dsl.problem.calibration import calibrate
@@ -119,17 +120,19 @@ def _likeliest_conditions(posed: Posed, attempts: Attempts) -> tuple[Attempt, Ca
     side = (levels >= count[2]).astype(np.intp)
     limits = tuple(replace(limit, costs=Costs(limit.costs.table[side])) for limit in problem.limits)
     graded = replace(problem, logic=by_tally(logic, levels.tolist()), limits=limits)
-    # The count stays where the spec has it, so without limits the objective says what risk it must stand for.
-    slope, at_cut = 1.0, overall if limits else loss.odds_at_cut(problem)
+    # A checklist's count moves to the cut afterwards. Any other stays, so the objective says what risk it stands for.
+    is_free = is_checklist(posed.spec) and not limits
+    steps = levels - (levels.mean() if is_free else count[2] - 0.5)
+    slope, at_cut = 1.0, overall if limits or is_free else loss.odds_at_cut(problem)
     for left in range(TALLY_ROUNDS, 0, -1):
-        log_odds = at_cut + slope * (levels - count[2] + 0.5)
+        log_odds = at_cut + slope * steps
         attempt = attempts.open(replace(posed, problem=_with_log_odds(graded, log_odds)), best)
         attempt.scheduler.advance(clock.after_share(1 / left))
         if (best := attempt.ledger.best) is None or attempts.context.interrupted:
             break
-        scores = tallies(logic, problem.votes(best)).astype(float) - count[2] + 0.5
+        scores = steps[tallies(logic, problem.votes(best))]
         fitted = calibrate(scores, problem.class_weights, loss.row_weight, loss.row_weight)
-        slope, at_cut = fitted.slope or slope, fitted.intercept if limits else at_cut
+        slope, at_cut = fitted.slope or slope, fitted.intercept if limits or is_free else at_cut
     return attempt, best
 
 

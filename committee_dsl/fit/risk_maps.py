@@ -2,11 +2,13 @@
 
 from bisect import bisect
 from dataclasses import replace
+from math import ceil, copysign, floor, log, log10
 
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
 from committee_dsl.encoding.labelled import LabelledRows
+from committee_dsl.figures.judging import mean_prices
 from committee_dsl.figures.risk_figures import TrainingRisk, risk_figures
 from committee_dsl.fit.classes import classes_by_cut
 from committee_dsl.fit.cuts import LEAF_PRIOR, cut_between_leaves
@@ -15,9 +17,10 @@ from committee_dsl.logic.scores import leaf_numbers, leaves_of, tally_of
 from committee_dsl.problem.calibration import calibrate
 from committee_dsl.rule.rule import Rule
 from committee_dsl.rule.scoring import JUST_ABOVE, Logistic, Scoring, Shares
-from committee_dsl.spec import RiskMap, log_odds
+from committee_dsl.spec import RiskMap, Spec, log_odds
 from committee_dsl.spec.diagnostics import SpecError
 
+_ODDS_DIGITS = 4  # to which a cut keeps its log-odds
 _INTERCEPTS = 2**38  # evenly spaced, among which bisection chooses
 
 
@@ -38,11 +41,41 @@ def calibrated(fitted: Fitted, ridge: float, row_weight: float) -> Fitted:
     )
 
 
+def with_even_cut(fitted: Fitted, ridge: float) -> Fitted:
+    """With the cut where the risk makes both decisions equally costly, which holds better than the best in training."""
+    rule, rows = fitted.rule, fitted.dataset.rows
+    scoring, prices = rule.scoring, mean_prices(fitted.spec.objective, rows)
+    assert scoring is not None
+    count = tally_of(rule.logic) if scoring.kind == "tally" and is_checklist(fitted.spec) else None
+    if not ((count or fitted.has_free_cut) and prices[0, 1] > 0 < prices[1, 0]):
+        return fitted.with_best_cut(())
+    odds, scores = log(prices[0, 1] / prices[1, 0]), scoring.unforced(rule.logic, fitted.totals)
+    if scoring.kind == "leaf":
+        return fitted.with_cut(round(odds, 6))
+    slope, intercept, _ = calibrate(scores, rows.class_weights, ridge, rows.row_weight)
+    reach = np.abs(scores[np.isfinite(scores)]).max(initial=0) + 1
+    cut = (odds - intercept) / slope if slope else copysign(reach, odds - intercept)
+    if count:
+        return fitted.with_cut(min(max(floor(cut), 0), count[0].total - 1) + 0.5)
+    # Totals without slopes lie on a grid, so rounding down to it moves no row.
+    places = max(score.decimals_with_cuts for score in rule.sums)
+    if any(score.has_slopes for score in rule.sums):
+        places = 0 if scoring.whole else max(places, _ODDS_DIGITS + ceil(log10(slope or 1)))
+        cut += 0.5 * 10.0**-places * (not np.allclose(scores, scores.round(places), 0, 1e-9))
+    return fitted.with_cut(round(floor(cut * 10**places) / 10**places, places))
+
+
+def is_checklist(spec: Spec) -> bool:
+    """Whether its logic is a count of conditions that could as well be higher or lower, unlike `any`."""
+    count = tally_of(spec.logic)
+    return bool(count and 1 < count[2] < count[0].total and all(own.is_condition for own in spec.members))
+
+
 def shares_by_leaf(fitted: Fitted) -> Shares:
     logic, weights = fitted.rule.logic, fitted.dataset.rows.class_weights
     numbers = leaf_numbers(logic, fitted.totals > 0)
     sizes = np.array([np.bincount(numbers, own, len(leaves_of(logic))) for own in weights]).T
-    sizes += LEAF_PRIOR * weights.sum(axis=1) / len(numbers)
+    sizes += LEAF_PRIOR * weights.sum(axis=1) / fitted.dataset.rows.size
     return Shares(tuple(map(tuple, (sizes / sizes.sum(axis=1, keepdims=True)).tolist())))
 
 
@@ -51,9 +84,7 @@ def risk_of_levels(scores: Floats, slope: float, rows: LabelledRows) -> Logistic
     weights, slope = rows.class_weights, float(f"{slope:.6g}")
     values, place = np.unique(scores, return_inverse=True)
     of_value = np.bincount(place, weights.sum(axis=0))
-    sizes = (
-        weights.sum(axis=1) + weights.sum() / len(rows) / 2
-    )  # half a row more, so that no class is impossible
+    sizes = weights.sum(axis=1) + rows.row_weight / 2  # half a row more, so that no class is impossible
     low, step = -slope * values[-1] - 40, (slope * np.ptp(values) + 80) / _INTERCEPTS
 
     def share_at(steps: int) -> float:

@@ -14,8 +14,8 @@ from committee_dsl.problem.domains import Domain, Fixed, WholeNumbers
 from committee_dsl.problem.problem import Candidate
 from committee_dsl.problem.restrictions import Signs
 from committee_dsl.problem.rows import robust_scaling
-from committee_dsl.terms.evaluation import value_given
-from committee_dsl.terms.term import Step, Term
+from committee_dsl.terms.encoding import Encoding
+from committee_dsl.terms.term import Missing, Step, Term
 
 
 def written_out(posed: Posed, candidate: Candidate) -> tuple[Posed, Candidate]:
@@ -39,7 +39,10 @@ def written_out(posed: Posed, candidate: Candidate) -> tuple[Posed, Candidate]:
     is_test = np.array([term not in posed.dataset.places for term in terms], dtype=bool)
     x = np.zeros((len(problem.x), len(terms)))
     for at, (term, origin) in enumerate(zip(terms, origins, strict=True)):
-        x[:, at] = value_given(term, _values(posed, origin)) if is_test[at] else _values(posed, origin)
+        values = _values(posed, origin)
+        x[:, at] = (
+            (values >= term.threshold) == term.rises if is_test[at] and isinstance(term, Step) else values
+        )
     centre, scale = robust_scaling(x)
     whole = (weights[[domain.integral for domain in domains]] != 0).any(axis=0)
     for member in problem.restrictions.fixed:
@@ -71,7 +74,7 @@ def written_out(posed: Posed, candidate: Candidate) -> tuple[Posed, Candidate]:
 def _values(posed: Posed, feature: int) -> Floats:
     """On the problem's rows, the values that a feature is made from."""
     problem, cut = posed.problem, feature - posed.problem.x.shape[1]
-    stored = problem.x[:, problem.cutoffs.columns[cut] if cut >= 0 else feature]
+    stored = problem.cutoffs.each[cut][0].values(problem.x) if cut >= 0 else problem.x[:, feature]
     return posed.ranked[feature][stored.astype(np.intp)] if feature in posed.ranked else stored
 
 
@@ -90,16 +93,16 @@ def _term(posed: Posed, member: int, feature: int, weight: float, bias: float) -
         return Step(source.source, roundest(values[first - 1], values[first]), bool(rises)), 1, 0
     if feature < problem.x.shape[1]:
         return source, weight, bias
-    column, value = _values(posed, feature), problem.cutoffs.thresholds[feature - problem.x.shape[1]]
+    column, (run, value) = _values(posed, feature), problem.cutoffs.each[feature - problem.x.shape[1]]
     threshold = roundest(column[column < value].max(), value)
     low, high = problem.restrictions.domains[member].ends(np.inf)
     if low <= weight <= high:
-        return Step(source.source, threshold), weight, bias
-    return Step(source.source, threshold, rises=False), -weight, bias + weight
+        return posed.step(run, threshold), weight, bias
+    return posed.step(run, threshold, rises=False), -weight, bias + weight
 
 
 def read_back(
-    posed: Posed, member: int, term: Term, weight: float, bias: float
+    posed: Posed, member: int, term: Term, weight: float, bias: float, saved: Encoding
 ) -> tuple[int, float, float] | None:
     """The problem's feature for a saved weight, with the weight and the bias that it takes. None if there is none.
 
@@ -118,8 +121,23 @@ def read_back(
             return (feature, 1, 1 - (~votes).sum()) if votes[-1] else (feature, -1, votes.sum())
         if not test and feature < problem.x.shape[1]:
             return feature, weight, bias
-    cuts = np.array([feature for feature in forms if feature >= problem.x.shape[1]], dtype=int)
-    if not (test and len(cuts)):
+    cuts = {
+        int(at): problem.cutoffs.each[at - problem.x.shape[1]] for at in forms if at >= problem.x.shape[1]
+    }
+    if not (test and cuts):
         return None
-    place = int(np.searchsorted(problem.cutoffs.thresholds[cuts - problem.x.shape[1]], test.threshold))
-    return int(cuts[min(place, len(cuts) - 1)]), weight, bias
+    fill = next((column.fill for column in saved.columns if column.name == test.of.name), None)
+
+    def passes(mark: int) -> bool:
+        kind = posed.terms[mark]
+        assert isinstance(kind, Missing)
+        if test.missing is None:
+            return fill is not None and fill >= test.threshold
+        return any(own.covers(kind.code) for own in test.missing) == test.rises
+
+    def distance(feature: int) -> tuple[int, bool, float]:
+        run, threshold = cuts[feature]
+        astray = sum(map(passes, run.below)) + sum(not passes(mark) for mark in run.above)
+        return astray, threshold < test.threshold, abs(threshold - test.threshold)
+
+    return min(cuts, key=distance), weight, bias

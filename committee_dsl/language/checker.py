@@ -45,8 +45,9 @@ def check(document: Document, source: Source, findings: Findings) -> Spec:
     objective = check_objective(goals, formulas.of_rows, findings)
     schema = check_schema(document, formulas, _first_to_favour_a_class(document, objective), findings)
     qualifiers = [each for bound in document.all(Bound) for each in bound.qualifiers]
-    groups = mentions(
-        q.value for q in qualifiers if q.word.text in ("for", "between") and isinstance(q.value, Mention)
+    groups, gaps = (
+        mentions(q.value for q in qualifiers if q.word.text in words and isinstance(q.value, Mention))
+        for words in (("for", "between"), ("between",))
     )
     predict = only(document.all(Predict), "`predict`", findings)
     penalty = check_regularize(document, findings)
@@ -73,7 +74,9 @@ def check(document: Document, source: Source, findings: Findings) -> Spec:
         usable = tuple(dict.fromkeys(name for member in scope.members for name in member.uses))
     spec = Spec(
         source.text,
-        replace(schema, group_columns=groups, usable=usable, classes=_classes(document, leaves)),
+        replace(
+            schema, group_columns=groups, gap_columns=gaps, usable=usable, classes=_classes(document, leaves)
+        ),
         tuple(scope.members),
         logic,
         objective,
@@ -82,6 +85,7 @@ def check(document: Document, source: Source, findings: Findings) -> Spec:
         loss="log" if predict else "hinge" if penalty else "count",
         penalty=penalty,
         predicts_risk=predict is not None,
+        states_objective=goals is not None,
     )
     if predict and predict.maps:
         spec = replace(spec, risk_map=check_risk_map(predict, spec, scope, findings))

@@ -23,7 +23,7 @@ EXAMPLES = {
     "cutoffs": "`cutoffs learned` or `cutoffs optional in age, income`",
     "logic": "`logic majority` or `logic a and any(b, c)`",
     "define": "`define veto(boss, board) = boss and any(board)`",
-    "maximize": "`maximize accuracy` or `maximize auc`",
+    "maximize": "`maximize accuracy` or `maximize balanced_accuracy`",
     "minimize": "`minimize cost(fp = 1, fn = 5)` or `minimize features`",
     "require": "`require recall >= 0.9`, `require increasing income` or `require risk.income >= 0`",
     "weights": "`weights integer -5..5`",

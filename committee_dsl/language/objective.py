@@ -15,6 +15,7 @@ from committee_dsl.terms.formulas import Formula
 
 _SCORES = {
     "accuracy": Objective("accuracy"),
+    "balanced_accuracy": Objective("auc"),
     "auc": Objective("auc"),
     "recall": Objective("recall"),
     "specificity": Objective("specificity"),

@@ -111,11 +111,12 @@ def objective_text(objective: Objective) -> str:
         f"{quoted_text(own.actual)} as {quoted_text(own.called)} = {cost(own.cost, own.by_row)}"
         for own in objective.mistakes
     )
-    minimized = {
+    stated = {
         "cost": f"minimize cost({costs or f'fp = {fp}, fn = {fn}'})",
         "distance": "minimize distance",
+        "auc": "maximize balanced_accuracy",
     }
-    goals = [minimized.get(objective.kind, f"maximize {objective.kind}")]
+    goals = [stated.get(objective.kind, f"maximize {objective.kind}")]
     if objective.size:
         goals.insert(0 if objective.size_first else 1, f"minimize {objective.size}")
     return " then ".join(goals)

@@ -39,9 +39,9 @@ from committee_dsl.spec.requirements import (
 from committee_dsl.spec.schema import Derived, Mention
 
 _METRICS: dict[str, Metric] = {metric: metric for metric in get_args(Metric)}
+_METRICS["balanced_accuracy"] = "auc"
 _RELATIONS: dict[str, Literal["<", "<=", ">", ">="]] = {"<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _SYNONYMS = {"sensitivity": "recall", "tpr": "recall", "tnr": "specificity", "ppv": "precision"}
-_SYNONYMS |= {"balanced_accuracy": "auc"}
 _UNITS: dict[str, Literal["features", "terms"]] = {"features": "features", "terms": "terms"}
 _GAPS = ("positive_rate", "recall", "specificity")
 _GAP_EXAMPLE = "`require gap(recall) <= 0.05 between sex`"

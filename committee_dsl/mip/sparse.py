@@ -56,18 +56,26 @@ class SparseProgram:
 
     def admits(self, solution: Floats, tolerance: float = TOLERANCE) -> bool:
         """Whether the values keep every bound, row and integrality."""
-        if solution.shape != self.cost.shape or not np.isfinite(solution).all():
-            return False
+        is_whole = solution.shape == self.cost.shape and np.isfinite(solution).all()
+        return bool(is_whole and self.breach(solution, tolerance) is None)
+
+    def breach(self, solution: Floats, tolerance: float) -> str | None:
+        """In words, the first bound, integrality or row that the values break."""
         rows = np.repeat(np.arange(len(self.row_lower)), np.diff(self.starts))
         sums = np.bincount(rows, self.coefficients * solution[self.columns], len(self.row_lower))
-        excesses = (
-            self.lower - solution,
-            solution - self.upper,
-            self.row_lower - sums,
-            sums - self.row_upper,
-            np.abs(solution - solution.round())[self.integer],
-        )
-        return all((excess <= tolerance).all() for excess in excesses)
+        excesses = {
+            "the bounds of": (np.maximum(self.lower - solution, solution - self.upper), self.variable_blocks),
+            "the integrality of": (np.abs(solution - solution.round()) * self.integer, self.variable_blocks),
+            "the row": (np.maximum(self.row_lower - sums, sums - self.row_upper), self.row_blocks),
+        }
+        for kind, (excess, blocks) in excesses.items():
+            for at in np.flatnonzero(excess > tolerance)[:1]:
+                block = next(own for own in blocks.values() if own.start <= at < own.start + own.size)
+                place = ", ".join(
+                    str(index + 1) for index in np.unravel_index(at - block.start, block.shape or (1,))
+                )
+                return f"{kind} {block.name}[{place}], by {excess[at]:.3g}"
+        return None
 
     def is_plainly_infeasible(self) -> bool:
         """Crossed bounds, or an empty row that excludes 0. Some solvers refuse the one and drop the other."""

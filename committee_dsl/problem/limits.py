@@ -55,6 +55,10 @@ class Pricing:
                 raise DataError(
                     f"no row meets the condition of `{bound.text}`; correct the condition, or remove it"
                 )
+            if bound.is_gap and len(subsets) < 2:
+                raise DataError(
+                    f"`{bound.text}` needs two groups, and every row is in {quoted(min(masks))}; remove it"
+                )
             if not bound.is_gap:
                 own = [limit for subset in subsets for limit in self._on_metric(bound, subset)]
             elif len(subsets) <= MOST_PAIRED_GROUPS:

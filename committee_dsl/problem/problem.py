@@ -82,10 +82,11 @@ class Problem:
         x = self.x[rows]
         values = np.empty((len(features), len(x)))
         for own, feature in zip(values, features, strict=True):
-            cut = feature - self.x.shape[1]
-            own[:] = (
-                x[:, feature] if cut < 0 else x[:, self.cutoffs.columns[cut]] >= self.cutoffs.thresholds[cut]
-            )
+            if feature < x.shape[1]:
+                own[:] = x[:, feature]
+            else:
+                run, threshold = self.cutoffs.each[feature - x.shape[1]]
+                own[:] = run.values(x) >= threshold
         return values.T
 
     @cached_property

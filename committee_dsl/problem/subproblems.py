@@ -7,7 +7,6 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats, Ints
 from committee_dsl.problem.costs import Costs
-from committee_dsl.problem.cutoffs import Cutoffs
 from committee_dsl.problem.domains import Fixed
 from committee_dsl.problem.problem import Candidate, Problem
 from committee_dsl.problem.restrictions import Signs
@@ -93,7 +92,7 @@ def holding_conditions(problem: Problem, candidate: Candidate) -> Subproblem:
     is_other = ~np.isin(range(problem.members), held)
     signs = problem.signs(candidate.choices).within(is_other[:, None])
     used = np.asarray(restrictions.allowed[is_other, :stored].any(axis=0))
-    used[problem.cutoffs.columns] = True
+    used[problem.cutoffs.columns_read] = True
     columns = np.flatnonzero(used)
     features = np.concatenate([columns, stored + np.arange(len(problem.cutoffs))])
     extra, tested = len(columns) + np.arange(len(held)), candidate.planes[held, :-1] != 0
@@ -122,7 +121,7 @@ def holding_conditions(problem: Problem, candidate: Candidate) -> Subproblem:
         x=np.ascontiguousarray(np.hstack([problem.x[:, columns], problem.votes(candidate)[held].T])),
         centre=widened(problem.centre, 0),
         scale=widened(problem.scale, 1),
-        cutoffs=Cutoffs(columns.searchsorted(problem.cutoffs.columns), problem.cutoffs.thresholds),
+        cutoffs=problem.cutoffs.among(columns),
         restrictions=replace(
             restrictions,
             signs=Signs(up, down),

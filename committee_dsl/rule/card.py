@@ -1,11 +1,12 @@
 """A score as a table of points that can be added up by hand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple, Self
 
+from committee_dsl.common.words import exact
 from committee_dsl.rule.score import Score, on_paper
 from committee_dsl.terms.bands import Band, Bands
 from committee_dsl.terms.column import Column
@@ -31,10 +32,20 @@ class Characteristic:
     slopes: Mapping[Term, float]
     shift: Decimal
     slopes_if_missing: Decimal  # what the slopes give the value that fills a missing cell
+    flag: bool = False  # its two bands are the values 0 and 1
+    missing_as: str = (
+        ""  # where training had no missing cell: the band, or under a slope the number, that one gets
+    )
 
     @classmethod
     def of(
-        cls, source: Quantity, column: Column | None, terms: Mapping[Term, float], *, shifts: bool
+        cls,
+        source: Quantity,
+        column: Column | None,
+        terms: Mapping[Term, float],
+        *,
+        shifts: bool,
+        fitted: bool,
     ) -> Self:
         """If it `shifts`, its least points are 0."""
         bands = Bands(source, column, list(terms))
@@ -51,7 +62,22 @@ class Characteristic:
         # With a slope, a missing cell's points hold a product, which is no natural zero.
         shift = min(steps[:count] if slopes else steps) if shifts else Decimal(0)
         rows = tuple(Row(band, points - shift) for band, points in zip(every, steps, strict=True))
-        return cls(source, terms, bands.edges, rows[:count], rows[count:], slopes, shift, filled)
+        part = cls(source, terms, bands.edges, rows[:count], rows[count:], slopes, shift, filled)
+        if column is None:
+            return part
+        is_flag = bool(column.flag and bands.edges and not slopes) and all(
+            0 <= at <= 1 for at, _ in bands.edges or ()
+        )
+        part = replace(part, flag=is_flag)
+        if not (fitted and column.complete and bands.missing):
+            return part
+        if slopes or is_flag:
+            return replace(part, missing_as=exact(column.fill or 0))
+        values = bands.values(every)
+        return replace(part, missing_as=every[int((values == values[-1]).all(axis=1).argmax())].words)
+
+    def points_at(self, number: float) -> Decimal:
+        return self.bands[sum(row.band.cell <= number for row in self.bands[1:])].points
 
     def as_fitted(self, column: Column | None) -> tuple[dict[Term, float], Decimal]:
         """The same points in the kinds of term that a fit offers, and a constant."""
@@ -89,7 +115,10 @@ class Card:
             by_source.setdefault(term.source.listed, {})[term] = score.terms[term]
         columns = {Quantity.of(column.name): column for column in inputs.columns}
         shifts = not score.written and (score.is_card or not score.has_slopes)
-        parts = (Characteristic.of(s, columns.get(s), own, shifts=shifts) for s, own in by_source.items())
+        parts = (
+            Characteristic.of(s, columns.get(s), own, shifts=shifts, fitted=not score.written)
+            for s, own in by_source.items()
+        )
         return cls(score, tuple(parts))
 
     def as_fitted(self, inputs: Encoding) -> tuple[dict[Term, float], float]:

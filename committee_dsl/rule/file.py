@@ -1,8 +1,10 @@
 """The model file: plain JSON that is checked in full when it is read, and never run."""
 
+import hashlib
 import json
 import math
 import re
+import warnings
 from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
@@ -15,6 +17,7 @@ from committee_dsl.common import __version__
 from committee_dsl.common.files import StrPath, replacing
 from committee_dsl.common.plain import plain
 from committee_dsl.encoding.labels import Labels
+from committee_dsl.encoding.overlap import RowHashes
 from committee_dsl.errors import InputError
 from committee_dsl.figures.training import Training
 from committee_dsl.logic.scores import leaves_of, tally_of
@@ -32,6 +35,7 @@ from committee_dsl.terms.formulas import Relation
 from committee_dsl.terms.term import SavedTerm, Term
 
 FORMAT = 3
+_RULE = ("members", "cuts_of", "logic", "score", "risk", "labels", "terms", "columns")
 _MAX_MEMBERS = 32
 _MAX_BYTES = 2**26
 _DEEPEST = 500  # lists within lists; far deeper than any spec's formula, and safe to recurse on
@@ -66,7 +70,9 @@ class _Document(msgspec.Struct, omit_defaults=True, kw_only=True):
     taken: tuple[str, ...] = ()
     aim: Aim
     training: Training
+    digest: str = ""  # of the rule that `training` describes
     summary: Summary | None = None
+    seen: tuple[RowHashes, ...] = ()
 
 
 def save(model: Model, path: StrPath) -> None:
@@ -110,11 +116,32 @@ def to_document(model: Model) -> dict[str, Any]:
         taken=model.taken,
         aim=model.aim,
         training=model.training,
+        digest="to come",
         summary=model.summary,
+        seen=model.seen,
     )
     contents: dict[str, Any] = plain(msgspec.to_builtins(document, enc_hook=_written))
     contents["labels"]["values"] = list(model.labels.values)  # a label of 1.0 keeps its type
-    return contents
+    return contents | {"digest": _digest(contents)}
+
+
+def _digest(document: dict[str, Any]) -> str:
+    """The layout of the file does not count, nor whether 2 is written as 2.0."""
+    return hashlib.sha256(
+        json.dumps(plain([*map(document.get, _RULE)]), sort_keys=True).encode()
+    ).hexdigest()[:16]
+
+
+def _edited(model: Model) -> Model:
+    """Without what was measured or proven of another rule."""
+    old, summary = model.training, model.summary
+    unknown: dict[str, Any] = dict.fromkeys(("errors", "loss", "bound", "margin", "metrics"))
+    training = Training(
+        status="feasible", loss_unit=old.loss_unit, rows=old.rows, seed=old.seed, edited=True, **unknown
+    )
+    if summary:
+        summary = replace(summary, score=None, predictions=(0,) * model.logic.classes)
+    return replace(model, training=training, summary=summary)
 
 
 def _written(value: object) -> object:
@@ -142,9 +169,15 @@ def from_document(document: Any, path: StrPath) -> Model:
             from committee_dsl.rule.upgrade import upgraded
 
             document = upgraded(document)
-        return _model(msgspec.convert(document, _Document, dec_hook=_fraction))
+        model = _model(msgspec.convert(document, _Document, dec_hook=_fraction))
     except ValueError as fault:
         raise InputError(f"{path} is a damaged model file: {fault}") from None
+    if document.get("digest") in (None, _digest(document)):
+        return model
+    warnings.warn(
+        f"{path} was edited after it was saved, so its training figures and proof are dropped", stacklevel=4
+    )
+    return _edited(model)
 
 
 def _check_depth(document: object) -> None:
@@ -244,6 +277,7 @@ def _model(document: _Document) -> Model:
         immutable=document.immutable,
         summary=document.summary,
         taken=document.taken,
+        seen=document.seen,
     )
     _check_head(model)
     if model.summary:

@@ -11,6 +11,7 @@ import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.encoding.labels import Labels
+from committee_dsl.encoding.overlap import RowHashes
 from committee_dsl.errors import InputError, RowsError
 from committee_dsl.figures.training import Training
 from committee_dsl.rule.decisions import Decisions
@@ -19,6 +20,7 @@ from committee_dsl.rule.summary import Summary, summary_of
 from committee_dsl.spec import Aim, Spec
 from committee_dsl.tables.read import read_table
 from committee_dsl.tables.table import Table
+from committee_dsl.terms.column import Cells
 from committee_dsl.terms.encoding import Encoded
 from committee_dsl.terms.one_row import RowEncoder, only_row
 from committee_dsl.terms.term import Term
@@ -37,7 +39,8 @@ class Model(Rule):
     descriptions: Mapping[str, str] = field(default_factory=dict)
     immutable: tuple[str, ...] = ()
     summary: Summary | None = None  # of the training rows
-    taken: tuple[str, ...] = ()  # the training table's columns whose names the output `points` must avoid
+    taken: tuple[str, ...] = ()  # the training table's columns whose names an export's own must avoid
+    seen: tuple[RowHashes, ...] = field(default=(), compare=False)  # of the rows that it was fitted on
 
     @classmethod
     def of(cls, rule: Rule, **more: Any) -> Self:
@@ -49,12 +52,18 @@ class Model(Rule):
 
         return parse(self.spec_text, "the model's spec")
 
-    def summarised(self, table: Table, totals: Floats, numbers: Mapping[str, Floats]) -> Self:
-        """With the summary of its training table. `numbers` are columns that need not be read again."""
-        cells = {c.name: numbers[c.name] if c.name in numbers else c.read(table) for c in self.inputs.columns}
-        predictions = np.bincount(self.logic.decide(totals > 0), minlength=self.logic.classes)
+    def summarised(
+        self, cells: Mapping[str, Cells], of_cells: Floats | None, totals: Floats, of_totals: Floats | None
+    ) -> Self:
+        """With the summary of its training table. Cells and totals each come with the rows that they stand for."""
+        predictions = np.bincount(self.logic.decide(totals > 0), of_totals, self.logic.classes)
         biases = tuple(member.bias for member in self.members)
-        return replace(self, summary=summary_of(cells, self.ranking(totals), biases, predictions))
+        summary = summary_of(self.inputs.columns, cells, of_cells)
+        return replace(self, summary=summary.with_score(self.ranking(totals), of_totals, biases, predictions))
+
+    def has_seen(self, table: Table) -> bool:
+        """Whether the table is known to share rows with those that the rule was fitted on."""
+        return any(hashes.are_in(table) for hashes in self.seen)
 
     def summary_for(self, purpose: str) -> Summary:
         if self.summary is None:

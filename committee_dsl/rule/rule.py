@@ -17,6 +17,7 @@ from committee_dsl.tables.table import unused_name
 from committee_dsl.terms.encoding import Encoding
 
 CACHED_ROWS = 4096
+_OUTPUTS = ("prediction", "score", "risk", "points", "reason ", "cmt")
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,11 +140,11 @@ def logic_of_levels(cuts: int) -> Logic:
     return replace(circuit.finish(decision, cuts), classes=cuts + 1)
 
 
-def points_name(columns: Iterable[str]) -> str:
-    """Of the output. A table's own column of that name keeps it."""
-    return unused_name("points", {name.casefold() for name in columns})
+def output_name(name: str, columns: Iterable[str]) -> str:
+    """A table's own column of that name keeps it."""
+    return unused_name(name, {own.casefold() for own in columns})
 
 
-def like_points(columns: Iterable[str]) -> tuple[str, ...]:
-    """Those that `points_name` may have to avoid."""
-    return tuple(name for name in columns if name.casefold().startswith("points"))
+def like_outputs(columns: Iterable[str]) -> tuple[str, ...]:
+    """Those that `output_name` may have to avoid."""
+    return tuple(name for name in columns if name.casefold().startswith(_OUTPUTS))

@@ -91,6 +91,10 @@ class Score:
         return -self._counts_in().adjusted()
 
     @property
+    def decimals_with_cuts(self) -> int:
+        return -self._counts_in(*self.cuts).adjusted()
+
+    @property
     def votes_only(self) -> bool:
         """Whether its total says no more than its vote does."""
         return len(self.terms) < 2 and not self.has_slopes

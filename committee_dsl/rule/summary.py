@@ -1,11 +1,14 @@
 """What a model keeps of its training table: counts by band or category, and no row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from committee_dsl.common.arrays import Floats, Ints
+from committee_dsl.common.arrays import Floats, Ints, median, middle_values
 from committee_dsl.common.words import roundest
 from committee_dsl.tables.categories import MISSING, UNSEEN, Categories
 from committee_dsl.terms.column import Cells, Column
@@ -49,9 +52,20 @@ class TextSummary:
 class Summary:
     numbers: dict[str, NumberSummary]
     texts: dict[str, TextSummary]
-    score: NumberSummary | None
-    biases: tuple[float, ...]  # under which the score was taken; moving the cut changes the members' own
+    score: NumberSummary | None = None
+    biases: tuple[float, ...] = ()  # under which the score was taken; moving the cut changes the members' own
     predictions: tuple[int, ...] = ()  # the rows of each class, where there is no one score
+
+    def with_score(
+        self,
+        scores: Floats | None,
+        counts: Floats | None,
+        biases: tuple[float, ...],
+        predictions: NDArray[Any],
+    ) -> "Summary":
+        if scores is None:
+            return replace(self, score=None, biases=biases, predictions=_whole(predictions))
+        return replace(self, score=_of_numbers(scores, counts), biases=biases)
 
     def check(self, columns: tuple[Column, ...], members: int, classes: int) -> None:
         """Raises a `ValueError` if it is not the summary of such a model."""
@@ -75,45 +89,63 @@ class Summary:
 
 
 def summary_of(
-    cells: Mapping[str, Cells], scores: Floats | None, biases: tuple[float, ...], predictions: Ints
+    columns: Iterable[Column], cells: Mapping[str, Cells], counts: Floats | None = None
 ) -> Summary:
-    return Summary(
-        {name: _of_numbers(own) for name, own in cells.items() if not isinstance(own, Categories)},
-        {name: _of_text(own) for name, own in cells.items() if isinstance(own, Categories)},
-        None if scores is None else _of_numbers(scores),
-        biases,
-        tuple(predictions.tolist()) if scores is None else (),
-    )
+    """`counts` says how many rows each stands for."""
+    summary = Summary({}, {})
+    for column in columns:
+        if isinstance(own := cells[column.name], Categories):
+            summary.texts[column.name] = _of_text(own, column, counts)
+        else:
+            summary.numbers[column.name] = _of_numbers(own, counts)
+    return summary
 
 
-def typical_values(terms: Sequence[Term], x: Floats) -> dict[Term, float]:
+def typical_values(terms: Sequence[Term], x: Floats, counts: Floats | None = None) -> dict[Term, float]:
     """Each term's median, or how often a condition holds."""
     return {
-        term: float(f"{values.mean():.6g}" if term.is_condition else f"{np.median(values):.15g}")
+        term: float(f"{np.average(values, weights=counts):.6g}")
+        if term.is_condition
+        else median(values, counts)
         for term, values in zip(terms, x.T, strict=True)
     }
 
 
-def size_of(values: Floats) -> float:
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return float(np.quantile(sizes, 0.5, method="lower")) if len(sizes) else 0.0
+def size_of(values: Floats, counts: Floats | None = None) -> float:
+    rows = np.isfinite(values) & (values != 0)
+    return (
+        middle_values(np.abs(values[rows]), None if counts is None else counts[rows])[0]
+        if rows.any()
+        else 0.0
+    )
 
 
-def _of_numbers(cells: Floats) -> NumberSummary:
-    cells = np.sort(cells)  # which also makes counting them quick
-    values = cells[np.isfinite(cells)]
-    if not len(values):
-        values = np.zeros(1)
-    distinct = values[np.append(True, values[1:] != values[:-1])]
-    deciles = np.searchsorted(distinct, values[np.arange(1, _BANDS) * len(values) // _BANDS])
+def _whole(counts: NDArray[Any]) -> tuple[int, ...]:
+    return tuple(map(round, counts.tolist()))
+
+
+def _of_numbers(cells: Floats, counts: Floats | None) -> NumberSummary:
+    if counts is None:
+        values, sizes = np.unique(cells, return_counts=True)
+    else:
+        values, places = np.unique(cells[counts > 0], return_inverse=True)
+        sizes = np.bincount(places, counts[counts > 0])
+    is_finite = np.isfinite(values)
+    distinct, ends = (
+        (values[is_finite], sizes[is_finite].cumsum()) if is_finite.any() else (np.zeros(1), np.ones(1))
+    )
+    deciles = ends.searchsorted(np.arange(1, _BANDS) * ends[-1] / _BANDS, "right")
     # A value that holds several deciles, as 0 often does, gets a band of its own.
     repeated = deciles[1:][deciles[1:] == deciles[:-1]]
     starts = range(len(distinct)) if len(distinct) <= _BANDS else sorted({*deciles, *(repeated + 1)})
     edges = tuple(float(roundest(distinct[at - 1], distinct[at])) for at in starts if 0 < at < len(distinct))
-    low, median, high = (float(values[at]) for at in (0, (len(values) - 1) // 2, -1))
-    missing = int(np.isnan(cells).sum())
-    summary = NumberSummary(edges, (), missing, low, median, high, size_of(values), _decimals(distinct))
-    return replace(summary, counts=tuple(summary.counted(cells).tolist()))
+    low, middle, high = (float(distinct[at]) for at in (0, ends.searchsorted(ends[-1] / 2), -1))
+    is_given = ~np.isnan(values)
+    bands = np.bincount(
+        np.searchsorted(edges, values[is_given], side="right"), sizes[is_given], len(edges) + 1
+    )
+    missing, size = round(float(sizes[~is_given].sum())), size_of(cells, counts)
+    return NumberSummary(edges, _whole(bands), missing, low, middle, high, size, _decimals(distinct))
 
 
 def _decimals(distinct: Floats) -> int:
@@ -124,13 +156,15 @@ def _decimals(distinct: Floats) -> int:
         return next((d for d in range(most) if all((part.round(d) == part).all() for part in parts)), most)
 
 
-def _of_text(cells: Categories) -> TextSummary:
-    counts = cells.counts()
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
-    own = counts[commonest].tolist()
+def _of_text(cells: Categories, column: Column, counts: Floats | None) -> TextSummary:
+    sizes = cells.counts(counts)
+    named = (
+        at for at in np.argsort(-sizes, kind="stable") if sizes[at] and cells.values[at] in column.positions
+    )
+    commonest, rows = [*islice(named, _MOST_VALUES)], len(cells.codes) if counts is None else counts.sum()
     return TextSummary(
         tuple(cells.values[at] for at in commonest),
-        (*own, int(counts.sum()) - sum(own)),
-        int((cells.codes == MISSING).sum()),
-        int((counts == 1).sum()),
+        _whole(np.append(sizes[commonest], sizes.sum() - sizes[commonest].sum())),
+        round(float(rows - sizes.sum())),
+        int(((sizes > 0) & (sizes < 1.5)).sum()),
     )

@@ -11,7 +11,7 @@ import polars as pl
 
 from committee_dsl.language import parse
 from committee_dsl.rule.gates import logic_from_json
-from committee_dsl.rule.rule import like_points
+from committee_dsl.rule.rule import like_outputs
 from committee_dsl.spec import Aim, Objective
 from committee_dsl.spec.diagnostics import SpecError
 from committee_dsl.tables.series import as_text
@@ -35,13 +35,14 @@ def upgraded(old: Document) -> Document:
     """Raises a `ValueError` for one that is damaged. The caller checks the result as it does any file."""
     try:
         names = [old["labels"]["column"], *(own["name"] for own in old["encoding"]["columns"])]
+        numbers = (old.get("summary") or {}).get("numbers", {})
         changed = {
             "terms": {own["name"]: msgspec.to_builtins(_term(own)) for own in old["encoding"]["features"]},
-            "columns": list(map(_column, old["encoding"]["columns"])),
+            "columns": [_column(own, numbers.get(own["name"], {})) for own in old["encoding"]["columns"]],
             "cuts_of": _score_of_levels(old),
             "risk": _risk(old.get("risk"), old.get("class_risk")),
             "aim": _aim(old["spec"], old.get("criteria")),
-            "taken": like_points(names),
+            "taken": like_outputs(names),
             "training": with_matrices(old["training"]),
         }
     except KeyError as key:
@@ -94,9 +95,15 @@ def _term(feature: Document) -> Term:
     return term_of(Quantity(name, formula))
 
 
-def _column(old: Document) -> Document:
+def _column(old: Document, summary: Document) -> Document:
     fill = old.get("fill") if old["missing"] == "median" else None
-    return old | {"policy": old["missing"], "fill": fill, "categories": _spellings(old.get("categories", ()))}
+    flag = [*map(summary.get, ("low", "high", "decimals"))] == [0, 1, 0] and not old.get("boolean")
+    return old | {
+        "policy": old["missing"],
+        "fill": fill,
+        "flag": flag,
+        "categories": _spellings(old.get("categories", ())),
+    }
 
 
 def _spellings(categories: Sequence[str]) -> tuple[str, ...]:

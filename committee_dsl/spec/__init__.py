@@ -76,6 +76,7 @@ class Aim:
     penalty: float | None = None  # of `regularize`
     row_weights: str | None = None
     missing_values: tuple[tuple[str | None, str], ...] = ()  # a column, or None for all, and a spelling
+    dropping: tuple[str, ...] = ()  # a row with a missing cell in one of these is not judged
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,7 @@ class Spec:
     warnings: tuple[Diagnostic, ...] = field(default=(), repr=False, compare=False)
     predicts_risk: bool = field(default=False, repr=False)
     risk_map: RiskMap | None = field(default=None, repr=False)
+    states_objective: bool = field(default=True, repr=False)
 
     @property
     def bounds(self) -> tuple[MetricBound, ...]:
@@ -127,7 +129,18 @@ class Spec:
     @property
     def aim(self) -> Aim:
         weights = self.schema.row_weights.text if self.schema.row_weights else None
-        return Aim(self.objective, self.bounds, self.loss, self.penalty, weights, self.schema.spellings)
+        spellings, dropping = self.schema.spellings, self.schema.dropping
+        return Aim(self.objective, self.bounds, self.loss, self.penalty, weights, spellings, dropping)
+
+    @property
+    def leaves_aim_open(self) -> bool:
+        """Whether something is to be fitted, and the spec says nothing of what its mistakes are worth."""
+        return not (self.states_objective or self.bounds or self.is_written)
+
+    def balanced(self) -> "Spec":
+        """With the objective that a rare class calls for."""
+        text = self.text.removesuffix("\n") + "\nmaximize balanced_accuracy  # since a class is rare\n"
+        return replace(self, text=text, objective=Objective("auc"))
 
     def with_schema(self, added: str = "", **changes: Any) -> "Spec":
         """`added` is a statement that says the same as the changes."""

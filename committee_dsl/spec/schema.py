@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from committee_dsl.spec.diagnostics import Span
-from committee_dsl.terms.formulas import Formula, Relation
+from committee_dsl.tables.names import name_key
+from committee_dsl.terms.formulas import Formula, IsMissing, Relation, columns_of, leaves
 from committee_dsl.terms.term import MissingPolicy, Quantity, Term
 
 MAX_CLASSES = 20
@@ -106,6 +107,7 @@ class Schema:
     # Columns and features named in `uses` or in a requirement: each must be, or feed, a feature.
     used: tuple[Mention, ...] = ()
     group_columns: tuple[Mention, ...] = ()  # of `for each` and `between`
+    gap_columns: tuple[Mention, ...] = ()  # of `between`
     row_formulas: tuple[Derived, ...] = ()  # of `where`, and of costs
     cutoffs: tuple[CutoffRule, ...] = ()
     has_conditions: bool = False  # some member is a condition
@@ -125,6 +127,19 @@ class Schema:
         """The columns that derived features and fixed members read."""
         named = [*(own.columns for own in self.derived), *(own.columns for own in self.written)]
         return tuple(column for columns in named for column in columns)
+
+    @property
+    def dropping(self) -> tuple[str, ...]:
+        """The columns of groups, conditions, costs and weights that `missing drop` covers."""
+        needed = [own.text for own in self.group_columns]
+        for formula in (own.formula for own in self.row_formulas):
+            needed += [name for name in columns_of(formula) if IsMissing(name) not in leaves(formula)]
+        rules = {name_key(own.text): rule.policy for rule in self.missing_rules for own in rule.columns}
+        general = next((rule.policy for rule in self.missing_rules if not rule.columns), None)
+        policies = {name: rules.get(name_key(name), general) for name in needed}
+        if weights := self.row_weights:  # only a rule that names it
+            policies[weights.text] = rules.get(name_key(weights.text))
+        return tuple(name for name, policy in policies.items() if policy == "drop")
 
     @property
     def spellings(self) -> tuple[tuple[str | None, str], ...]:

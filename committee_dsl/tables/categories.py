@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from committee_dsl.common.arrays import Ints
-from committee_dsl.common.words import quoted
+from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.tables.forks import require_threads
 from committee_dsl.tables.names import tidied, value_key
 from committee_dsl.tables.series import as_text
@@ -21,10 +22,19 @@ UNSEEN = -2
 class Categories:
     values: tuple[str, ...]  # sorted, each in its commonest spelling
     codes: Ints  # for each row, a position in `values`, or MISSING
-    merged: tuple[tuple[str, str], ...] = ()  # a rarer spelling, and the value that it was taken for
+    merged: tuple[tuple[str, str], ...] = ()  # another spelling, and the value that it was taken for
 
-    def counts(self) -> Ints:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.values))
+    @property
+    def misspelled(self) -> list[tuple[str, str]]:
+        """Those of `merged` that a reader could tell apart."""
+        return [(tidied(other), value) for other, value in self.merged if tidied(other) != value]
+
+    def counts(self, weights: Floats | None = None) -> NDArray[Any]:
+        return np.bincount(self.codes + 1, weights, len(self.values) + 1)[1:]
+
+    def renamed(self, names: Sequence[str]) -> "Categories":
+        places = {name: at for at, name in enumerate(dict.fromkeys(names))}
+        return Categories(tuple(places), np.array([*map(places.get, names), MISSING])[self.codes])
 
     def recoded(self, known: Sequence[str]) -> Ints:
         """For each row, a position in `known`, MISSING or UNSEEN."""
@@ -36,8 +46,10 @@ class Categories:
 class ValueIndex:
     """Finds a value by its spelling or else as a number, since other programs read `01` as 1."""
 
-    def __init__(self, values: Sequence[str]) -> None:
+    def __init__(self, values: Sequence[str], aliases: Iterable[tuple[str, str]] = ()) -> None:
         self._by_key = {value_key(value): at for at, value in enumerate(values)}
+        for alias, value in aliases:
+            self._by_key.setdefault(value_key(alias), self._by_key[value_key(value)])
         self._by_number: dict[Decimal, list[int]] = {}
         for key, at in self._by_key.items():
             if (number := as_number(key)) is not None:
@@ -71,9 +83,9 @@ def read_categories(column: pl.Series, missing: Iterable[str]) -> Categories:
     keys = [value_key(spelling) for spelling in spellings]
     commonest: dict[str, str] = {}
     merged = []
-    for key, spelling in zip(keys, map(tidied, spellings), strict=True):
-        if key not in missing_keys and commonest.setdefault(key, spelling) != spelling:
-            merged.append((spelling, commonest[key]))
+    for key, spelling in zip(keys, spellings, strict=True):
+        if key not in missing_keys and commonest.setdefault(key, tidied(spelling)) != spelling.strip(" "):
+            merged.append((spelling.strip(" "), commonest[key]))
     order = sorted(commonest, key=_natural)
     positions = {key: at for at, key in enumerate(order)}
     codes = text.replace_strict(
@@ -81,17 +93,6 @@ def read_categories(column: pl.Series, missing: Iterable[str]) -> Categories:
     )
     numbers = codes.to_numpy().astype(np.int64, copy=False)  # an empty column stays text in Polars
     return Categories(tuple(commonest[key] for key in order), numbers, tuple(merged))
-
-
-def lookalike_warnings(column: str, values: Sequence[str]) -> list[str]:
-    """Values that differ only by stray punctuation may be one value, but merging them would be a guess."""
-    first: dict[str, str] = {}
-    for value in values:
-        core = value.casefold().strip(" .,;:!'\"*")
-        if core and first.setdefault(core, value) != value:
-            pair = f"{quoted(first[core])} and {quoted(value)}"
-            return [f"column {quoted(column)}: {pair} count as different values; correct one if they are not"]
-    return []
 
 
 def _natural(key: str) -> tuple[bool, Decimal | int, str]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from committee_dsl.tables.header import check_names_fit, column_names
 from committee_dsl.tables.names import tidied
 from committee_dsl.tables.notation import NumberFormat
 from committee_dsl.tables.options import ReadOptions
-from committee_dsl.tables.series import library_series, series_from
+from committee_dsl.tables.series import as_text, library_series, series_from
 from committee_dsl.tables.table import Table
 
 _STATISTICAL = {  # how a file begins, its program, and pyreadstat's reader
@@ -205,22 +206,42 @@ def _read_statistical(data: bytes, source: str, options: ReadOptions, program: s
             f'{source} is a {program} file; to read it, run `pip install "committee_dsl[stats]"`, '
             "or export it as CSV"
         ) from None
+    read = partial(getattr(pyreadstat, reader), output_format="dict", encoding=options.encoding)
     try:
-        columns, about = getattr(pyreadstat, reader)(
-            io.BytesIO(data), output_format="dict", encoding=options.encoding
-        )
+        columns, about = read(io.BytesIO(data))
+        formats = {name: (own or "").upper() for name, own in about.original_variable_types.items()}
+        if times := [name for name, own in formats.items() if re.match("[DM]?TIME", own)]:
+            seconds = read(io.BytesIO(data), usecols=times, disable_datetime_conversion=True)[0]
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
         raise DataError(
             f"cannot read {source} as a {program} file ({error}); pass --encoding, or export it as CSV"
         ) from None
-    declared, warnings = {}, []
-    for name, labels in about.variable_value_labels.items():
-        values = {value for value in columns[name] if value is not None and value == value}
-        if values <= labels.keys():
-            columns[name], declared[name] = list(map(labels.get, columns[name])), "category"
-        elif labelled := sorted(values & labels.keys()):
+    for name in times:  # pyreadstat makes a time of day of each, which loses its days
+        own = np.array(seconds[name], dtype=float)
+        if formats[name][0] != "T" or ((own < 0) | (own >= 86_400)).any():
+            columns[name] = (own * 1e6).round().astype("m8[us]")
+    for name in (name for name, kind in about.readstat_variable_types.items() if kind == "float"):
+        with suppress(TypeError):  # it holds dates
+            columns[name] = np.array(columns[name], dtype=np.float32)
+    declared = {
+        name: "date" for name, own in formats.items() if re.match("%-?T[DWMQHY]|QYR|MOYR|MONYY|YYQ", own)
+    }
+    table, by_column = table_from_memory(columns, source, options, declared), {}
+    warnings, shown = [], []
+    for title, labels in about.variable_value_labels.items():
+        cells = as_text(table.column(name := tidied(title)))
+        by_column[name] = dict(zip(as_text(series_from(name, [*labels])), labels.values(), strict=True))
+        values = set(cells.drop_nulls().unique()) - {""}
+        if values <= by_column[name].keys():
+            shown.append(cells.replace(by_column[name]).alias(name))
+        elif labelled := max(values & by_column[name].keys(), default=None):
             warnings.append(
-                f"column {quoted(name)}: {labelled[-1]} has the label {quoted(labels[labelled[-1]])}, but other "
+                f"column {quoted(name)}: {labelled} has the label {quoted(by_column[name][labelled])}, but other "
                 "values have none, so the labels are not used; list a code for no answer under `missing values`"
             )
-    return replace(table_from_memory(columns, source, options, declared), warnings=tuple(warnings))
+    names, codes = (
+        frozenset(own.name for own in shown),
+        pl.DataFrame([table.cells[own.name] for own in shown]),
+    )
+    table = replace(table, cells=table.cells.with_columns(shown), codes=codes if shown else None)
+    return replace(table, warnings=tuple(warnings), categorical=names, value_labels=by_column)

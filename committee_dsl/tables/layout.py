@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import dropwhile, takewhile
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,12 @@ from committee_dsl.tables.notation import NumberFormat, are_numbers, bare, to_fl
 from committee_dsl.tables.table import Table
 
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|итого?|всего|合计|合計", re.IGNORECASE)
+_COUNT = re.compile(
+    r"(?i)\W*(?:[\d,. ]*\d (?:rows?|row\(s\)|records?|zeilen|строк\w*)(?: \w+)?"
+    r"|(?:total |number of )?(?:rows|records|(?:row |record )?count)[:= ]+[\d,. ]+)\W*$"
+)
+_NOTE = re.compile(r"(?i)[*#©] |(?:sources?|notes?|quelle|источник|примечание)\s*:")
+_MOST_NOTES = 50
 
 
 def table_from_grid(
@@ -35,6 +43,8 @@ def table_from_grid(
         else found_header(sample, source, separator, starts_quoted)
     )
     occupied[: header.end] = False
+    notes = _notes(grid, occupied, sample, header.end)
+    occupied[notes] = False
     if grid.cells.width == 1:
         # With no other cell to show the row, an empty line between two values is a missing value.
         if len(filled := np.flatnonzero(occupied)):
@@ -45,15 +55,47 @@ def table_from_grid(
         raise DataError(f"{source} has a header but no rows")
     titles, warnings = header.titles, [header.warning] if header.warning else []
     _check_lengths(body, titles, header.width, source, separator)
-    if _ends_in_total(body.cells):
-        warnings.append(f"{source}, row {body.row_numbers[-1]} holds totals, and is skipped")
-        body = body.rows(np.arange(len(body.cells)) < len(body.cells) - 1)
+    if notes:
+        also = f", as are {counted(len(notes) - 1, 'more row')}" if notes[1:] else ""
+        warnings.append(f"{source}, row {grid.row_numbers[notes[0]]} is a note, and is skipped{also}")
     columns = body.cells.get_columns()
     kept = [at for at, title in enumerate(titles) if title or _filled(columns[at]).any()]
     names, unnamed = column_names([titles[at] for at in kept], [at + 1 for at in kept], header.place)
     cells = pl.DataFrame([columns[at].alias(name) for at, name in zip(kept, names, strict=True)])
     _check_no_second_header(cells, body.row_numbers, source)
-    return Table(source, cells, body.row_numbers, notation, tuple(warnings), unnamed)
+    table = Table(source, cells, body.row_numbers, notation, tuple(warnings), unnamed)
+    if (title := _title_of_totals(cells)) is None:
+        return table
+    totals = f"{source}, row {body.row_numbers[-1]} holds totals, and is skipped"
+    could_be_data = not are_numbers(title.head(-1).head(_MOST_NOTES)).any()  # as a firm called Total is
+    rest = replace(
+        table, cells=cells.head(-1), row_numbers=body.row_numbers[:-1], warnings=(*warnings, totals)
+    )
+    return replace(rest, with_total=table) if could_be_data else rest
+
+
+def _notes(grid: Grid, occupied: Bools, sample: Sample, first: int) -> list[int]:
+    """The rows that are remarks: below the table, or short lines that an empty one sets apart within it."""
+    rows, width = np.flatnonzero(occupied), int(np.median(sample.filled.sum(axis=1)))
+    is_short = grid.lengths[rows] < width
+    follow_gap = rows[is_short & ~occupied[rows - 1]]
+    is_numeric = sample.numeric_below(0)[sample.filled.any(axis=0).argmax()]
+
+    def is_note(row: int, is_apart: bool) -> bool:
+        text, *others = [cell.strip() for cell in grid.cells.row(row) if cell and cell.strip()] or [""]
+        if len(others) < max(width - 1, 1) and _COUNT.match(" ".join([text, *others])):
+            return True
+        if width == 1 or (len(others) > (width > 3) and grid.lengths[row] >= width):
+            return False
+        words = len(re.findall(r"[^\W\d]{2,}|: ", text))
+        is_prose = words >= (2 if is_numeric or grid.lengths[row] < width else 4)
+        return bool(_NOTE.match(text)) or (is_prose and (is_apart or (is_numeric and not others)))
+
+    last = [*takewhile(lambda row: is_note(row, is_apart=True), rows[: -_MOST_NOTES - 1 : -1].tolist())][::-1]
+    below = dropwhile(lambda row: not is_note(row, not occupied[row - 1]), last)
+    within = (row for row in follow_gap[:_MOST_NOTES].tolist() if is_note(row, is_apart=True))
+    notes = sorted({*below, *within} - {first})
+    return notes if len(notes) < len(rows) else []
 
 
 def _filled(column: pl.Series) -> Bools:
@@ -98,18 +140,15 @@ def _check_lengths(body: Grid, titles: list[str], width: int, source: str, separ
     )
 
 
-def _ends_in_total(cells: pl.DataFrame) -> bool:
-    """Whether the last row calls itself a total, and adds up a column above it."""
-    last = [(cell or "").strip(" :") for cell in cells.row(-1)]
-    if len(cells) < 3 or not any(map(_TOTAL.fullmatch, last)):
-        return False
-    for column in cells:
-        if are_numbers(column.tail(1))[0]:
-            for mark in ".,":
-                values = np.nan_to_num(to_floats(bare(column), mark).to_numpy(), posinf=0, neginf=0)
-                if np.count_nonzero(values) > 2 and np.isclose(values[:-1].sum(), values[-1], rtol=1e-4):
-                    return True
-    return False
+def _title_of_totals(cells: pl.DataFrame) -> pl.Series | None:
+    """The column in which the last row calls itself a total, if that row adds up a column above it."""
+    titles = [own for own in cells if _TOTAL.fullmatch((own[-1] or "").strip(" :"))]
+    for column in cells if titles and len(cells) > 2 else ():
+        for mark in ".," * bool(are_numbers(column.tail(1))[0]):
+            values = np.nan_to_num(to_floats(bare(column), mark).to_numpy(), posinf=0, neginf=0)
+            if np.count_nonzero(values) > 2 and np.isclose(values[:-1].sum(), values[-1], rtol=1e-4):
+                return titles[0]
+    return None
 
 
 def _check_no_second_header(cells: pl.DataFrame, row_numbers: Ints, source: str) -> None:

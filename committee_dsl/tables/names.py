@@ -5,11 +5,15 @@ import unicodedata
 from collections.abc import Iterable
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad"))
+# A spreadsheet would run a cell that begins so. An apostrophe before it stops that, and is no part of the cell.
+FORMULA_START = r"\s*[=+\-@]"
+_ESCAPED = re.compile(f"'{FORMULA_START}")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]00?")
 
 
 def tidied(text: str) -> str:
     """Without the spaces and invisible marks that a reader would not notice."""
+    text = text[1:] if _ESCAPED.match(text) else text
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 

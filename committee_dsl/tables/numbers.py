@@ -4,24 +4,37 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from committee_dsl.common.arrays import Bools, Floats, Ints
 from committee_dsl.common.words import column_name, counted, quoted
 from committee_dsl.errors import DataError, RowsError
 from committee_dsl.tables.names import value_key
-from committee_dsl.tables.notation import AMBIGUOUS, CURRENCY, are_missing, bare, pattern, to_floats
+from committee_dsl.tables.notation import (
+    AMBIGUOUS,
+    CURRENCY,
+    NumberStyle,
+    are_missing,
+    bare,
+    pattern,
+    to_floats,
+)
 from committee_dsl.tables.series import as_text
 from committee_dsl.tables.table import Table
 
 _LONG = 1000
 _DECIMAL_COMMA = "^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})$"  # three digits could be thousands
+_ACCOUNTING_ZERO = r"^\s+-\s{2,}$"  # a spreadsheet pads it to line up with the digits
+MOST_SHARE = 3  # a larger number with no sign is not the same as a percentage
 _PARALLEL = 200_000  # cells, from which a query on all cores is worth setting up
+UNKNOWN = NumberStyle()
 
 
 @dataclass(frozen=True)
 class Numbers:
     values: Floats  # NaN for a missing cell and for a word
     words: Ints  # the positions of cells that are neither numbers nor missing
+    style: NumberStyle = UNKNOWN
 
 
 def read_numbers(table: Table, name: str, spellings: tuple[str, ...] = (), advice: str = "") -> Floats:
@@ -49,34 +62,44 @@ def only_numbers(table: Table, name: str, numbers: Numbers, advice: str = "") ->
     return numbers.values
 
 
-def parse_numbers(table: Table, name: str, spellings: tuple[str, ...] = ()) -> Numbers:
-    column = table.column(name)
+def parse_numbers(
+    table: Table, name: str, spellings: tuple[str, ...] = (), trained: NumberStyle | None = UNKNOWN
+) -> Numbers:
+    """With None for `trained`, units are passed over."""
+    column, signs = table.column(name, coded=True), None
     if column.dtype == pl.Duration:  # nothing says which unit a column of numbers has
         return Numbers(np.full(len(column), np.nan), np.flatnonzero(column.is_not_null().to_numpy()))
     if column.dtype == pl.String:
-        numbers = _parse_text(table, name, spellings)
+        numbers, signs = _parse_text(table, name, spellings, trained or UNKNOWN)
     else:
         numbers = Numbers(column.cast(pl.Float64).to_numpy(writable=True), np.empty(0, np.int64))
-    if spellings:
-        codes = pl.Series(spellings).str.strip_chars().cast(pl.Float64, strict=False).drop_nulls()
-        numbers.values[np.isin(numbers.values, codes.to_numpy())] = np.nan
+    if trained and (signs is not None or trained.unit == "%"):
+        numbers = _in_one_unit(table, name, numbers, signs, trained, spellings)
+    numbers.values[np.isin(numbers.values, _codes(spellings)) if spellings else []] = np.nan
     return numbers
 
 
-def _parse_text(table: Table, name: str, spellings: tuple[str, ...]) -> Numbers:
-    column = table.column(name)
-    if table.notation.decimal != "." and _has_plain_decimal_commas(column):
-        plain = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        others = column.filter(plain.is_null())
+def _codes(spellings: tuple[str, ...]) -> Floats:
+    codes = pl.Series(spellings, dtype=pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+    return codes.drop_nulls().to_numpy()
+
+
+def _parse_text(
+    table: Table, name: str, spellings: tuple[str, ...], trained: NumberStyle
+) -> tuple[Numbers, pl.Series | None]:
+    """With each cell's currency or percent sign, if any has one."""
+    raw, point, none = table.column(name), table.notation.point, np.empty(0, np.int64)
+    if table.notation.decimal != "." and _has_plain_decimal_commas(raw):
+        plain = raw.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        others = raw.filter(plain.is_null())
         # A spelling such as "0,0" is matched as text, which the slower path below does.
         if not any("," in spelling for spelling in spellings) and spelled_missing(others, spellings).all():
-            return Numbers(plain.to_numpy(writable=True), np.empty(0, np.int64))
-    plain = _as_floats(column)
+            return Numbers(plain.to_numpy(writable=True), none, NumberStyle(",", point)), None
+    column, plain = raw, _as_floats(raw)
     if plain.null_count() > column.null_count():
-        column = column.str.strip_chars()
+        column = raw.str.replace(_ACCOUNTING_ZERO, "0").str.strip_chars()
         plain = _as_floats(column)
-    values = plain.to_numpy(writable=True)
-    rest = np.empty(0, np.int64)
+    values, rest = plain.to_numpy(writable=True), none
     if plain.null_count() > column.null_count():
         rest = np.flatnonzero((plain.is_null() & column.is_not_null()).to_numpy())
         rest = rest[~spelled_missing(column.gather(rest), spellings)]
@@ -84,24 +107,25 @@ def _parse_text(table: Table, name: str, spellings: tuple[str, ...]) -> Numbers:
         truths = column.gather(rest)
         if truths.str.contains("(?i)^(?:true|false)$").all():  # as a frame's Boolean column reads
             values[rest] = (truths.str.to_lowercase() == "true").to_numpy()
-            return Numbers(values, rest[:0])
-    if not len(rest) and _points_are_decimal(table, column):
-        return Numbers(values, rest)
+            return Numbers(values, none), None
+    if not len(rest) and _points_are_decimal(table, column, trained):
+        has_point = (np.floor(values[:_LONG]) < values[:_LONG]).any()
+        return Numbers(values, none, NumberStyle(".", point) if has_point else UNKNOWN), None
 
     # Some cell is more than plain digits, so the column is read as a whole, under one decimal mark.
     present = np.isfinite(values)
     present[rest] = True
     rows = np.flatnonzero(present)
-    written = column.gather(rows)
-    text = bare(written)
+    text = bare(column.gather(rows))
     fits = {mark: text.str.contains(pattern(mark)).to_numpy() for mark in ".,"}
-    numeric = fits["."] | fits[","]
     # Among words, a doubt about the numbers is not worth a message.
-    mark = _decimal_mark(table, name, rows, text, fits) if 2 * numeric.sum() > len(rows) else "."
+    are_numbers = 2 * (fits["."] | fits[","]).sum() > len(rows)
+    mark = _decimal_mark(table, name, rows, text, fits, trained) if are_numbers else "."
     values[rows] = np.where(fits[mark], to_floats(text, mark).to_numpy(), np.nan)
-    if numeric.all():
-        _apply_signs(table, name, rows, written, values)
-    return Numbers(values, rows[~fits[mark]])
+    has = {own: text.str.contains(own, literal=True).any() for own in ".,"}
+    style = NumberStyle("." if mark == "." else ",", point, has["," if mark == "." else "."])
+    signs = column.str.normalize("NFKC").str.extract(f"({CURRENCY}|%)") if fits[mark].all() else None
+    return Numbers(values, rows[~fits[mark]], style if any(has.values()) else UNKNOWN), signs
 
 
 def _as_floats(column: pl.Series) -> pl.Series:
@@ -115,7 +139,7 @@ def _has_plain_decimal_commas(column: pl.Series) -> bool:
     """Whether the first cells leave no doubt, so that a long column can skip the general rules."""
     if len(column) < _LONG or not column.head(_LONG).str.contains(_DECIMAL_COMMA).any():
         return False
-    return not column.str.contains(".", literal=True).any()
+    return not column.str.contains(r"\.|-\s\s").any()
 
 
 def spelled_missing(text: pl.Series, spellings: tuple[str, ...]) -> Bools:
@@ -126,20 +150,22 @@ def spelled_missing(text: pl.Series, spellings: tuple[str, ...]) -> Bools:
     return missing.to_numpy()
 
 
-def _points_are_decimal(table: Table, column: pl.Series) -> bool:
+def _points_are_decimal(table: Table, column: pl.Series, trained: NumberStyle) -> bool:
     """Whether plain cells can be taken at face value, with no look at the rest of the table."""
-    notation = table.notation
-    if notation.point == "stored" or notation.decimal == ".":
+    decimal, point = table.notation.decimal, table.notation.point
+    if point == "stored" or decimal == ".":
         return True
-    if notation.decimal is None and notation.point == "sure":
+    if decimal is None and trained.mark_in(point) == ",":
+        return not column.str.contains(AMBIGUOUS).any()
+    if decimal is None and point == "sure":
         return True
     pointed = column.filter(column.str.contains(".", literal=True))
-    if pointed.is_empty():
-        return True
-    return notation.decimal is None and not pointed.str.contains(pattern(",")).all()
+    return pointed.is_empty() or (decimal is None and not pointed.str.contains(pattern(",")).all())
 
 
-def _decimal_mark(table: Table, name: str, rows: Ints, text: pl.Series, fits: dict[str, Bools]) -> str:
+def _decimal_mark(
+    table: Table, name: str, rows: Ints, text: pl.Series, fits: dict[str, Bools], trained: NumberStyle
+) -> str:
     needs = {".": fits["."] & ~fits[","], ",": fits[","] & ~fits["."]}
 
     def refusal(among: Bools, problem: str) -> RowsError:
@@ -150,9 +176,10 @@ def _decimal_mark(table: Table, name: str, rows: Ints, text: pl.Series, fits: di
         if (wrong := needs["," if given == "." else "."]).any():
             raise refusal(wrong, f'is not a number under --decimal "{given}"; correct the cell or the option')
         return given
-    shown = [mark for mark in needs if needs[mark].any()]
+    shown, point = [mark for mark in needs if needs[mark].any()], table.notation.point
+    known = trained.mark_in(point)
     if len(shown) == 2:
-        rare, usual = sorted(needs, key=lambda mark: int(needs[mark].sum()))
+        rare, usual = sorted(needs, key=lambda mark: (mark == known, int(needs[mark].sum())))
         example = rows[needs[usual].argmax()]
         raise refusal(
             needs[rare],
@@ -162,18 +189,27 @@ def _decimal_mark(table: Table, name: str, rows: Ints, text: pl.Series, fits: di
     ambiguous = text.str.contains(AMBIGUOUS).to_numpy()
     has_comma = text.str.contains(",", literal=True).to_numpy()
     commas = ambiguous & has_comma
-    point = table.notation.point
     # A workbook stores its numbers with a point in every country, so they say nothing about typed text.
     typed_by_hand = point == "stored" and commas.any() and not (has_comma & ~ambiguous).any()
-    if not typed_by_hand:
+    is_open = commas.any() or (ambiguous.any() and point != "stored")
+    if known and is_open and (typed_by_hand or not shown):
+        return known
+    if not (typed_by_hand or (known and is_open and point == trained.point and shown != [known])):
         if shown:
             return shown[0]
-        if not ambiguous.any() or (not commas.any() and point in ("stored", "sure")):
+        if not is_open or (not commas.any() and point == "sure"):
             return "."
         if len(table.decimal_marks) == 1:
             return next(iter(table.decimal_marks))
         if not commas.any() and point == "likely" and not table.decimal_marks:
             return "."
+    # Money has no three decimals: $2,500 is written in English, and 2.500 € is not.
+    money = table.column(name).gather(rows[commas if commas.any() else ambiguous]).str.strip_chars(" '()+-")
+    if (
+        money.str.contains(f"^(?:{CURRENCY})" if commas.any() else f"(?:{CURRENCY})\\.?$|^€").all()
+        and not shown
+    ):
+        return "." if commas.any() else ","
     doubtful = commas if commas.any() else ambiguous
     cell = text[int(doubtful.argmax())]
     mark, other = (",", ".") if commas.any() else (".", ",")
@@ -183,22 +219,30 @@ def _decimal_mark(table: Table, name: str, rows: Ints, text: pl.Series, fits: di
     )
 
 
-def _apply_signs(table: Table, name: str, rows: Ints, written: pl.Series, values: Floats) -> None:
+def _in_one_unit(
+    table: Table,
+    name: str,
+    numbers: Numbers,
+    signs: pl.Series | None,
+    trained: NumberStyle,
+    codes: tuple[str, ...],
+) -> Numbers:
     """12% is 0.12, as a spreadsheet stores it. A column has one currency, and percents throughout or not."""
-    signs = written.str.extract(f"({CURRENCY}|[%％])").replace("％", "%")
-    if signs.null_count() == len(signs):
-        return
-    first = signs.is_not_null().arg_max() or 0
-    in_percent = signs[first] == "%"
-    differs = (signs != signs[first]).fill_null(in_percent).to_numpy() & (values[rows] != 0)
-    if differs.any():
-        alike = (signs == signs[first]).fill_null(False).to_numpy()
-        raise RowsError(
-            f"{table.cell(rows[differs][0], name)} is not in the unit of {quoted(written[first])} "
-            f"in row {table.row_numbers[rows[first]]}; write the whole column one way",
-            rows[alike if alike.sum() < differs.sum() else differs],
-            name,
-            f"{name} is not in the unit of the other rows",
-        )
-    if in_percent:
-        values[rows] = np.round(values[rows] / 100, 14)  # so that 1.1% is the very number 0.011
+    values = numbers.values
+    signs = pl.Series([None] * len(values), dtype=pl.String) if signs is None else signs
+    counts = np.isfinite(values) & (values != 0) & ~np.isin(values, _codes(codes))
+    units = signs.filter(counts).drop_nulls().value_counts(sort=True)[:, 0].to_list()
+    wanted = trained if trained.unit or trained.large else NumberStyle(unit=units[0] if units else "")
+    if not wanted.unit and (money := [unit for unit in units if unit != "%"]):
+        wanted = NumberStyle(unit=money[0])
+    wrong = signs.is_in([unit for unit in units if not wanted.takes(unit)]).fill_null(False).to_numpy()
+    if wanted.unit == "%":  # a model also takes a share, as a workbook or a frame has it
+        may_be_share = bool(trained.unit) & (trained.large | (np.abs(values) <= MOST_SHARE))
+        wrong = wrong | (signs.is_null().to_numpy() & ~may_be_share)
+    if len(rows := np.flatnonzero(wrong & counts)):
+        whose = "of training" if wanted is trained else "of the other rows"
+        advice = f"write it in {wanted.unit}" if wanted.unit else "write it as a plain number"
+        raise table.bad_cells(rows, name, f"is not in the unit {whose}", advice)
+    percents = (signs == "%").fill_null(False).to_numpy()
+    values[percents] = np.round(values[percents] / 100, 14)  # so that 1.1% is the very number 0.011
+    return Numbers(values, numbers.words, structs.replace(numbers.style, unit=wanted.unit))

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,10 +17,8 @@ from committee_dsl.common.words import quoted, suggestion
 from committee_dsl.errors import DataError, RowsError
 from committee_dsl.tables.names import NameIndex
 from committee_dsl.tables.notation import NumberFormat, marks_in_table
-from committee_dsl.tables.series import as_text, series_from
+from committee_dsl.tables.series import as_text
 
-_FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
-_HARMLESS = r"^\s*(?:[+-]?[$€£]?[\d.,'\s]*\d[.,]?(?:[eE][+-]?\d+)?\s*[%$€£₽]?|[+-]+|[+-]inf)\s*$"
 _ROWS_AT_ONCE = 50_000
 
 
@@ -37,6 +35,12 @@ class Table:
     categorical: frozenset[str] = frozenset()  # the columns that their source declares as categories
     # Months, quarters and the like, whose text need not look like a date.
     periods: frozenset[str] = frozenset()
+    # Of SPSS and Stata: by column, each code's label; and the codes of the columns whose cells show labels.
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    codes: pl.DataFrame | None = None
+    with_total: "Table | None" = (
+        None  # with a last row that looks like totals, which `predict` scores all the same
+    )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -57,16 +61,22 @@ class Table:
         """The decimal marks that cells show beyond doubt. Some of a file's rows go by the whole file."""
         return marks_in_table(self.cells if self.whole_file is None else self.whole_file)
 
-    def column(self, name: str) -> pl.Series:
+    def column(self, name: str, *, coded: bool = False) -> pl.Series:
         """Its cells, under a harmless name: Polars takes some names for patterns."""
-        return self.cells.get_column(name).alias("cell")
+        cells = self.codes if coded and self.codes is not None and name in self.codes else self.cells
+        return cells.get_column(name).alias("cell")
 
     def take(self, indices: Sequence[int] | NDArray[Any]) -> "Table":
         """The rows at these positions, or where a mask is true."""
         chosen = np.asarray(indices)
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
         whole = self.cells if self.whole_file is None else self.whole_file
-        return replace(self, cells=self.cells[rows], row_numbers=self.row_numbers[rows], whole_file=whole)
+        cells, codes, numbers = (
+            self.cells[rows],
+            None if self.codes is None else self.codes[rows],
+            self.row_numbers[rows],
+        )
+        return replace(self, cells=cells, row_numbers=numbers, whole_file=whole, codes=codes, with_total=None)
 
     def require(self, names: Sequence[str]) -> list[str]:
         """This table's own names for columns that a model needs."""
@@ -99,25 +109,6 @@ class Table:
         """Names the first of them."""
         return RowsError(f"{self.cell(rows[0], column)} {fault}; {advice}", rows, column, f"{column} {fault}")
 
-    def to_csv(self, added: Mapping[str, Sequence[Any] | NDArray[Any]] | None = None) -> str:
-        """The cells as they were written, then `added`. An input column gives way as `NAME_input`."""
-        added = added or {}
-        taken = {name.casefold() for name in (*self.names, *added)}
-        clashing = {name.casefold() for name in added}
-        header = []
-        for name in self.names:
-            if name.casefold() in clashing:
-                name = unused_name(f"{name}_input", taken)
-            header.append("" if name in self.unnamed else name)
-        columns = [self.column(name) for name in self.names]
-        for name, values in added.items():
-            columns.append(series_from(name, values).alias("cell"))
-            if len(columns[-1]) != len(self):
-                raise ValueError(f"{quoted(name)} has {len(columns[-1])} values for {len(self)} rows")
-        titles = _inert(pl.Series([*header, *added], dtype=pl.String)).to_frame().transpose()
-        body = pl.DataFrame({str(at): _inert(column) for at, column in enumerate(columns)})
-        return titles.write_csv(include_header=False) + body.write_csv(include_header=False)
-
     def checksum(self) -> str:
         digest = hashlib.sha256(json.dumps(self.names).encode())
         for part in self.cells.iter_slices(_ROWS_AT_ONCE):
@@ -134,13 +125,3 @@ def unused_name(name: str, taken: set[str]) -> str:
         candidate = f"{name}_{number}"
     taken.add(candidate.casefold())
     return candidate
-
-
-def _inert(column: pl.Series) -> pl.Series:
-    """Cells that a spreadsheet shows and does not run."""
-    if column.dtype.is_numeric():
-        return column.fill_nan(None) if column.dtype.is_float() else column
-    cell = pl.first()
-    runs = cell.str.contains(_FORMULA_START) & ~cell.str.contains(_HARMLESS)
-    safe = pl.when(runs).then("'" + cell).when(cell != "").then(cell)
-    return as_text(column).to_frame().select(safe).to_series()

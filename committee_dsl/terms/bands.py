@@ -10,6 +10,7 @@ import numpy as np
 from committee_dsl.common.arrays import Floats
 from committee_dsl.common.words import exact, listed, literal
 from committee_dsl.tables.categories import MISSING, UNSEEN
+from committee_dsl.tables.names import value_key
 from committee_dsl.terms.column import Column
 from committee_dsl.terms.evaluation import Rows
 from committee_dsl.terms.formulas import (
@@ -28,8 +29,9 @@ from committee_dsl.terms.formulas import (
     leaves,
     other_than,
 )
-from committee_dsl.terms.term import OneOf, Quantity, Term
+from committee_dsl.terms.term import Quantity, Term
 
+_LONGEST_LIST = 50
 _BITS = (("true", 1), ("false", 0))
 WORDS = {
     "<": "under {}",
@@ -47,6 +49,11 @@ class Band:
     test: Formula | None  # on `Cell(source.name)`, as a written term states it; None for "any value"
     cell: float  # one that is in the band, as `Rows` holds it
     code: str | None = None
+
+
+def any_of(values: Sequence[str]) -> str:
+    more = [f"{len(values) - _LONGEST_LIST:,} more that the model file lists"] * (len(values) > _LONGEST_LIST)
+    return listed([*map(literal, values[:_LONGEST_LIST]), *more], "or")
 
 
 def between(quantity: Formula, edges: Sequence[Edge]) -> list[Band]:
@@ -108,13 +115,16 @@ class Bands:
         for at, own in enumerate(sets):
             for value in filterfalse(column.means_missing, own.values):
                 memberships.setdefault(value, []).append(at)
+        for value in filter(
+            lambda own: value_key(own) in column.not_missing, column.categories if column.not_missing else ()
+        ):
+            memberships.setdefault(value, [-1])  # a reader would take it for a missing cell
         alike: dict[tuple[int, ...], list[str]] = {}
         for value, own_sets in memberships.items():
             alike.setdefault(tuple(own_sets), []).append(value)
-        labels = {term.values: [term.label] for term in self._terms if isinstance(term, OneOf)}
         bands = [
             Band(
-                listed(map(literal, labels.get(values, values)), "or"),
+                any_of(values),
                 IsCategory(column.name, values),
                 column.positions[values[0]],
             )

@@ -1,6 +1,7 @@
 """What a rule remembers about each column that it reads, and how it reads one."""
 
-from collections.abc import Mapping
+import zlib
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Literal
 
@@ -10,15 +11,18 @@ from msgspec import Struct, structs
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.common.words import counted
 from committee_dsl.errors import RowsError
-from committee_dsl.tables.categories import MISSING, Categories, as_number, read_categories
+from committee_dsl.tables.categories import MISSING, Categories, ValueIndex, as_number, read_categories
 from committee_dsl.tables.measures import read_booleans, read_seconds
 from committee_dsl.tables.names import value_key
-from committee_dsl.tables.notation import MISSING_NUMBER, MISSING_TEXT
-from committee_dsl.tables.numbers import parse_numbers, read_numbers
+from committee_dsl.tables.notation import MISSING_NUMBER, MISSING_TEXT, NumberStyle
+from committee_dsl.tables.numbers import only_numbers, parse_numbers
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.term import MissingPolicy
 
 Cells = Floats | Categories  # a column over all of a table's rows; a missing number is NaN
+
+_YES_AND_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"))
+_BOOLEANS = (("true", "t", "1"), ("false", "f", "0"))  # as frames and databases may hold such a column
 
 
 class Column(Struct, frozen=True, dict=True, omit_defaults=True):
@@ -29,14 +33,26 @@ class Column(Struct, frozen=True, dict=True, omit_defaults=True):
     policy: MissingPolicy = "median"  # in a text column, "median" leaves a missing cell a value of its own
     fill: float | None = None  # for a column of numbers under "median"
     missing_values: tuple[str, ...] = ()  # the spec's own spellings of a missing cell
-    categories: tuple[str, ...] = ()  # the values seen in training, pooled ones too
+    categories: tuple[str, ...] = ()  # the values seen in training, but for those in `rare`
     boolean: bool = False  # a column of numbers in which true is 1 and false is 0
     unit: Literal["seconds"] | None = None  # of a column of durations
+    style: NumberStyle = NumberStyle()
+    flag: bool = False  # its numbers were all 0 or 1
+    complete: bool = (
+        False  # none of its cells was missing, so a card gives one the points of its commonest band
+    )
+    # Other spellings of its categories, and the codes that had them for labels: each with its category.
+    aliases: tuple[tuple[str, str], ...] = ()
+    not_missing: tuple[
+        str, ...
+    ] = ()  # usual spellings of a missing cell that are categories here, such as "na"
+    rare: str = ""  # four hex digits of a hash for each rare value that the rule does not name
 
     @property
     def spellings(self) -> tuple[str, ...]:
         """Every spelling of a missing cell: the usual ones, in lower case, then the spec's."""
-        return (*(MISSING_NUMBER if self.kind == "number" else MISSING_TEXT), *self.missing_values)
+        usual = MISSING_NUMBER if self.kind == "number" else MISSING_TEXT
+        return (*(word for word in usual if word not in self.not_missing), *self.missing_values)
 
     @cached_property
     def codes(self) -> tuple[str, ...]:
@@ -66,12 +82,58 @@ class Column(Struct, frozen=True, dict=True, omit_defaults=True):
     def positions(self) -> dict[str, int]:
         return {value: at for at, value in enumerate(self.categories)}
 
+    @cached_property
+    def synonyms(self) -> tuple[tuple[str, str], ...]:
+        """The `aliases` and, for a column of yes and no, the spellings of a Boolean."""
+        keys = {value_key(value): value for value in self.categories}
+        pair = next((pair for pair in _YES_AND_NO if keys.keys() <= {*pair} and not self.rare), ())
+        truths = [
+            (form, keys[word])
+            for word, forms in zip(pair, _BOOLEANS, strict=False)
+            if word in keys
+            for form in forms
+        ]
+        return (*self.aliases, *truths)
+
+    @cached_property
+    def index(self) -> ValueIndex:
+        return ValueIndex(self.categories, self.synonyms)
+
     def read(self, table: Table) -> Cells:
         [name] = table.require([self.name])
+        if self.boolean or self.unit:
+            return (read_booleans if self.boolean else read_seconds)(table, name, self.missing_values)
         if self.kind == "number":
-            read = read_booleans if self.boolean else read_seconds if self.unit else read_numbers
-            return read(table, name, self.missing_values)
-        return read_categories(table.column(name), self.spellings)
+            return only_numbers(table, name, parse_numbers(table, name, self.missing_values, self.style))
+        cells, labels = read_categories(table.column(name), self.spellings), table.value_labels.get(name, {})
+        # Whether a file shows codes or labels depends on its other rows, so either may stand for the other.
+        others = {label: code for code, label in labels.items()} | {**labels}
+
+        def category(value: str) -> str:
+            other = others.get(value, value)  # the file's own labels come before those of training
+            found = map(self.index.find, (value, other) if value in self.positions else (other, value))
+            return next((self.categories[at] for at in found if at is not None), value)
+
+        return cells.renamed([*map(category, cells.values)]) if labels or self.synonyms else cells
+
+    def unseen(self, cells: Categories) -> Bools:
+        """The rows with a value that training never saw."""
+        rare = {self.rare[at : at + 4] for at in range(0, len(self.rare), 4)}
+        are_new = (
+            self.index.find(value) is None and _short_hash(value) not in rare for value in cells.values
+        )
+        return np.array([*are_new, False])[cells.codes]
+
+    def hiding(self, values: Collection[str]) -> "Column":
+        """Without the text of these categories. One stays if it could be taken for another, as 01 for 1."""
+        others = ValueIndex([value for value in self.categories if value not in values])
+        hidden = {value for value in values if others.find(value) is None}
+        return structs.replace(
+            self,
+            categories=tuple(value for value in self.categories if value not in hidden),
+            aliases=tuple(pair for pair in self.aliases if pair[1] not in hidden),
+            rare="".join(sorted({*map(_short_hash, hidden)})),
+        )
 
     def coded_rows(self, table: Table) -> dict[str, Bools]:
         """The rows that hold each of its codes."""
@@ -82,8 +144,13 @@ class Column(Struct, frozen=True, dict=True, omit_defaults=True):
             cells = read_categories(table.column(name), ())
             keys = np.array([*map(value_key, cells.values), ""], dtype=object)
             return {code: (keys == value_key(code))[cells.codes] for code in self.codes}
-        values = parse_numbers(table, name, self.uncoded.missing_values).values
+        values = parse_numbers(table, name, self.uncoded.missing_values, None).values
         return {code: values == float(code) for code in self.codes}
+
+
+def _short_hash(value: str) -> str:
+    """Enough to tell most new values from known ones, and far too short to identify one."""
+    return f"{zlib.crc32(value_key(value).encode()) & 0xFFFF:04x}"
 
 
 def missing_in(cells: Cells) -> Bools:

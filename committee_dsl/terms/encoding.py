@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats
-from committee_dsl.common.words import counted, quoted, some_of
+from committee_dsl.common.words import QuotingCells, counted, quoted, some_of
 from committee_dsl.errors import RowsError
 from committee_dsl.tables.categories import UNSEEN, Categories
 from committee_dsl.tables.table import Table
@@ -55,24 +55,33 @@ class Encoding:
     def encode(self, table: Table, cells: Mapping[str, Cells]) -> Encoded:
         """`apply`, for columns that are already read."""
         kept = kept_rows(table, {column.name: column.policy for column in self.columns}, cells)
-        places, rows = np.flatnonzero(kept), Rows.of(table, self.columns, cells)
+        rows = Rows.of(table, self.columns, cells)
         rows = rows if kept.all() else rows.take(kept)
-        x = np.empty((len(places), len(self.terms)))
+        warnings: list[str] = []
+        for name, positions in rows.cells.items():
+            own = cells[name]
+            if not (isinstance(own, Categories) and (positions == UNSEEN).any()):
+                continue
+            if len(unseen := np.flatnonzero(rows.columns[name].unseen(own) & kept)):
+                values = some_of([own.values[at] for at in np.unique(own.codes[unseen])], 5)
+                place, many = table.place(unseen[0], name), counted(len(unseen), "row")
+                warnings.append(
+                    QuotingCells(
+                        f"{place}: unseen category {values} in {many}, counted as none of the known ones"
+                    )
+                )
+        filled = {name: count for name in rows.columns if (count := int(rows.missing(name).sum()))}
+        return Encoded(self.matrix(rows, table, kept), kept, filled, warnings)
+
+    def matrix(self, rows: Rows, table: Table, kept: Bools) -> Floats:
+        """`rows` are those of the table that are `kept`."""
+        x = np.empty((int(kept.sum()), len(self.terms)))
         for left in range(0, len(self.terms), _TILE_TERMS):
             block = [_values(term, rows, table, kept) for term in self.terms[left : left + _TILE_TERMS]]
             for top in range(0, len(x), _TILE_ROWS):
                 tile = np.array([values[top : top + _TILE_ROWS] for values in block])
                 x[top : top + _TILE_ROWS, left : left + _TILE_TERMS] = tile.T
-        warnings = []
-        for name, positions in rows.cells.items():
-            if isinstance(own := cells[name], Categories) and len(unseen := places[positions == UNSEEN]):
-                values = some_of([own.values[at] for at in np.unique(own.codes[unseen])], 5)
-                warnings.append(
-                    f"{table.place(unseen[0], name)}: unseen category {values} in "
-                    f"{counted(len(unseen), 'row')}, counted as none of the known ones"
-                )
-        filled = {name: count for name in rows.columns if (count := int(rows.missing(name).sum()))}
-        return Encoded(x, kept, filled, warnings)
+        return x
 
     def check(self) -> None:
         """Raises a `ValueError` if a term does not fit its column."""
@@ -80,6 +89,8 @@ class Encoding:
         for column in self.columns:
             if column.kind == "number" and column.policy == "median" and column.fill is None:
                 raise ValueError(f"the key 'fill' is absent from column {column.name!r}")
+            if any(value not in column.positions for _, value in column.aliases):
+                raise ValueError(f"an alias in column {column.name!r} is of none of its categories")
         for term, leaf in ((own, part) for own in self.terms for part in leaves(own.formula)):
             own = columns.get(leaf.column)
             if (
@@ -92,6 +103,18 @@ class Encoding:
                 or (isinstance(leaf, IsCode) and leaf.code not in own.codes)
             ):
                 raise ValueError(f"term {term.name!r} does not fit column {leaf.column!r}")
+
+    def hiding(self, rare: Mapping[str, frozenset[str]]) -> "Encoding":
+        """Without the text of these values of each column, but for those that a term names."""
+        sets = [leaf for term in self.terms for leaf in leaves(term.formula) if isinstance(leaf, IsCategory)]
+
+        def hidden(column: Column) -> Column:
+            unnamed = rare.get(column.name, frozenset()).difference(
+                *(s.values for s in sets if s.column == column.name)
+            )
+            return column.hiding(unnamed) if unnamed else column
+
+        return replace(self, columns=tuple(map(hidden, self.columns)))
 
     def for_terms(self, terms: Iterable[Term]) -> "Encoding":
         """These terms, which need not be its own, with the columns that they read."""

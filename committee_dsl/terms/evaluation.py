@@ -12,7 +12,6 @@ from committee_dsl.tables.categories import MISSING, Categories
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.column import Cells, Column
 from committee_dsl.terms.formulas import Cell, Formula, IsCategory, IsCode, Leaf, Number, Operation, Operator
-from committee_dsl.terms.term import Term
 
 TESTS: dict[Operator, Callable[..., Any]] = {
     "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
@@ -56,11 +55,6 @@ def evaluate(formula: Formula, value_of: Callable[[Leaf], Any], undefined: list[
             raise Undefined(formula, ~finite, operands[-1])
         undefined.append(~finite)
     return result
-
-
-def value_given(term: Term, source: Floats) -> Floats:
-    """A slope or a step, where its source has these values."""
-    return np.asarray(evaluate(term.on(Cell(term.source.name)), lambda _: source), dtype=float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,10 @@
 """Writes formulas and weighted sums. Text and every export supply only their spellings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from enum import IntEnum
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from committee_dsl.common.words import column_name, exact, literal, visible
 from committee_dsl.terms.formulas import (
@@ -138,6 +139,13 @@ class Notation(ABC):
 class ReaderNotation(Notation):
     """One for people, in which formulas stand among words."""
 
+    flags: frozenset[str] = frozenset()  # the columns of 0 and 1
+
+    def with_flags(self, columns: Iterable[str]) -> Self:
+        notation = copy(self)
+        notation.flags = frozenset(columns)
+        return notation
+
     @abstractmethod
     def is_present(self, column: str) -> Written: ...
 
@@ -160,6 +168,11 @@ class ReaderNotation(Notation):
                 return self.is_present(column)
             case Operation("not", (IsCategory(column, (value,)),)):
                 return self.is_other_than(column, value)
+            case Operation(">=" | ">" | "<" | "<=" as sign, (Cell(name) as cell, Number(at))) if (
+                name in self.flags
+            ):
+                if 0 < at < 1 or at == int(sign in (">=", "<")):  # it tells the two apart
+                    formula = comparison(cell, "==", float(sign.startswith(">")))
         return super().write(formula)
 
     def test(self, condition: Formula) -> Written:

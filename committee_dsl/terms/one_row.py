@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from committee_dsl.tables.categories import ValueIndex
 from committee_dsl.tables.measures import BITS
 from committee_dsl.tables.names import value_key
 from committee_dsl.tables.notation import MISSING_NUMBER
+from committee_dsl.tables.numbers import MOST_SHARE
 from committee_dsl.terms.column import Column
 from committee_dsl.terms.encoding import Encoding
 from committee_dsl.terms.evaluation import evaluate
@@ -79,7 +79,7 @@ def _is_code(cell: Any, code: str, as_text: bool) -> bool:
 
 def _reader(column: Column) -> Callable[[Any], Any]:
     missing = column.missing_keys
-    index = ValueIndex(column.categories)
+    index, style = column.index, column.style
     known = {value: index.find(value) for value in column.categories if value_key(value) not in missing}
     own_keys = [value_key(spelling) for spelling in column.missing_values]
     codes = {float(key) for key in own_keys if _DIGITS.fullmatch(key)}
@@ -108,7 +108,10 @@ def _reader(column: Column) -> Callable[[Any], Any]:
             if cell.strip().lower() in MISSING_NUMBER:
                 return None
             raise _NotPlainError
-        if has_odd_codes or math.isinf(float(cell)):
+        is_doubtful = (type(cell) is str and style.decimal == ",") or (
+            style.unit == "%" and abs(float(cell)) > MOST_SHARE
+        )
+        if has_odd_codes or is_doubtful or math.isinf(float(cell)):
             raise _NotPlainError
         return None if float(cell) in codes else float(cell)
 

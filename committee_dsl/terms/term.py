@@ -1,6 +1,6 @@
 """What a member weighs. Specs and rules share these, and all other code reads a term through `Term`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Literal, Self
 
@@ -23,6 +23,7 @@ from committee_dsl.terms.formulas import (
     is_condition,
     joined,
     leaves,
+    other_than,
     parts,
 )
 
@@ -115,6 +116,11 @@ class Term(Struct, frozen=True, cache_hash=True, dict=True, omit_defaults=True, 
         """Whether a member that has it among other terms reads better as a table of points."""
         return False
 
+    @property
+    def origin(self) -> "Term":
+        """The feature that a fit makes it from."""
+        return self
+
     def reads_fill(self, column: str) -> bool:
         """Whether the number that fills a missing cell there can change its value."""
         return Cell(column) in leaves(self.formula)
@@ -146,33 +152,6 @@ class Slope(Term, frozen=True, tag="slope"):
         return Operation("min", (Operation("max", (source, Number(self.ends[0]))), Number(self.ends[1])))
 
 
-class Step(Term, frozen=True, tag="step"):
-    """1 from a threshold up or, unless it `rises`, under it. A missing cell is filled first."""
-
-    of: Quantity
-    threshold: float
-    rises: bool = True
-
-    @property
-    def name(self) -> str:
-        return f"{self.of.name}{'>=' if self.rises else '<'}{exact(self.threshold)}"
-
-    @property
-    def source(self) -> Quantity:
-        return self.of
-
-    def on(self, source: Formula) -> Formula:
-        return comparison(source, ">=" if self.rises else "<", self.threshold)
-
-    @property
-    def direction(self) -> int:
-        return 1 if self.rises else -1
-
-    @property
-    def makes_card(self) -> bool:
-        return True
-
-
 class _OfValue(Term, frozen=True):
     column: str
     label: str
@@ -186,21 +165,43 @@ class _OfValue(Term, frozen=True):
         return Quantity.of(self.column)
 
 
-class OneOf(_OfValue, frozen=True, tag="categories"):
-    """A set of a text column's categories. Its label is its one value, or a word such as "(other)"."""
-
+class _OfCategories(_OfValue, frozen=True):
     values: tuple[str, ...]
+    or_missing: bool = False  # it holds for a missing cell too
+
+    def of_filled(self) -> Formula:
+        raise NotImplementedError
 
     def on(self, source: Formula) -> Formula:
-        return IsCategory(self.column, self.values)
+        return joined("or", [self.of_filled(), *[IsMissing(self.column)] * self.or_missing])
 
     @property
     def shown(self) -> Formula:
-        return IsCategory(self.column, (self.label,))
+        return joined(
+            "or", [IsCategory(self.column, (self.label,)), *[IsMissing(self.column)] * self.or_missing]
+        )
 
     @property
     def is_category(self) -> bool:
         return True
+
+    @property
+    def origin(self) -> Term:
+        return structs.replace(self, or_missing=False) if self.or_missing else self
+
+
+class OneOf(_OfCategories, frozen=True, tag="categories"):
+    """A set of a text column's categories. Its label is its one value, or a word for the set."""
+
+    def of_filled(self) -> Formula:
+        return IsCategory(self.column, self.values)
+
+
+class Other(_OfCategories, frozen=True, tag="other"):
+    """Any value but these. It stands for the rare ones without naming them, and so for new ones too."""
+
+    def of_filled(self) -> Formula:
+        return other_than(IsCategory(self.column, self.values))
 
 
 class Missing(_OfValue, frozen=True, tag="missing"):
@@ -216,6 +217,18 @@ class Missing(_OfValue, frozen=True, tag="missing"):
         coded = [IsCode(self.column, code) for code in self.other_codes]
         return joined("and", [IsMissing(self.column), *([denied(joined("or", coded))] if coded else [])])
 
+    def covers(self, code: str | None) -> bool:
+        """Whether it holds for a missing cell with this code, or with none."""
+        return code == self.code or (self.code is None and code not in self.other_codes)
+
+    @property
+    def text(self) -> str:
+        """As a term of a spec tests it."""
+        name = column_name(self.column)
+        if self.code is not None:
+            return f"{name} == {self.code}"
+        return " and not ".join([f"missing({name})", *(f"{name} == {code}" for code in self.other_codes)])
+
     @property
     def direction(self) -> int:
         return int(self.as_category)
@@ -223,6 +236,54 @@ class Missing(_OfValue, frozen=True, tag="missing"):
     @property
     def is_category(self) -> bool:
         return self.as_category
+
+
+class Step(Term, frozen=True, tag="step"):
+    """1 from a threshold up or, unless it `rises`, under it."""
+
+    of: Quantity
+    threshold: float
+    rises: bool = True
+    missing: tuple[Missing, ...] | None = (
+        None  # the kinds of missing cell that pass it; None: they are filled first
+    )
+
+    @property
+    def name(self) -> str:
+        relation, threshold = ">=" if self.rises else "<", exact(self.threshold)
+        if self.missing is None:
+            return f"{self.of.name}{relation}{threshold}"
+        return " or ".join(
+            [f"{column_name(self.of.name)} {relation} {threshold}", *(own.text for own in self.missing)]
+        )
+
+    @property
+    def source(self) -> Quantity:
+        return self.of
+
+    def on(self, source: Formula) -> Formula:
+        test: Formula = comparison(source, ">=" if self.rises else "<", self.threshold)
+        if self.missing is None:
+            return test
+        kinds, is_missing = [own.formula for own in self.missing], IsMissing(self.of.name)
+        return joined(
+            "or", [test if is_missing in kinds else joined("and", [test, denied(is_missing)]), *kinds]
+        )
+
+    @property
+    def origin(self) -> Term:
+        return Slope(self.of)
+
+    def reads_fill(self, column: str) -> bool:
+        return self.missing is None and super().reads_fill(column)
+
+    @property
+    def direction(self) -> int:
+        return 1 if self.rises else -1
+
+    @property
+    def makes_card(self) -> bool:
+        return True
 
 
 class Condition(Term, frozen=True, tag="condition"):
@@ -262,8 +323,16 @@ class Condition(Term, frozen=True, tag="condition"):
         return any(Cell(column) in leaves(formula) for formula in formulas)
 
 
-SavedTerm = Slope | Step | OneOf | Missing | Condition
+SavedTerm = Slope | Step | OneOf | Other | Missing | Condition
 
 
 def term_of(quantity: Quantity) -> Slope | Condition:
     return Condition(quantity) if is_condition(quantity.formula) else Slope(quantity)
+
+
+def merged(kinds: Sequence[Missing]) -> tuple[Missing, ...]:
+    """The same missing cells of one column, in the fewest terms."""
+    codes, rest = {own.code for own in kinds}, [own for own in kinds if own.code is None]
+    if not rest:
+        return tuple(kinds)
+    return (structs.replace(rest[0], other_codes=tuple(c for c in rest[0].other_codes if c not in codes)),)

@@ -147,7 +147,9 @@ def test_several_classes_with_labels_apart_and_a_class_of_one_row(only):
     )
     table = levels()
     y = ["odd", *table["y"][1:]]
-    comparison = cmt.compare(table.drop("y"), y, **AMPLE | {"baselines": True})
+    comparison = cmt.compare(
+        table.drop("y"), y, statements="maximize accuracy", **AMPLE | {"baselines": True}
+    )
     assert (comparison.failures, len(comparison.contenders)) == ({}, 12)
     assert comparison.recommended.accuracy.mean > 0.8
     assert comparison.recommended.loss == pytest.approx(1 - comparison.recommended.accuracy.mean)

@@ -13,7 +13,7 @@ from committee_dsl.assess.compare import race
 from committee_dsl.assess.folds import SplitBy, Splitter
 from committee_dsl.cli import main
 from committee_dsl.encoding.labelled import LabelledRows
-from committee_dsl.fit.confidence import _set_apart
+from committee_dsl.fit.set_apart import set_apart
 
 ONE = "target y\nmembers 1\nregularize 0.1\n"
 QUICK = {"effort": 0.02, "method": "search", "threads": 1}
@@ -98,7 +98,7 @@ def test_a_promise_sets_whole_groups_apart_and_says_that_it_is_approximate():
     spec = cmt.parse(f"{ONE}require recall >= 0.5 with confidence 90%")
     clusters = np.arange(200) % 50
     rows = LabelledRows(np.arange(200) % 3 == 0, clusters=clusters)
-    apart = _set_apart(spec.bounds, rows, 0.1, np.random.default_rng(0))
+    apart = set_apart(spec.bounds, rows, 0.1, np.random.default_rng(0))
     assert 0.3 < apart.mean() < 0.7
     assert not set(clusters[apart]) & set(clusters[~apart])
     result = cmt.solve(spec, customers(), holdout=0.2, group_by="customer", **QUICK)

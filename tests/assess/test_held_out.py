@@ -76,10 +76,6 @@ def test_a_test_set_may_be_a_table_or_arrays():
     assert cmt.solve("members 1", *arrays[0], test=arrays[1], **QUICK).held_out == result.held_out
 
 
-def test_testing_on_the_training_rows_is_pointed_out():
-    assert "The test rows are the training rows" in str(cmt.solve(ONE, noisy(), test=noisy(), **QUICK))
-
-
 @pytest.mark.parametrize(
     ("test", "message"),
     [

@@ -54,7 +54,7 @@ def test_predict_writes_no_formula_for_a_spreadsheet(cmtc, folder):
 
 def test_evaluate(cmtc):
     assert (
-        "accuracy                     87.5%   52.9% to 97.8%        50.0%"
+        "accuracy               87.5%   52.9% to 97.8%        50.0%"
         in cmtc("evaluate model.json loans.csv").stdout
     )
     report = json.loads(cmtc("evaluate model.json loans.csv --json").stdout)

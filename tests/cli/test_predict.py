@@ -73,7 +73,7 @@ def test_bad_rows_are_skipped_each_with_its_reason(cmtc, folder):
         "flag is neither true nor false",
         "income is infinite",
         "a number is too large to score",
-        "income is not in the unit of the other rows",
+        "income is not in the unit of training",
     ]
     assert rows["flip"][0] == "income from 50 to 55"
     assert "Skipped 1 row, from row 3: load divides by zero." in done.stderr

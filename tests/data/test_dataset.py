@@ -91,7 +91,7 @@ def test_codes_and_pooling():
         ("k", [f"{n % 3 + 1} Jan 2024" for n in range(30)], "dates", False),
         ("k", [45300 + 7 * n for n in range(30)], "dates.*ignore k", True),
         ("k", list(range(1, 31)), "ids.*ignore k", True),
-        ("PassengerId", [n * n for n in range(30)], "ids", True),
+        ("PassengerId", [n * n for n in range(30)], "ids", False),
         ("k", ["south", "south.", "north"] * 10, "count as different", True),
         ("k", ["south", "South", "north"] * 10, "is read as", True),
     ],

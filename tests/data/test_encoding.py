@@ -24,7 +24,7 @@ def test_replay_through_json():
     assert loaded == dataset.encoding
     assert loaded.apply(table_of({"x": [None, 1], "k": ["d", "z"]})).x.tolist() == [
         [0, 0, 1, 1],
-        [0, 0, 0, 0],
+        [0, 0, 1, 0],  # a new value is one more of the rare ones
     ]
 
 

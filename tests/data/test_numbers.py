@@ -37,7 +37,6 @@ def test_values(cells, separator, values):
         (["1", "2", "thre", "4"], ",", 'row 4, column "x": "thre" is not a number'),
         (["1,5", "2,5", "ten"], ";", 'row 4, column "x": "ten" is not a number'),
         (["1", "2", "1,2,3"], ",", "is not a number"),
-        (["1", "2", "#DIV/0!"], ",", "is not a number"),
         ([*map(str, range(12)), *["unknown"] * 30], ",", 'missing values "unknown"'),
         (["1", "-inf"], ",", 'row 3, column "x": "-inf" is infinite'),
         (["1", "1e999"], ",", "infinite"),
@@ -69,7 +68,9 @@ def test_other_columns_settle_it_for_every_part_of_the_file():
     assert features(prepared(table.take([0, 1])))["a"] == [1234, 2000]
 
 
-@pytest.mark.parametrize("cell", ["", " ", "NA", "n/a", "NaN", "null", "None", "?", "-", "#N/A", "."])
+@pytest.mark.parametrize(
+    "cell", ["", " ", "NA", "n/a", "NaN", "null", "None", "?", "-", "#N/A", ".", "#DIV/0!", "#WERT!"]
+)
 def test_usual_missing_spellings(cell):
     dataset = prepared(column_file(["1", cell, "2", "9"]))
     assert (features(dataset), dataset.filled) == ({"x": [1, 2, 2, 9]}, {"x": 1})

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from committee_dsl.errors import DataError
+from committee_dsl.output.export.csv import to_csv
 from committee_dsl.tables.read import read_table, with_labels
 from tests.data.tables import LOAN_CLASSES, LOAN_FEATURES, LOANS, features, prepared, table_of, with_classes
 
@@ -127,7 +128,7 @@ def test_the_callers_array_is_not_changed():
 def test_names_that_mean_something_to_polars(name):
     dataset = prepared(table := table_of(f'{name},b,y\n"1,5",u,0\n2,v,1\n'))
     assert features(dataset)[name] == [1.5, 2]
-    assert table.take([1]).to_csv() == f"{name},b,y\n2,v,1\n"
+    assert to_csv(table.take([1]), {}) == f"{name},b,y\n2,v,1\n"
     assert list(features(prepared({name: ["u", "v"], "y": [0, 1]}))) == [f"{name}=u", f"{name}=v"]
 
 

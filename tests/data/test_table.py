@@ -1,23 +1,24 @@
 import numpy as np
 
+from committee_dsl.output.export.csv import to_csv
 from tests.data.tables import table_of
 
 
 def test_csv_keeps_cells_as_written():
     table = table_of("id;x\n007;1,50\n008;\n")
     added = {"prediction": np.array(["yes", None], dtype=object), "score": np.array([-1.5, np.nan])}
-    assert table.to_csv(added) == 'id,x,prediction,score\n007,"1,50",yes,-1.5\n008,,,\n'
+    assert to_csv(table, added) == 'id,x,prediction,score\n007,"1,50",yes,-1.5\n008,,,\n'
 
 
 def test_csv_does_not_pass_formulas_on():
     table = table_of({"=a": ["=1+1", "@x", "-1+2", "+A1", "-1", "-1e-3", "-"]})
-    lines = table.to_csv({"p": ["-1"] * 6 + ["=B2"]}).splitlines()
+    lines = to_csv(table, {"p": ["-1"] * 6 + ["=B2"]}).splitlines()
     assert lines == ["'=a,p", "'=1+1,-1", "'@x,-1", "'-1+2,-1", "'+A1,-1", "-1,-1", "-1e-3,-1", "-,'=B2"]
 
 
 def test_an_input_column_gives_way_to_an_added_one():
     table = table_of("Prediction,prediction_input\n1,2\n")
-    assert table.to_csv({"prediction": [3]}) == "Prediction_input_2,prediction_input,prediction\n1,2,3\n"
+    assert to_csv(table, {"prediction": [3]}) == "Prediction_input_2,prediction_input,prediction\n1,2,3\n"
 
 
 def test_checksum_follows_the_cells_alone():
@@ -30,5 +31,5 @@ def test_checksum_follows_the_cells_alone():
 
 def test_take_by_position_or_mask():
     table = table_of("a,b\n1,x\n2,y\n3,z\n")
-    assert table.take([2, 0]).to_csv() == "a,b\n3,z\n1,x\n"
+    assert to_csv(table.take([2, 0]), {}) == "a,b\n3,z\n1,x\n"
     assert table.take(np.array([False, True, False])).row_numbers.tolist() == [3]

@@ -87,7 +87,7 @@ REFUSED = {
     "a,y\n1,2,0\n3,4,1\n5,6,1\n": "row 2 has 3 cells, but the header has 2",
     "a,y\n1,0\n2,1,x\n3,0,x\n4,1\n5,0\n6,1\n": "row 3 has 3 cells",
     "a;y\n1,5;0\n2,5\n3,5\n4,5;1\n": "row 3 has 1 cell, but the header has 2",
-    "a,b,y\n1,2,0\n3,4,1\nSource: survey\n": "row 4 has 1 cell",
+    "a,b,y\n1,2,0\n3,4,1\n5\n": "row 4 has 1 cell",
     "a,b,a\n1,2,0\n": 'duplicate header "a" in columns 1 and 3',
     "5.1,3.5,setosa\n4.9,3.0,setosa\n6.3,3.3,virginica\n": "no header",
     "1,2,0\n3,4,1\n": "no header",

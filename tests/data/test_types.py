@@ -184,7 +184,7 @@ def test_pandas_types(through_parquet, tmp_path):
     dataset = prepared(table, "ignore band")
     assert dataset.labels.column == "y"
     assert list(features(dataset))[-3:] == ["branch=10", "branch=20", "wait"]
-    assert sum("looks like dates" in warning for warning in dataset.warnings) == 4
+    assert sum("each of 4 columns looks like dates" in warning for warning in dataset.warnings) == 1
     assert (table.written(1, "month"), table.written(1, "quarter")) == ("2020-02", "2020Q2")
 
 

@@ -42,12 +42,13 @@ def test_a_cached_kernel_loads_without_the_compiler(tmp_path):
     assert [printed(script).split() for _ in range(2)] == [["3.0", "0", "True"], ["3.0", "1", "False"]]
 
 
-def test_a_damaged_cache_is_compiled_again(tmp_path):
+@pytest.mark.parametrize(("files", "rest"), [("*.nb[ci]", b""), ("*.nbc", b"\0" * 99)])
+def test_a_damaged_cache_is_compiled_again(tmp_path, files, rest):
     (script := tmp_path / "script.py").write_text(KERNELS)
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     printed(script, env=env)
-    for file in tmp_path.rglob("*.nb[ci]"):
-        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    for file in tmp_path.rglob(files):
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2] + rest)
     assert [printed(script, env=env).split()[:2] for _ in range(2)] == [["3.0", "0"], ["3.0", "1"]]
 
 
@@ -94,4 +95,5 @@ def test_the_summary_of_a_fit_is_that_of_its_table_read_again():
     table = cmt.read_table(DATA / "pima.csv")
     committee = cmt.solve('members 1\nmissing values "0" in glucose', table, effort=0.05).committee
     assert committee.summary.numbers["glucose"].missing
-    assert committee.summary == committee.summarised(table, committee.decide(table).scores, {}).summary
+    cells, totals = committee.inputs.cells(table), committee.decide(table).scores
+    assert committee.summary == committee.summarised(cells, None, totals, None).summary

@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cache
 
 import duckdb
+import numpy as np
 
 SOCKETS = os.environ.get("CMTC_TEST_SOCKETS")
 ENGINES = ["sqlite", "duckdb", *(["postgres", "mysql"] if SOCKETS else [])]
@@ -14,6 +15,7 @@ _TYPES = {
     float: "DOUBLE PRECISION",
     str: "VARCHAR(200)",
     bool: "BOOLEAN",
+    np.float32: "FLOAT(24)",
     Decimal: "DECIMAL(9,3)",
 }
 
@@ -48,6 +50,7 @@ def run(engine, query, data, quoted=()):
     )
     rows = list(zip(*data.values(), strict=True))
     cells = [float(c) if isinstance(c, Decimal) and engine == "sqlite" else c for row in rows for c in row]
+    cells = [float(cell) if isinstance(cell, np.float32) else cell for cell in cells]
     marks = iter({"postgres": f"${n + 1}", "mysql": "%s"}.get(engine, "?") for n in range(len(cells)))
     values = ", ".join(f"({', '.join(next(marks) for _ in row)})" for row in rows)
     cursor.execute("DROP TABLE IF EXISTS data")
@@ -55,4 +58,5 @@ def run(engine, query, data, quoted=()):
     cursor.execute(f"INSERT INTO data VALUES {values}", cells)
     cursor.execute(query)
     names = [column[0] for column in cursor.description]
+    assert len({*map(str.lower, names)}) == len(names), names
     return dict(zip(names, map(list, zip(*cursor.fetchall(), strict=True)), strict=True))

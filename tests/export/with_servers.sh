@@ -41,4 +41,4 @@ is_ready() { [[ -S $work/mysql.sock ]] && "$bin/pg_isready" -q -h "$work" -U tes
 for _ in {1..120}; do is_ready && break || sleep 0.5; done
 is_ready || { cat "$work"/*.log >&2; exit 1; }
 
-CMTC_TEST_SOCKETS=$work .venv/bin/uv run -q --group servers pytest -n0 -q tests/export/test_dialects.py "${@:2}"
+CMTC_TEST_SOCKETS=$work .venv/bin/uv run -q --group servers pytest -n0 -q tests/export/test_{dialects,reading_cells}.py "${@:2}"

@@ -73,7 +73,7 @@ def test_a_gap_steers_a_smooth_fit_without_making_it_constant(form):
     x = random.normal(size=3000) + g
     t = {"x": x, "g": np.where(g, "p", "q"), "y": (3 * x + random.logistic(size=3000) > 1) * 1}
     fair = np.where(g, x > 1, x > 0)
-    spec = f"target y = 1; members 1; {form}; require gap(positive_rate) <= 0.03 between g"
+    spec = f"target y = 1; features x, g; members 1; {form}; require gap(positive_rate) <= 0.03 between g"
     said = cmt.solve(spec, t, effort=0.5).committee.predict(t)
     assert abs(said[g].mean() - said[~g].mean()) <= 0.03
     assert (said != t["y"]).sum() <= 1.1 * (fair != t["y"]).sum()

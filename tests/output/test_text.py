@@ -37,13 +37,13 @@ On the 8 training rows
   actual "yes"                4               0
   actual "no"                 1               3
 
-                           this rule  always "no"
-  errors                           1            4
-  accuracy                     87.5%        50.0%
-  balanced accuracy (auc)      87.5%        50.0%
-  precision                    80.0%          n/a
-  recall                      100.0%         0.0%
-  specificity                  75.0%       100.0%
+                     this rule  always "no"
+  errors                     1            4
+  accuracy               87.5%        50.0%
+  balanced accuracy      87.5%        50.0%
+  precision              80.0%          n/a
+  recall                100.0%         0.0%
+  specificity            75.0%       100.0%
 
 Requirements
   requirement         reached
@@ -200,7 +200,8 @@ def test_a_long_sum_has_a_line_for_each_term_and_names_its_pool():
     text = str(build("members 1", applicants(), [(weights, 1)]))
     assert "when\n    - 0.123456*age\n    + 0.123456*debt\n" in text
     assert '+ 2*[town = "(other)"]\n    + 1\n    > 0\n' in text
-    assert 'town = "(other)" stands for "hamlet 0", "hamlet 1", ' in text
+    assert 'town = "(other)" stands for any value but "' in text
+    assert "hamlet" not in text
 
 
 def test_users_text_is_neither_markup_nor_escape_codes():

@@ -118,7 +118,9 @@ def with_thresholds(spec_text: str, data: object, planes: Planes) -> Committee:
 
 
 def summarised(committee: Committee, data: object) -> Committee:
-    return committee.summarised(read_table(data), committee.decide(data).scores, {})
+    return committee.summarised(
+        committee.inputs.cells(read_table(data)), None, committee.decide(data).scores, None
+    )
 
 
 def as_levels(one: Committee, biases, names=("low", "mid", "high")) -> Committee:

@@ -2,6 +2,7 @@ import json
 from dataclasses import astuple
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import ks_2samp, norm
 from sklearn import metrics
@@ -94,10 +95,12 @@ def test_intervals_cover_and_allow_for_clusters():
     assert max(coverage(60, 8, False, 80).values()) < 0.85
 
 
-@pytest.mark.parametrize("option", [{"holdout": 0.3}, {"cv": 2}, {"test": DATA}])
+@pytest.mark.parametrize("option", [{"holdout": 0.3}, {"cv": 2}, {"test": pl.DataFrame(DATA)[200:]}])
 def test_a_fit_reports_its_risk_and_its_file_keeps_the_held_out_figures(option, tmp_path):
     spec = 'target ill = "yes"\nmembers 1\npredict risk\nrequire recall >= 0.6 for each ward'
-    result = cmt.solve(spec, DATA, effort=0.05, threads=1, **option)
+    result = cmt.solve(
+        spec, pl.DataFrame(DATA)[:200] if "test" in option else DATA, effort=0.05, threads=1, **option
+    )
     report = json.loads(json.dumps(result.to_json(), allow_nan=False))
     assert report["loss"] == pytest.approx(report["risk"]["log_loss"] * report["rows"])
     assert report["risk"]["objective_value"] == report["errors"]
@@ -105,8 +108,8 @@ def test_a_fit_reports_its_risk_and_its_file_keeps_the_held_out_figures(option, 
     assert 0.7 < area["low"] < area["value"] < area["high"] < 1
     assert [own["group"] for own in report["held_out"]["requirements"][0]["groups"]] == ["east", "west"]
     if "test" in option:
-        expected = metrics.roc_auc_score(DATA["ill"], result.committee.predict_risk(DATA))
-        assert area["value"] == report["risk"]["roc_auc"] == pytest.approx(expected)
+        expected = metrics.roc_auc_score(option["test"]["ill"], result.committee.predict_risk(option["test"]))
+        assert area["value"] == pytest.approx(expected)
     result.committee.save(tmp_path / "model.json")
     saved = cmt.Committee.load(tmp_path / "model.json").training
     assert (saved.held_out, saved.risk) == (result.held_out, result.risk)

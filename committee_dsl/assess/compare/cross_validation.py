@@ -22,6 +22,7 @@ from committee_dsl.encoding.labelled import read_labelled_rows
 from committee_dsl.errors import DataError, InputError
 from committee_dsl.figures.judging import row_costs
 from committee_dsl.figures.risk_figures import row_losses
+from committee_dsl.figures.training import BALANCED
 from committee_dsl.spec import Spec
 from committee_dsl.tables.table import Table
 
@@ -37,6 +38,8 @@ class CrossValidation:
         self._whole = {schema: prepare(schema, table) for schema in dict.fromkeys(s.schema for s in specs)}
         first = self._whole[specs[0].schema]
         self._check_one_question(specs)
+        self.is_balanced = all(spec.leaves_aim_open for spec in specs) and first.rows.has_rare_class
+        specs = [spec.balanced() for spec in specs] if self.is_balanced else specs
         self.objective, self.by_risk = specs[0].objective, all(spec.predicts_risk for spec in specs)
         self.shared_bounds = [bound for bound in specs[0].bounds if all(bound in s.bounds for s in specs)]
         bounds = tuple(bound for spec in specs for bound in spec.bounds)
@@ -59,7 +62,7 @@ class CrossValidation:
             rows = rows[stratified_holdout(splitter.y[rows], share, seed)]
 
         self._whole_table, self._table, self._labels = table, table.take(rows), first.labels
-        self._whole_clusters, self._splitter = splitter.clusters, splitter.take(rows)
+        self._whole_clusters, self._splitter = splitter.groups, splitter.take(rows)
         self._splitter.check_room(2, table.source)
         self.y, self.weights, self.clusters = self._splitter.y, weights[rows], self._splitter.clusters
         chosen = np.isin(np.arange(len(table)), rows)
@@ -72,7 +75,7 @@ class CrossValidation:
 
     @property
     def notes(self) -> list[str]:
-        notes, used = self._splitter.by.notes, len(self.y)
+        notes, used = [*[BALANCED] * self.is_balanced, *self._splitter.notes], len(self.y)
         if used < self.usable_rows:
             notes.append(
                 f"the models were compared on a sample of {used:,} of the {self.usable_rows:,} rows; "
@@ -105,7 +108,7 @@ class CrossValidation:
         sides, parts = self._passes[run][fold if self.reshuffles else -1 - fold], {}
         for schema, spec in {spec.schema: spec for spec in specs}.items():
             try:
-                parts[schema] = encode_sides(spec, self._table, self._labels, sides, self.clusters)
+                parts[schema] = encode_sides(spec, self._table, self._labels, sides, self._splitter)
             except InputError as error:
                 raise DataError(f"with fold {fold + 1} held out: {error}") from None
         # Baselines take no requirements, so costs on one class alone would make them constant.

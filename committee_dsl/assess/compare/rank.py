@@ -18,7 +18,7 @@ from committee_dsl.assess.compare.ranking import Ranking
 from committee_dsl.assess.compare.statements import indicator_statement, target_statement
 from committee_dsl.assess.compare.trials import Deadline, load_code
 from committee_dsl.assess.folds import SplitBy, ignoring
-from committee_dsl.assess.held_out import encode_unseen, judged, warnings_of_test
+from committee_dsl.assess.held_out import encode_test, judged
 from committee_dsl.common.words import quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.clock import LOADING, WORK_PER_EFFORT, Clock
@@ -83,7 +83,7 @@ def rank(
             raise InputError(f"the specs name the target {quoted(column)}, not {quoted(target)}")
         if test is not None:  # what is wrong with it is found before the race
             for spec in asked:
-                encode_unseen(spec, validation.all_rows(spec), test)
+                encode_test(spec, validation.all_rows(spec), test)
         candidates = [CandidateModel(name, name, spec, is_given=True) for name, spec in given.items()]
         if not given:
             shared = lines(shared, asked[0].text.removeprefix(first.text))  # with what `ignoring` added
@@ -91,6 +91,9 @@ def rank(
                 shared = lines(shared, indicators)
                 asked = [simplest_spec(shared, names_target)]
             candidates = default_candidates(shared, asked[0], dataset, len(validation.y))
+        if validation.is_balanced:
+            candidates = [replace(own, spec=own.spec and own.spec.balanced()) for own in candidates]
+            asked = [spec.balanced() for spec in asked]
         with LOADING, before_compiling(lambda: tell("compiling")):
             executor.prepare(_loader(candidates, validation, request.baselines))
         race = Race(validation, executor, int(options.seed), tell)
@@ -106,8 +109,8 @@ def rank(
         left = 0 if race.stopped == "interrupted" else clock.seconds_left
         result = _refit(chosen, dataset, validation.usable_rows / len(validation.y), options, left, tell)
         if test is not None:
-            unseen = encode_unseen(chosen.candidate.spec, dataset, test)
-            result = judged(result, chosen.candidate.spec, unseen, "test", warnings_of_test(table, test))
+            unseen = encode_test(chosen.candidate.spec, dataset, test)
+            result = judged(result, chosen.candidate.spec, unseen, "test", [])
     return _summary(race, validation, chosen, result, before + (result.seconds if result else 0))
 
 

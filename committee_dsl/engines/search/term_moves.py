@@ -148,14 +148,9 @@ class CardFit:
         worst = table.max(axis=0) + (table.min(axis=0).clip(min=0) if len(table) == 2 else 0)
         classes = worst - table + 1e-3 * problem.class_weights
         classes *= max(len(problem.x), min(problem.class_weights.sum(), 100 * len(problem.x))) / classes.sum()
-        # Under a budget every term that helps is welcome. Without one, only a price keeps the rule short.
-        budgeted = {k for budget in problem.restrictions.budgets if budget.of_terms for k in budget.members}
+        # The price keeps the rule short, under a budget too, and falls as the search goes deeper.
         features = problem.free.shape[1] - 1
-        price = (
-            1e-3
-            if budgeted >= {*problem.fitted}
-            else np.log(features + 1) * self._moves.between(1 / self._moves.depth**2, 1)
-        )
+        price = np.log(features + 1) * self._moves.between(1 / self._moves.depth**2, 1)
         return Regression(
             self._moves.context, choices, classes, self._moves.between(0.1, 2), np.full(features, price)
         )

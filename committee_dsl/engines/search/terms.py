@@ -5,6 +5,7 @@ other weights free to adjust.
 """
 
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -34,18 +35,19 @@ class TermData:
 
     def __init__(self, context: SearchContext) -> None:
         self._problem = problem = context.problem
-        stored, cutoffs = problem.x.shape[1], problem.cutoffs
+        stored, cut = problem.x.shape[1], problem.cutoffs.runs
         plain = np.flatnonzero(problem.restrictions.allowed[problem.fitted, :stored].any(axis=0))
-        cut, firsts, counts = np.unique(cutoffs.columns, return_index=True, return_counts=True)
         self.sampled = min(len(problem.x), SAMPLE, max(SAMPLED_CELLS // (len(plain) + len(cut) + 1), 2000))
-        self.runs = [slice(stored + a, stored + a + n) for a, n in zip(firsts, counts, strict=True)]
+        self.runs = [
+            slice(*ends)
+            for ends in pairwise(accumulate((len(own.thresholds) for own in cut), initial=stored))
+        ]
         cells = np.zeros((self.sampled, len(plain) + len(cut)), dtype=np.int32)
         values = np.zeros(cells.shape, dtype=np.float32)
         for at, feature in enumerate(plain):
             cells[:, at], values[:, at] = feature, self.column(int(feature), self.sampled)
-        for at, (column, run) in enumerate(zip(cut, self.runs, strict=True), start=len(plain)):
-            thresholds = cutoffs.thresholds[run.start - stored : run.stop - stored]
-            passed = np.searchsorted(thresholds, problem.x[: self.sampled, column], side="right")
+        for at, (own, run) in enumerate(zip(cut, self.runs, strict=True), start=len(plain)):
+            passed = np.searchsorted(own.thresholds, own.values(problem.x[: self.sampled]), side="right")
             # The last cut-off that it passes.
             cells[:, at], values[:, at] = (run.start + passed - 1, passed > 0)
         nonzero = values != 0

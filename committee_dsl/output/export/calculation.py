@@ -1,17 +1,20 @@
 """A model's prediction, score and risk as steps, which every export writes in its own notation."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, reduce
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import inf
+from typing import Literal
 
-from committee_dsl.logic.circuit import Band, Constant, Leaf, Not, Parity, Select, Vote
+from committee_dsl.logic.circuit import Band, Constant, Leaf, Logic, Not, Parity, Select, Vote
 from committee_dsl.logic.scores import tally_of
 from committee_dsl.output.export.steps import Call, Cases, Join, Sum, step, text
+from committee_dsl.output.printed.conditions import condition_of, exclusive, pruned, tested_at
 from committee_dsl.output.printed.outline import Outline
 from committee_dsl.output.printed.words import decision_sentences
 from committee_dsl.rule.model import Model
-from committee_dsl.rule.rule import points_name
+from committee_dsl.rule.rule import output_name
 from committee_dsl.rule.score import on_paper
 from committee_dsl.rule.scoring import Logistic, Scoring, Shares, diagram_of
 from committee_dsl.terms.encoding import Encoding
@@ -32,11 +35,21 @@ class Calculation:
             match [*member.terms.items()]:
                 case [(term, w)] if term.is_condition and (member.bias > 0) != (w + member.bias > 0):
                     self.votes[at] = step(term.formula if w > 0 else opposite(term.formula), "vote")
+        forms = dict(enumerate(map(condition_of, model.sums))) if not model.has_levels else {}
+        self._conditions = {at: form for at, form in forms.items() if isinstance(form, Formula)}
+        self._constants = {at: form for at, form in forms.items() if isinstance(form, bool)}
+        for at, vote in self._constants.items():
+            self.votes[at] = Number(vote)
         self.gate = cache(self._gate)
 
-    def sentences(self) -> list[str]:
+    @cached_property
+    def deciding(self) -> Logic:
+        """The logic without the rules that can never fire."""
+        return pruned(self.model.logic, self._conditions, self._constants)
+
+    def sentences(self, logic: Logic | None = None) -> list[str]:
         """The logic in words, for a comment."""
-        model = self.model
+        model = replace(self.model, logic=logic) if logic else self.model
         if model.logic.classes == 2:
             return decision_sentences(model)
         outline = Outline(model.logic, [m.name for m in model.members], {}, model.labels.names, Words())
@@ -52,7 +65,7 @@ class Calculation:
         model = self.model
         if (points := model.points) is None:
             return {}
-        sign, name = model.sums[0].sign, points_name([*model.taken, *model.weighed_columns])
+        sign, name = model.sums[0].sign, output_name("points", [*model.taken, *model.weighed_columns])
         offset = float(on_paper(points.bias) - sign * on_paper(model.members[0].bias))
         return {name: step(Sum([(sign, self.totals[0])], offset))}
 
@@ -76,8 +89,8 @@ class Calculation:
             return step(self._by_leaf(scoring.leaves), "score")
         if scoring.kind == "tally" and (count := tally_of(model.logic)):
             band, counts_true, _ = count
-            tests = [self.gate(s) if counts_true else Operation("not", (self.gate(s),)) for s in band.inputs]
-            return step(Sum(list(zip(band.weights, tests, strict=True))), "score")
+            tests = [self.gate(s) if counts_true else _not(self.gate(s)) for s in band.inputs]
+            return step(_count(band.weights, tests), "score")
         return step(self._margin(scoring), "score")
 
     @cached_property
@@ -102,14 +115,17 @@ class Calculation:
             case Vote(member):
                 return self.votes[member]
             case Not(source):
-                return step(Operation("not", (self.gate(source),)))
+                return _not(self.gate(source))
             case Parity(inputs):
                 count = step(Sum([(1, self.gate(source)) for source in inputs]))
                 return step(Operation("==", (step(Call("parity", count)), Number(1))))
             case Band(inputs, _, low, high) if high == gate.total and low in (1, high):
-                return step(Join("and" if low == high else "or", [self.gate(source) for source in inputs]))
+                tests = (tested_at(self.model.logic, self._conditions, source) for source in inputs)
+                if low == high and exclusive(filter(None, tests)):
+                    return Number(0)
+                return _joined("and" if low == high else "or", [self.gate(source) for source in inputs])
             case Band(inputs, weights, low, high):
-                count = step(Sum(list(zip(weights, map(self.gate, inputs), strict=True))), "count")
+                count = step(_count(weights, [*map(self.gate, inputs)]), "count")
                 if low == high or high == gate.total:
                     return step(Operation("==" if low == high else ">=", (count, Number(low))))
                 at_most = Operation("<=", (count, Number(high)))
@@ -132,7 +148,7 @@ class Calculation:
             case _:
                 branches.append((self.gate(position), leaf(1)))
                 otherwise = leaf(0)
-        return step(Cases(branches, otherwise) if branches else otherwise)
+        return _cases(branches, otherwise)
 
     def _by_leaf(self, values: Sequence[float]) -> Formula:
         left = iter(values)
@@ -156,7 +172,7 @@ class Calculation:
             against = Operation("negate", (own,))
             favours, opposes = diagram.directions(member)
             if not scoring.scales[member]:
-                margins.append(step(Cases([(self.votes[member], yes)], no), "margin"))
+                margins.append(_cases([(self.votes[member], yes)], no, "margin"))
             elif favours or no == _LEAST or yes == _GREATEST:
                 margins.append(_greatest(_least(own, yes), no))
             elif opposes or yes == _LEAST or no == _GREATEST:
@@ -185,6 +201,31 @@ def refusals(inputs: Encoding) -> list[tuple[Formula, str]]:
                 fault = "takes the log of 0 or less" if part.operator == "log" else "divides by zero"
                 found.setdefault(test, f"{feature.source.name} {fault}")
     return list(found.items())
+
+
+def _not(test: Formula) -> Formula:
+    return Number(not test.value) if isinstance(test, Number) else step(Operation("not", (test,)))
+
+
+def _joined(word: Literal["and", "or"], tests: Sequence[Formula]) -> Formula:
+    """This and the next two leave out what is constant, so that a rule which never fires leaves no trace."""
+    if (settling := Number(word == "or")) in tests:
+        return settling
+    open_tests = [test for test in tests if not isinstance(test, Number)]
+    return step(Join(word, open_tests)) if open_tests[1:] else (*open_tests, Number(word == "and"))[0]
+
+
+def _count(weights: Sequence[int], tests: Sequence[Formula]) -> Sum:
+    pairs = list(zip(weights, tests, strict=True))
+    constant = sum(weight * test.value for weight, test in pairs if isinstance(test, Number))
+    return Sum([pair for pair in pairs if not isinstance(pair[1], Number)], constant)
+
+
+def _cases(branches: Sequence[tuple[Formula, Formula]], otherwise: Formula, name: str = "step") -> Formula:
+    reached = [*takewhile(lambda branch: branch[0] != Number(1), branches)]
+    otherwise = branches[len(reached)][1] if len(reached) < len(branches) else otherwise
+    open_branches = [branch for branch in reached if not isinstance(branch[0], Number)]
+    return step(Cases(open_branches, otherwise) if open_branches else otherwise, name)
 
 
 def _logistic(slope: float, score: Formula, intercept: float) -> Formula:

@@ -23,6 +23,7 @@ def _key(cell):
     """Equal for two spellings of one value. None, NaN and an empty cell are all missing."""
     cell = float(cell) if isinstance(cell, Decimal) else cell
     text = unicodedata.normalize("NFKC", "" if cell is None else str(cell))
+    text = re.sub(r"^'(?=\\s*[-=+@])", "", text)
     text = " ".join(re.sub("[\\u200b\\u2060\\ufeff\\u00ad]", "", text).split()).casefold()
     return re.sub(r"^([+-]?\\d+)[.,]00?$", r"\\1", text)
 
@@ -53,10 +54,11 @@ def _number(row, name, also_missing=()):
     return None if value in map(_as_number, also_missing) else value
 
 
-def _category(row, name, known, also_missing=()):
+def _category(row, name, known, also_missing=(), not_missing=(), aliases=()):
     key = _key(_cell(row, name))
-    if key in MISSING_TEXT or key in also_missing:
+    if (key in MISSING_TEXT and key not in not_missing) or key in also_missing:
         return None
+    key = key if key in known else dict(aliases).get(key, key)
     if key not in known and key[-1].isdigit() and _as_number(key) is not None:  # 1 may be the code 01
         equal = [value for value in known if _as_number(value) == float(key)]
         return equal[0] if len(equal) == 1 else key
@@ -174,7 +176,11 @@ def _reader(column: Column) -> str:
         if column.kind == "number"
         else f"_category(row, {name}, {_keys(column.categories)}"
     )
-    return f"{call}{f', {_keys(column.missing_values)}' if column.missing_values else ''})"
+    keys = {value_key(alias): value_key(value) for alias, value in column.synonyms}
+    aliases = ", ".join(f"{literal(alias)}: {literal(key)}" for alias, key in keys.items() if alias != key)
+    call += f", {_keys(column.missing_values)}" * bool(column.missing_values)
+    call += f", not_missing={_keys(column.not_missing)}" * bool(column.not_missing)
+    return call + f", aliases={{{aliases}}}" * bool(aliases) + ")"
 
 
 def _cells(columns: Sequence[Column]) -> list[str]:

@@ -21,7 +21,19 @@ from committee_dsl.output.printed.risk import in_points
 from committee_dsl.rule.card import Card
 from committee_dsl.rule.model import Model
 from committee_dsl.rule.scoring import Logistic, Shares
-from committee_dsl.terms.formulas import Formula, IsCode, Operation, leaves, opposite
+from committee_dsl.tables.names import value_key
+from committee_dsl.terms.formulas import (
+    Formula,
+    IsCategory,
+    IsCode,
+    IsMissing,
+    Operation,
+    denied,
+    joined,
+    leaves,
+    opposite,
+    with_leaves,
+)
 from committee_dsl.terms.notation import Binding
 from committee_dsl.terms.term import Condition, Quantity, Term
 
@@ -29,12 +41,16 @@ _FUNCTIONS = ("log", "abs", "min", "max")
 
 
 def to_spec(model: Model) -> str:
-    conditions = {card.name: own for at, card in enumerate(model.cards) if (own := _as_condition(model, at))}
+    conditions = {
+        card.name: _naming_values(own, model)
+        for at, card in enumerate(model.cards)
+        if (own := _as_condition(model, at))
+    }
     scales = model.scoring.scales if model.scoring and model.risk and not in_points(model) else ()
     members = [
         f"member {card.name} = {OUTSIDE.write(conditions[card.name]).text}"
         if card.name in conditions
-        else _braces(card, in_margin=bool(scales and scales[at]))
+        else _braces(card, model, in_margin=bool(scales and scales[at]))
         for at, card in enumerate(model.cards)
     ]
     # A band of a column names no feature and needs no fill, and a fixed member's condition is written out.
@@ -130,18 +146,18 @@ def _is_banded(term: Term, card: Card) -> bool:
     return _by_bands(card) and term.is_condition and term.source.listed.is_column
 
 
-def _braces(card: Card, *, in_margin: bool) -> str:
+def _braces(card: Card, model: Model, *, in_margin: bool) -> str:
     score = card.score
     terms = [exact(score.base)] * bool(score.base)
     if not _by_bands(card):
-        terms += [_term(term, points) for term, points in score.terms.items()]
+        terms += [_term(term, points, model) for term, points in score.terms.items()]
     for part in card.characteristics if _by_bands(card) else ():
         for band, points in (*part.bands, *part.missing):
             if band.test is not None and (points or part.edges or not part.slopes):
                 terms.append(f"{exact(float(points))} if {IN_BRACES.write(band.test).text}")
             elif points:  # a column whose only term is its missing cells
                 terms.append(f"{exact(float(points))} if not missing({name_text(part.source.name)})")
-        terms += [_term(term, weight) for term, weight in part.slopes.items()]
+        terms += [_term(term, weight, model) for term, weight in part.slopes.items()]
     # A stated margin is measured from the cut as it is written, and a score from the last whole total below.
     is_exact = score.written or all(origin.is_integer() for origin in card.origins)
     if in_margin:
@@ -155,11 +171,28 @@ def _braces(card: Card, *, in_margin: bool) -> str:
     )
 
 
-def _term(term: Term, points: float) -> str:
+def _naming_values(formula: Formula, model: Model) -> Formula:
+    """A word such as NA is a category only if the spec names it, so each test of a missing cell does."""
+    values = {
+        column.name: tuple(own for own in column.categories if value_key(own) in column.not_missing)
+        for column in model.inputs.columns
+        if column.not_missing
+    }
+    return with_leaves(
+        formula,
+        lambda leaf: (
+            joined("and", [leaf, denied(IsCategory(leaf.column, values[leaf.column]))])
+            if isinstance(leaf, IsMissing) and values.get(leaf.column)
+            else leaf
+        ),
+    )
+
+
+def _term(term: Term, points: float, model: Model) -> str:
     if isinstance(term, Condition):
         return f"{exact(points)} if {term.name if term.of.in_place else name_text(term.name)}"
     if term.is_condition:
-        return f"{exact(points)} if {IN_BRACES.write(term.on(term.source.shown)).text}"
+        return f"{exact(points)} if {IN_BRACES.write(_naming_values(term.on(term.source.shown), model)).text}"
     if not term.source.in_place:
         return f"{exact(points)} * {IN_BRACES.write(term.shown).text}"
     is_call = isinstance(term.formula, Operation) and term.formula.operator in _FUNCTIONS

@@ -9,17 +9,21 @@ import numpy as np
 from committee_dsl.common import __version__
 from committee_dsl.common.words import exact
 from committee_dsl.errors import InputError
-from committee_dsl.logic.circuit import vote_patterns
+from committee_dsl.logic.circuit import Vote, vote_patterns
 from committee_dsl.output.export.calculation import Calculation
 from committee_dsl.output.export.reasons import reason_columns
-from committee_dsl.output.export.spellings import category_spellings, code_spellings, missing_spellings
+from committee_dsl.output.export.spellings import (
+    category_spellings,
+    code_spellings,
+    missing_spellings,
+    replacements,
+)
 from committee_dsl.output.export.sql_query import SqlCode, as_double, enclosed, stacked
 from committee_dsl.output.export.steps import Among, Cases, Function, Step, Sum, member_of, step, text
 from committee_dsl.output.printed import words as rule
 from committee_dsl.rule.model import Model
-from committee_dsl.tables.categories import ValueIndex, as_number
-from committee_dsl.tables.measures import BITS
-from committee_dsl.tables.names import value_key
+from committee_dsl.rule.rule import output_name
+from committee_dsl.tables.categories import as_number
 from committee_dsl.terms.column import Column
 from committee_dsl.terms.encoding import Encoding
 from committee_dsl.terms.formulas import Formula, Operator
@@ -53,11 +57,24 @@ def to_sql(
     calculation = Calculation(committee, by_totals=dialect is None)
     outputs = calculation.points | {"prediction": calculation.prediction(_labels(committee))}
     outputs |= calculation.estimates() | (reason_columns(calculation) if reasons else {})
+    taken = [
+        *committee.taken,
+        *committee.weighed_columns,
+        *(own.strip('"') for own in (columns or {}).values()),
+    ]
+    outputs = {
+        name if name in calculation.points else output_name(name, taken): own for name, own in outputs.items()
+    }
     purpose = f" for {dialect}" if dialect else ""
     comments = [f"A committee classifier{purpose}, exported by committee_dsl {__version__}."]
     if dialect is None:  # its formulas are too long to read the rule from
-        members = [line for lines in rule.member_lines(committee.sums) for line in lines]
-        comments += [*calculation.sentences(), *members, *rule.definition_lines(committee)]
+        logic = committee.logic if committee.has_levels or committee.risk else calculation.deciding
+        voting = {gate.member for gate in logic.gates if isinstance(gate, Vote)}
+        sums = [score for at, score in enumerate(committee.sums) if at in voting or calculation.points]
+        members = [line for lines in rule.member_lines(sums) for line in lines]
+        comments += [*calculation.sentences(logic), *members, *rule.definition_lines(committee)]
+    while any(name.casefold().startswith(sql.prefix) for name in taken):
+        sql.prefix = f"{sql.prefix[:-1]}x_"
     return "".join(f"-- {line}\n" for line in comments) + sql.query(calculation, outputs, table)
 
 
@@ -118,21 +135,17 @@ class _StandardSql(SqlCode):
     def is_code(self, column: str, code: str) -> Written:
         source = self.columns[column]
         if source.codes_are_text:
-            return _among(source, code_spellings(code), [Decimal(code)])
+            return _among(source, code_spellings(source, code), [Decimal(code)])
         # Never NULL, which NOT would leave NULL.
         equal = f"{self.cell_number(source.uncoded)} = {self.literal(float(code))}"
         return Written(f"CASE WHEN {equal} THEN 1 ELSE 0 END = 1", Binding.COMPARISON)
 
     def is_among(self, column: str, categories: Sequence[str]) -> Written:
         source = self.columns[column]
-        index = ValueIndex(source.categories)
+        index = source.index
         wanted = set(map(index.find, categories))
         if not (spellings := category_spellings(source, categories)):
             return Written("1 = 0", Binding.COMPARISON)
-        keys = set(map(value_key, source.categories))
-        if keys <= {"true", "false"} or keys == {"t", "f"}:
-            bits = (int(BITS[value_key(category)]) for category in categories)
-            spellings = [form for bit in bits for form in _BOOLEANS[bit]]
         numbers = [
             n for n in map(as_number, categories) if n is not None and abs(n.adjusted()) < _MOST_DIGITS
         ]
@@ -162,9 +175,10 @@ class _StandardSql(SqlCode):
             cases += f" WHEN {text} LIKE '%day%' OR {text} LIKE '%:%' THEN {_seconds(text)}"
         elif _may_be_boolean(column):
             cases += f" WHEN {text} = 'true' THEN 1e0 WHEN {text} = 'false' THEN 0e0"
-        # By way of text, since a database may refuse a query that casts an interval to a number.
-        cell = text if column.unit else _cell(column)
-        return self.without_codes(f"CASE {cases} ELSE {as_double(cell)} END", column)
+        # By way of text, so that a 32-bit float means what it shows. SQLite has none, and its text loses digits.
+        if not column.unit:
+            cases += f" WHEN CAST(0.1e0 AS REAL) = 0.1e0 THEN {as_double(_cell(column))}"
+        return self.without_codes(f"CASE {cases} ELSE {as_double(text)} END", column)
 
 
 def _labels(committee: Model) -> list[Formula]:
@@ -230,6 +244,6 @@ def _cell(column: Column) -> str:
 
 def _text(column: Column) -> str:
     text = f"CAST({_cell(column)} AS VARCHAR)"
-    if any(" " in category for category in column.categories):  # the model takes a line break for a space
-        text = f"REPLACE(REPLACE({text}, '\n', ' '), '  ', ' ')"
+    for old, new in replacements(column):
+        text = f"REPLACE({text}, '{old}', '{new}')"
     return f"COALESCE(LOWER(TRIM({text})), '')"

@@ -1,7 +1,7 @@
 """Short SQL for typed columns. Expressions are written as PostgreSQL takes them, and sqlglot translates each."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import sqlglot
 from sqlglot import exp
@@ -10,11 +10,12 @@ from committee_dsl.common.words import exact, listed, quoted, suggestion
 from committee_dsl.errors import InputError
 from committee_dsl.output.export.forms import DIALECTS
 from committee_dsl.output.export.spellings import category_spellings, code_spellings, missing_spellings
+from committee_dsl.output.export.sql_cells import CELLS
 from committee_dsl.output.export.sql_query import SqlCode, as_double, enclosed
 from committee_dsl.output.export.steps import Step, Sum, Value, is_test, member_of, step
 from committee_dsl.tables.categories import as_number
-from committee_dsl.tables.measures import BITS
-from committee_dsl.tables.names import NameIndex, value_key
+from committee_dsl.tables.names import NameIndex
+from committee_dsl.tables.table import unused_name
 from committee_dsl.terms.column import Column
 from committee_dsl.terms.formulas import Formula, IsCategory, IsCode, Operation, parts
 from committee_dsl.terms.notation import Binding, Written
@@ -28,6 +29,7 @@ _FENCES = {
 }
 _SKIP_NULLS = ("postgres", "duckdb", "tsql", "spark")  # in LEAST and GREATEST
 _ARITHMETIC = ("+", "-", "*", "/", "log")
+_LONGEST_STEM = 40  # of a working column's name; PostgreSQL cuts a name at 63 bytes
 _SHORT = 10  # characters of a decimal that every database turns into the nearest double
 
 
@@ -51,6 +53,7 @@ class TypedSql(SqlCode):
         super().__init__(columns)
         self._dialect, self._renames = dialect, _checked(list(self.columns), renames)
         self.fence = _FENCES.get(dialect, ("", ""))
+        self._readings: dict[str, str] = {}  # each expression, with the name of its working column
 
     def name(self, name: str, may_be_quoted: bool = True) -> str:
         """A plain name means what it would without quotes. It gets them in case it is a reserved word."""
@@ -74,8 +77,6 @@ class TypedSql(SqlCode):
     def _mended(self, node: object) -> exp.Expression | None:
         """What a translation alone would get wrong."""
         match self._dialect, node:
-            case "mysql", exp.Lower() as lower:  # the usual collation ignores accents
-                return exp.cast(exp.cast(lower.copy(), "CHAR"), "BINARY")
             case "tsql" | "oracle", exp.Boolean() as flag:
                 return exp.Literal.number(int(flag.this))
             case "tsql", exp.Literal() as string if string.is_string and not string.this.isascii():
@@ -115,32 +116,35 @@ class TypedSql(SqlCode):
         first, *others = self.sum_terms(total)
         return [self.finished(first), *(term[:2] + self.finished(term[2:]) for term in others)]
 
+    def readings(self) -> list[str]:
+        return [f"{expression} AS {name}" for expression, name in self._readings.items()]
+
     def cell_number(self, column: Column) -> str:
-        return self.without_codes(self._stored(column), column)
+        return self.without_codes(self._number(column), column)
 
     def is_missing(self, column: str) -> Written:
         source = self.columns[column]
-        test = f"{self._cell(source)} IS NULL"
-        if _holds_text(source):
-            return Written(f"{test} OR {self._spelled(source, missing_spellings(source)).text}", Binding.OR)
-        if source.codes:
-            return Written(f"{test} OR {self._equal(source, [*map(float, source.codes)]).text}", Binding.OR)
-        return Written(test, Binding.COMPARISON)
+        tests = [f"{self._key(source) if source.kind == 'text' else self._number(source)} IS NULL"]
+        if source.kind == "text":
+            tests.append(self._spelled(source, missing_spellings(source)).text)
+        if source.codes and not _holds_text(source):
+            tests.append(self._equal(source, [*map(float, source.codes)]).text)
+        return Written(" OR ".join(tests), Binding.OR if tests[1:] else Binding.COMPARISON)
 
     def is_code(self, column: str, code: str) -> Written:
         source = self.columns[column]
         if _holds_text(source):
-            return self._spelled(source, code_spellings(code))
+            return self._spelled(source, code_spellings(source, code))
         return self._equal(source, [float(code)])
 
     def is_among(self, column: str, categories: Sequence[str]) -> Written:
         source = self.columns[column]
         if not (spellings := category_spellings(source, categories)):
             return Written("1 = 0", Binding.COMPARISON)
-        if _holds_text(source):
-            return self._spelled(source, spellings)
-        return self._equal(
-            source, [BITS[value_key(c)] if _holds_bits(source) else float(c) for c in categories]
+        return (
+            self._spelled(source, spellings)
+            if _holds_text(source)
+            else self._equal(source, [*map(float, categories)])
         )
 
     def _may_be_null(self, test: Formula) -> bool:
@@ -152,18 +156,29 @@ class TypedSql(SqlCode):
     def _cell(self, column: Column) -> str:
         return f"t.{self.name(self._renames.get(column.name, column.name), column.name in self._renames)}"
 
-    def _stored(self, column: Column) -> str:
-        """The cell as a number. Codes may be stored as digits in text."""
+    def _read(self, column: Column, reader: Callable[[str, Column], str]) -> str:
+        """A working column, unless the cell needs no reading."""
         cell = self._cell(column)
-        if _holds_bits(column):
-            return f"CAST({cell} AS INT)"
-        return as_double(cell) if column.kind == "text" else cell
+        if (expression := reader(own := self.finished(cell), column)) == own:
+            return cell
+        if expression not in self._readings:
+            stem = re.sub("[^a-z0-9]+", "_", column.name.lower()).strip("_")[:_LONGEST_STEM]
+            self._readings[expression] = unused_name(f"{self.prefix}in_{stem}", {*self._readings.values()})
+        return f"t.{self._readings[expression]}"
+
+    def _number(self, column: Column) -> str:
+        if column.boolean:
+            return f"CAST({self._cell(column)} AS INT)"
+        return self._read(column, CELLS[self._dialect].number)
+
+    def _key(self, column: Column) -> str:
+        return self._read(column, CELLS[self._dialect].key)
 
     def _equal(self, column: Column, numbers: Sequence[float]) -> Written:
-        return _one_of(self._stored(column), [*map(self.literal, numbers)])
+        return _one_of(self._number(column), [*map(self.literal, numbers)])
 
     def _spelled(self, column: Column, spellings: Sequence[str]) -> Written:
-        return _one_of(f"LOWER(TRIM({self._cell(column)}))", [*map(enclosed, spellings)])
+        return _one_of(self._key(column), [*map(enclosed, spellings)])
 
 
 def _one_of(value: str, choices: Sequence[str]) -> Written:
@@ -182,14 +197,9 @@ def _double(formula: Formula) -> Formula:
     )
 
 
-def _holds_bits(column: Column) -> bool:
-    keys = set(map(value_key, column.categories))
-    return column.boolean or (bool(keys) and keys <= {"true", "false"})
-
-
 def _holds_text(column: Column) -> bool:
     """Not so for categories that are all distinct numbers, each short enough for a double."""
-    if column.kind == "number" or _holds_bits(column):
+    if column.kind == "number":
         return False
     numbers = {as_number(category) if len(category) < 16 else None for category in column.categories}
     return None in numbers or len(numbers) < len(column.categories)

@@ -17,7 +17,6 @@ from committee_dsl.terms.notation import Binding, Written
 _BREAK = "\0"  # a line break of the layout, as against one within a string, which must not be indented
 _LONGEST_RUN = 200  # databases refuse an expression that is 1,000 operators deep
 _MOST_COPIES = 300  # of steps, that a planner may make by writing each one into its uses
-_PREFIX = "cmt_"  # keeps a working column apart from the table's own
 
 
 def enclosed(text: str, quote: str = "'") -> str:
@@ -62,6 +61,7 @@ class SqlCode(Code):
         "parity": "{} % 2",
     }
     alias = " AS t"
+    prefix = "cmt_"  # keeps a working column apart from the table's own
     # Before and within a clause, to keep a planner from merging it with the next.
     fence = ("MATERIALIZED ", "")
 
@@ -86,7 +86,7 @@ class SqlCode(Code):
         return enclosed(value) if isinstance(value, str) else repr(value).upper()
 
     def reference(self, step: Step) -> Written:
-        name = f"t.{_PREFIX}{self.names[step]}"
+        name = f"t.{self.prefix}{self.names[step]}"
         return Written(f"{name} = 1", Binding.COMPARISON) if is_test(step) else Written(name)
 
     def cases(self, branches: Sequence[tuple[str, str]], otherwise: str) -> str:
@@ -107,6 +107,10 @@ class SqlCode(Code):
         """A whole expression as the database spells it."""
         return expression
 
+    def readings(self) -> list[str]:
+        """Working columns that hold the cells as they are read, once all that uses them is written."""
+        return []
+
     def total_lines(self, total: Sum) -> list[str]:
         return self.sum_terms(total)
 
@@ -124,7 +128,7 @@ class SqlCode(Code):
         rounds: dict[int, list[str]] = {}
         if refused and stored:
             flag = _cases([(test, "1") for test in refused], "0")
-            rounds[0], refused = [f"{flag} AS {_PREFIX}refused"], [f"t.{_PREFIX}refused = 1"]
+            rounds[0], refused = [f"{flag} AS {self.prefix}refused"], [f"t.{self.prefix}refused = 1"]
         depth: dict[Step, int] = {}
         copies: dict[Step, int] = {}
         for step in stored:
@@ -132,20 +136,22 @@ class SqlCode(Code):
             depth[step] = 1 + max((depth[other] for other in used), default=0)
             copies[step] = 1 + sum(copies[other] for other in used)
             value = self._laid_out(step, refused if self._reads_cells(step.value) else [])
-            rounds.setdefault(depth[step], []).append(f"{value} AS {_PREFIX}{self.names[step]}")
+            rounds.setdefault(depth[step], []).append(f"{value} AS {self.prefix}{self.names[step]}")
         before, within = self.fence if max(copies.values(), default=0) > _MOST_COPIES else ("", "")
-        clauses = []
-        for number, (_, columns) in enumerate(sorted(rounds.items()), start=1):
-            clause = _block([self._select(columns, source) + within])
-            source = f"{_PREFIX}step_{number}"
-            clauses.append(f"{source} AS {before}({clause})")
-        columns = [
+        results = [
             f"{self._laid_out(Step(name, value), refused)} AS "
             + (name if name.isalpha() else self.finished(enclosed(name, '"')))
             for name, value in outputs.items()
         ]
+        if readings := self.readings():
+            rounds[-1] = readings
+        clauses = []
+        for number, (_, columns) in enumerate(sorted(rounds.items()), start=1):
+            clause = _block([self._select(columns, source) + within])
+            source = f"{self.prefix}step_{number}"
+            clauses.append(f"{source} AS {before}({clause})")
         opening = f"WITH {f',{_BREAK}'.join(clauses)}{_BREAK}" if clauses else ""
-        return f"{opening}{self._select(columns, source)};\n".replace(_BREAK, "\n")
+        return f"{opening}{self._select(results, source)};\n".replace(_BREAK, "\n")
 
     def _select(self, columns: Sequence[str], source: str) -> str:
         *others, last = columns

@@ -17,7 +17,12 @@ from committee_dsl.encoding.labels import Label
 from committee_dsl.errors import InputError
 from committee_dsl.logic.circuit import Vote
 from committee_dsl.output.export.calculation import Calculation, refusals
-from committee_dsl.output.export.spellings import category_spellings, code_spellings, missing_spellings
+from committee_dsl.output.export.spellings import (
+    category_spellings,
+    code_spellings,
+    missing_spellings,
+    replacements,
+)
 from committee_dsl.output.export.steps import Code, Function, Step, Sum, is_test, step
 from committee_dsl.output.printed import words as rule
 from committee_dsl.output.printed.forms import printed_rule
@@ -135,7 +140,9 @@ class _SheetCode(Code):
         return Written(f'{self.read[column]} = ""', Binding.COMPARISON)
 
     def is_code(self, column: str, code: str) -> Written:
-        return Written(self._among(self._key(column), code_spellings(code)), Binding.COMPARISON)
+        return Written(
+            self._among(self._key(column), code_spellings(self.columns[column], code)), Binding.COMPARISON
+        )
 
     def is_among(self, column: str, categories: Sequence[str]) -> Written:
         spellings = category_spellings(self.columns[column], categories)
@@ -143,7 +150,18 @@ class _SheetCode(Code):
         return Written(self._among(self.read[column], map(str.lower, spellings)), Binding.COMPARISON)
 
     def _key(self, column: str) -> str:
-        return f'LOWER(TRIM(SUBSTITUTE({self.typed[column]} & "", CHAR(10), " ")))'
+        """An error is an empty cell. As text, a number or a Boolean would be in the reader's language."""
+        cell = text = self.typed[column]
+        for old, new in replacements(self.columns[column]):
+            text = (
+                f"SUBSTITUTE({text}, {'CHAR(10)' if old == chr(10) else self.label(old)}, {self.label(new)})"
+            )
+        branches = [
+            (f"ISERROR({cell})", '""'),
+            (f"ISLOGICAL({cell})", f'IF({cell}, "true", "false")'),
+            (f"ISNUMBER({cell})", f'SUBSTITUTE({cell} & "", ",", ".")'),
+        ]
+        return self.cases(branches, f'LOWER(TRIM({text} & ""))')
 
     def _among(self, key: str, texts: Iterable[str]) -> str:
         """EXACT, since `=` goes by the locale's collation and MATCH takes wildcards."""

@@ -1,6 +1,8 @@
 """A card's lines, for text, LaTeX, HTML, plots and the workbook."""
 
-from committee_dsl.common.words import exact
+from collections.abc import Sequence
+
+from committee_dsl.common.words import column_name, exact
 from committee_dsl.rule.card import Card, Characteristic
 from committee_dsl.terms.formulas import is_condition
 from committee_dsl.terms.notation import ReaderNotation
@@ -26,18 +28,37 @@ def card_rows(part: Characteristic) -> list[tuple[str, float]]:
     lines = [
         (band.words, float(points)) for band, points in (() if part.slopes and not part.edges else part.bands)
     ]
+    if part.flag:
+        lines = [(str(value), float(part.points_at(value))) for value in (0, 1)]
     if part.slopes and not part.edges and part.bands[0].points:  # a written condition that every number meets
         lines.append((part.bands[0].band.words, float(part.bands[0].points)))
     for term, weight in part.slopes.items():
         ends = term.ends if isinstance(term, Slope) else None
         held = f", held between {exact(ends[0])} and {exact(ends[1])}" if ends else ""
         lines.append((f"{'plus, ' * bool(lines)}for each unit{held}", weight))
-    for band, points in part.missing:
-        # With a slope, this holds a product, whose last digits nobody would add up.
-        lines.append(
-            (band.words, float(f"{points + part.slopes_if_missing:.8g}") if part.slopes else float(points))
-        )
-    return lines
+    return lines if part.missing_as else lines + missing_rows(part)
+
+
+def missing_rows(part: Characteristic) -> list[tuple[str, float]]:
+    # With a slope, the points hold a product, whose last digits nobody would add up.
+    return [
+        (band.words, float(f"{points + part.slopes_if_missing:.8g}") if part.slopes else float(points))
+        for band, points in part.missing
+    ]
+
+
+def missing_sentences(parts: Sequence[Characteristic]) -> list[str]:
+    """For the columns that have no row for a missing cell."""
+    by_name: dict[str, dict[str, None]] = {}
+    for part in (part for part in parts if part.missing_as):
+        by_name.setdefault(part.source.name, {})[part.missing_as] = None
+    if not by_name:
+        return []
+    values = "; ".join(f"{column_name(name)} {' and '.join(words)}" for name, words in by_name.items())
+    usual = "the commonest band" + " or, for a slope, the median" * any(
+        own.missing_as and own.slopes for own in parts
+    )
+    return [f"Where training had no missing cell, one counts as {usual}: {values}."]
 
 
 def points_table(card: Card, notation: ReaderNotation) -> list[tuple[str, str, str]]:

@@ -1,9 +1,10 @@
 """Members that are one condition each, and the logic that is left when what decides nothing is taken out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
+from itertools import permutations
 
 from committee_dsl.common.words import exact
 from committee_dsl.logic.circuit import Band, CircuitBuilder, Constant, Leaf, Logic, Not, Parity, Select, Vote
@@ -52,17 +53,26 @@ def implies(first: Formula, second: Formula) -> bool:
     return first == second
 
 
+def exclusive(tests: Iterable[Formula]) -> bool:
+    """Whether two of them cannot hold together."""
+    return any(implies(one, opposite(other)) for one, other in permutations(tests, 2))
+
+
+def tested_at(logic: Logic, conditions: Mapping[int, Formula], position: int) -> Formula | None:
+    """The condition that a gate stands for, if it is one."""
+    match logic.gates[position]:
+        case Vote(member):
+            return conditions.get(member)
+        case Not(source) if (inner := tested_at(logic, conditions, source)) is not None:
+            return opposite(inner)
+    return None
+
+
 def pruned(logic: Logic, conditions: Mapping[int, Formula], constants: Mapping[int, bool]) -> Logic:
     """The same decisions without constant members, repeated conditions or branches that no row can take."""
     circuit, gates = CircuitBuilder(), logic.gates
 
-    def tested(position: int) -> Formula | None:
-        match gates[position]:
-            case Vote(member):
-                return conditions.get(member)
-            case Not(source) if (inner := tested(source)) is not None:
-                return opposite(inner)
-        return None
+    tested = partial(tested_at, logic, conditions)
 
     def vote(member: int, known: frozenset[Formula]) -> int:
         if member not in conditions:
@@ -93,6 +103,10 @@ def pruned(logic: Logic, conditions: Mapping[int, Formula], constants: Mapping[i
                 return vote(member, known)
             case Not(source):
                 return circuit.negation(rebuilt(source, known))
+            case Band() if shape_of(gate) == "unanimity" and exclusive(
+                filter(None, map(tested, gate.inputs))
+            ):
+                return circuit.constant(False)
             case Band() if shape_of(gate) in ("any", "unanimity"):
                 join = circuit.any_of if shape_of(gate) == "any" else circuit.all_of
                 return join(list(dict.fromkeys(rebuilt(source, known) for source in needed(gate))))

@@ -7,7 +7,7 @@ from itertools import pairwise
 from committee_dsl.common.words import literal
 from committee_dsl.logic.circuit import Logic, Vote
 from committee_dsl.output.printed import logic_words, words
-from committee_dsl.output.printed.cards import PASSING, passing, points_table
+from committee_dsl.output.printed.cards import PASSING, missing_sentences, passing, points_table
 from committee_dsl.output.printed.conditions import condition_of, pruned
 from committee_dsl.output.printed.outline import Line, Outline, is_tree, leaf_count
 from committee_dsl.output.printed.risk import (
@@ -56,6 +56,8 @@ class PrintedRule:
 def printed_rule(committee: Model, notation: ReaderNotation = _WORDS) -> PrintedRule:
     names, classes = [member.name for member in committee.members], committee.labels.names
     scores, levels = committee.sums, committee.has_levels
+    if not any(score.written for score in scores):
+        notation = notation.with_flags(column.name for column in committee.inputs.columns if column.flag)
     forms = dict(enumerate(map(condition_of, scores)))
     constants = {k: form for k, form in forms.items() if isinstance(form, bool)}
     conditions = {k: form for k, form in forms.items() if isinstance(form, Formula)}
@@ -135,12 +137,14 @@ def _where(
     # A card states a missing cell's points, so its fill matters only where something else reads the column.
     readers = [term for score in (*sums, *conditions) for term in score.terms]
     terms = {*readers, *(term for part in parts for term in part.terms)}
+    pooled = [term for term in committee.inputs.terms if term in readers]
     readers += [term for part in parts if not part.source.is_column for term in part.terms]
     filled = {name for term in readers for name in term.columns if term.reads_fill(name)}
     notes = words.reading_sentences(
-        committee, terms, [*numbers, *(own.formula for own in definitions)], filled
+        committee, terms, pooled, [*numbers, *(own.formula for own in definitions)], filled
     )
-    if any(part.slopes and part.missing for part in parts):
+    notes += missing_sentences(parts)
+    if any(part.slopes and part.missing and not part.missing_as for part in parts):
         notes.append("A missing cell gets the points of its own row, and none for each unit.")
     if any(part.source.in_place and not part.slopes for part in parts):
         notes.append("A comparison with a missing cell is false.")

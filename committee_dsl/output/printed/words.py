@@ -10,13 +10,13 @@ from committee_dsl.output.printed.conditions import condition_of
 from committee_dsl.rule.model import Model
 from committee_dsl.rule.rule import Rule
 from committee_dsl.rule.score import Score
+from committee_dsl.terms.bands import any_of
 from committee_dsl.terms.column import Column
 from committee_dsl.terms.formulas import Cell, Formula, is_condition, leaves, parts
 from committee_dsl.terms.notation import ReaderNotation, Words
-from committee_dsl.terms.term import OneOf, Quantity, Term
+from committee_dsl.terms.term import OneOf, Other, Quantity, Term
 
 _ONE_LINE = 78  # a longer sum gets a line for each term
-_LONGEST_POOL = 20
 
 
 def class_names(labels: Labels) -> tuple[str, str]:
@@ -85,21 +85,24 @@ def definition_lines(rule: Rule) -> list[str]:
 
 
 def reading_sentences(
-    rule: Rule, terms: Collection[Term], numbers: Iterable[Formula], filled: Collection[str]
+    rule: Rule,
+    terms: Collection[Term],
+    in_formulas: Iterable[Term],
+    numbers: Iterable[Formula],
+    filled: Collection[str],
 ) -> list[str]:
     """How to read the printed rule's conditions, pooled categories and missing cells.
 
-    It has these `terms`, uses the formulas `numbers` in arithmetic, and the fills of the columns `filled`.
+    It has these `terms`, some of them `in_formulas`. It uses the formulas `numbers` in arithmetic,
+    and the fills of the columns `filled`.
     """
     lines = []
     if any(is_condition(part) for formula in numbers for part in parts(formula)):
         lines.append("A condition in [ ] counts as 1 when it holds and 0 when not.")
-    for term in rule.inputs.terms:
-        if isinstance(term, OneOf) and term.values[1:] and term in terms:
-            values = [*map(literal, term.values)]
-            if len(values) > _LONGEST_POOL:
-                values[_LONGEST_POOL:] = [f"{len(values) - _LONGEST_POOL:,} more that the model file lists"]
-            lines.append(f"{Words().write(term.shown).text} stands for {listed(values, 'or')}.")
+    for term in in_formulas:
+        if isinstance(term, Other) or (isinstance(term, OneOf) and term.values[1:]):
+            values = "any value but " * isinstance(term, Other) + any_of(term.values)
+            lines.append(f"{Words().write(term.origin.shown).text} stands for {values}.")
     used = {name for term in terms for name in term.columns}
     return lines + _missing_sentences(
         [c for c in rule.inputs.columns if c.name in used or c.policy == "drop"], filled

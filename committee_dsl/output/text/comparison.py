@@ -65,7 +65,7 @@ def _legend(comparison: Ranking) -> Iterator[str]:
     if comparison.objective == "log loss":
         yield "Log loss and the Brier score are means over the rows, and lower is better."
     else:
-        yield "Balanced accuracy, which a spec calls `auc`, is the mean of the classes' recalls."
+        yield "Balanced accuracy is the mean of the classes' recalls."
     yield "Size counts the numbers in a model, and ms is the time of one fit."
     yield "Committees that stay in the running go on to more folds."
     if any(each.name.endswith(", logs") for each in comparison.contenders):

@@ -16,7 +16,7 @@ INTERVAL = f"{CONFIDENCE:.0%} interval"
 WEIGHTED = "With the rows weighted"
 RATE_NAMES = {
     "accuracy": "accuracy",
-    "auc": "balanced accuracy (auc)",
+    "auc": "balanced accuracy",
     "precision": "precision",
     "recall": "recall",
     "specificity": "specificity",

@@ -54,6 +54,11 @@ def proof_sentences(training: Training) -> list[str]:
 def _claims(training: Training) -> list[str]:
     loss, bound, unit = training.loss, training.bound, training.loss_unit
     rivals = "no committee of this spec" + (" that meets the requirements" if training.requirements else "")
+    if training.edited:
+        return [
+            "The rule was edited after it was saved, so it has no training figures and nothing is proven of it. "
+            "`cmtc evaluate` counts its figures."
+        ]
     if training.written and not training.cut_moved_on:
         figures = "" if loss is None else f" It has {amount(loss, unit)} on these rows."
         return [

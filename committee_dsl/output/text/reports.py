@@ -2,7 +2,7 @@
 
 from committee_dsl.common.words import counted, missing_sentences, percent, rounded, sentence
 from committee_dsl.encoding.labels import Labels
-from committee_dsl.figures.training import Training
+from committee_dsl.figures.training import BALANCED, Training
 from committee_dsl.fit.result import FitResult
 from committee_dsl.output.printed import words as rule
 from committee_dsl.output.printed.forms import printed_rule
@@ -18,17 +18,27 @@ OUTCOMES = {True: "met", False: "not met", None: ""}
 def result_report(result: FitResult) -> list[Section]:
     no_model = section("No model", sentence(result.shortfall or "no committee was found"))
     return [
+        *_objective(result),
         *(_findings(result.committee, result) if result.committee else no_model + _requirements(result)),
         *section("Proof", *proof.proof_sentences(result), *proof.claim_sentences(result)),
         *section("Fit", *proof.stage_sentences(result), *missing_sentences(result.filled, result.dropped)),
-        *remarks(result.notes, result.warnings),
+        *_remarks(result),
     ]
 
 
 def model_report(committee: Model) -> list[Section]:
     training = committee.training
     proven = section("Proof", *proof.proof_sentences(training))
-    return _findings(committee, training) + proven + remarks(training.notes, training.warnings)
+    return _objective(training) + _findings(committee, training) + proven + _remarks(training)
+
+
+def _objective(training: Training) -> list[Section]:
+    """One that the spec did not ask for comes before all else."""
+    return section("Objective", *[BALANCED] * (BALANCED in training.notes))
+
+
+def _remarks(training: Training) -> list[Section]:
+    return remarks((note for note in training.notes if note != BALANCED), training.warnings)
 
 
 def _findings(committee: Model, training: Training) -> list[Section]:

@@ -26,13 +26,14 @@ def spec_report(spec: Spec, file: str) -> list[Section]:
     is_one_score = len(spec.schema.levels) > 2 and not has_leaves and not spec.logic.choices
     logic = "with parts that the fit chooses" if spec.logic.choices else formula(spec.logic, names, classes)
     levels = ", ".join(literal(level.text) for level in spec.schema.levels)
+    why = ", since a class is rare" if spec.objective.kind == "auc" else ", unless a class is rare"
     lines = [
         f"members: {size}{', '.join(names)}",
         *([f"levels: {levels}"] if levels else []),
         f"logic: {'one score, with a cut between each pair of levels' if is_one_score else logic}",
         *(["predicts: risk"] * spec.predicts_risk),
         *(["nothing is left to fit, so `solve` only counts"] * spec.is_written),
-        f"objective: {objective_text(spec.objective)}",
+        f"objective: {objective_text(spec.objective)}{why * spec.leaves_aim_open}",
         *(f"requires: {requirement.text}" for requirement in spec.requirements),
     ]
     sections = section(f"{file} is valid", *lines)

@@ -15,6 +15,7 @@ from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import InputError, NoModelError
 from committee_dsl.figures.held_out import HeldOut
 from committee_dsl.figures.judging import cost_unit, objective_value
+from committee_dsl.fit.copies import copies_among
 from committee_dsl.output.text.document import Section, section, table
 from committee_dsl.output.text.figures import INTERVAL, RATE_NAMES, RISK_NAMES, decimal, figure, shown_rates
 from committee_dsl.pictures.plots.rows import ScoredRows
@@ -46,7 +47,7 @@ def logistic_baseline(
         return None
     classes = len(labelled.classes)
     risk = np.zeros((classes, len(y)) if classes > 2 else len(y))
-    for training, held in Splitter(SplitBy(), y, weights > 0).folds(FOLDS, seed=0):
+    for training, held in Splitter(SplitBy(), y, weights > 0, copies_among(x, y)).folds(FOLDS, seed=0):
         if not held.any():
             continue
         own = training & (weights > 0)

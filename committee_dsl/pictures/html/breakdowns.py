@@ -39,7 +39,7 @@ def column_summaries(rows: ScoredRows) -> list[ColumnSummary]:
     """The bands are those of training. A model without a summary takes them from this table."""
     committee, kept = rows.committee, rows.decisions.encoded.kept
     cells = committee.inputs.cells(rows.table)
-    here = summary_of(cells, None, (), np.zeros(0, dtype=np.int64))
+    here = summary_of(committee.inputs.columns, cells)
     positive = None
     if rows.actual is not None and not committee.labels.several:
         positive = (rows.actual & kept, kept)
@@ -62,6 +62,8 @@ def _in_words(part: NumberSummary | TextSummary) -> str:
     gaps = f"; {percent(part.missing / (present + part.missing))} missing" if part.missing else ""
     if isinstance(part, NumberSummary):
         return f"{part.low:.7g} to {part.high:.7g}, median {part.median:.7g}{gaps}"
+    if not part.values:
+        return f"only rare or new values{gaps}"
     values = f"{'over ' * bool(part.counts[-1])}{len(part.values)} value{'s' * (len(part.values) > 1)}"
     return f"{values}, most often {literal(part.values[0])}{gaps}"
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.common.words import literal
-from committee_dsl.output.printed.cards import card_rows
+from committee_dsl.output.printed.cards import card_rows, missing_rows
 from committee_dsl.pictures.plots.panel import (
     BandPanel,
     ColumnPanel,
@@ -274,7 +274,7 @@ def _draw_steps(ax: Axes, scene: Scene, chart: StepChart, x: Scale) -> None:
         height, place = np.full(len(values), 0.005 + step * (k + 0.5)), ax.get_xaxis_transform()
         ax.plot(values, height, "|", color=style.colour, alpha=0.4, ms=125 * step, transform=place)
     if part.missing:
-        missing = ", ".join(f"{words}: {own:g}" for words, own in card_rows(part)[-len(part.missing) :])
+        missing = ", ".join(f"{words}: {own:g}" for words, own in missing_rows(part))
         ax.set_title(shortened(missing, 44), loc="right", pad=3, **as_text(8.5, FAINT))
 
 

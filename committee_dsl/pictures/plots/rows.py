@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Classes, Ints
-from committee_dsl.encoding.labels import true_classes
+from committee_dsl.encoding.labelled import judged_rows
 from committee_dsl.errors import DataError
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
@@ -65,7 +65,7 @@ def decided(committee: Model, data: object, y: object = None) -> ScoredRows:
     column = table.index.find(labels.column)
     # Rows that await a decision often come with the label column in place, and empty.
     is_labelled = y is not None or (column is not None and not is_blank(table.column(column)))
-    actual, labelled = true_classes(labels, table, y) if is_labelled else (None, None)
+    actual, labelled = judged_rows(committee.aim, labels, table, y) if is_labelled else (None, None)
     decisions = committee.decide(table, stacklevel=4, rows=labelled)
     if not len(decisions.predicted):
         raise DataError(

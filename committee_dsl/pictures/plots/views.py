@@ -35,8 +35,8 @@ from committee_dsl.pictures.plots.panel import (
 from committee_dsl.pictures.plots.rows import ScoredRows
 from committee_dsl.rule.card import Card, Characteristic
 from committee_dsl.rule.model import Model
-from committee_dsl.terms.evaluation import Rows, value_given
-from committee_dsl.terms.formulas import Formula, IsCategory, IsCode, IsMissing, Operation, parts
+from committee_dsl.terms.evaluation import Rows, evaluate
+from committee_dsl.terms.formulas import Cell, Formula, IsCategory, IsCode, IsMissing, Operation, parts
 from committee_dsl.terms.notation import Binding, Words
 from committee_dsl.terms.term import Quantity, Slope
 
@@ -221,7 +221,8 @@ def _corners(part: Characteristic, x: Scale) -> tuple[list[float], list[float]]:
         for start, end in pairwise([low, *sorted(kink for kink in kinks if low < kink < high), high]):
             places += [start, end]
             points += [float(row.points)] * 2
-    slopes = sum(weight * value_given(term, np.array(places)) for term, weight in part.slopes.items())
+    cell, values = Cell(part.source.name), np.array(places)
+    slopes = sum(weight * evaluate(term.on(cell), lambda _: values) for term, weight in part.slopes.items())
     return places, (np.array(points) + slopes).tolist()
 
 
