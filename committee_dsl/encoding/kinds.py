@@ -38,6 +38,7 @@ _ID_NAME = re.compile(
     r"|[a-z]I[dD]$"
 )
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|datetime|timestamp|дата)(?:$|[\W_])", re.IGNORECASE)
+_EVENT_NAME = re.compile(r"(?i)(?:opened|closed|created|updated|issued|admitted|day|_at|_on|_dt)$|^dob$")
 
 
 def inferred_numbers(
@@ -111,7 +112,7 @@ def suspect_numbers(name: str, values: Floats) -> tuple[str, bool] | None:
         return "dates", True
     in_range = any(first <= low < high <= last for first, last in _DATE_RANGES)
     if (is_named and low > 10_000) or (rows >= _FEW_VALUES and in_range):
-        return "dates", is_named and in_range
+        return "dates", in_range and (is_named or (high < 1e5 and bool(_EVENT_NAME.search(name))))
     is_named = bool(_ID_NAME.search(name))
     if low > 2**53 and rows >= 20 and high < 10 * low:  # a double no longer tells such numbers apart
         return "ids", is_named

@@ -35,10 +35,18 @@ def with_commonest_bands(fitted: Fitted) -> Fitted:
                 rest = Missing(name, "(missing)", None, tuple(kind.label for kind in kinds))
                 changed[term] = structs.replace(term, missing=merged([*term.missing, rest]))
         readers = [term for term in inputs.terms if term.reads_fill(name)]
-        if readers and not kinds and all(term in banded for term in readers):  # a slope keeps the median
+        if kinds or not readers or Slope(source) in readers:  # a slope keeps the median
+            continue
+        if all(term in banded for term in readers):
             values = dataset.x[rows, dataset.places[Slope(source)]]
             fill = middle_values(values, None if counts is None else counts[rows])[0]
             columns[name] = structs.replace(columns[name], fill=fill)
+            continue
+        for step in (term for term in banded if isinstance(term, Step)):  # a formula needs the median
+            if (((columns[name].fill or 0) >= step.threshold) == step.rises) != (step in passed):
+                changed[step] = structs.replace(
+                    step, missing=(Missing(name, "(missing)"),) * (step in passed)
+                )
     sums = tuple(
         replace(score, terms={changed.get(term, term): points for term, points in score.terms.items()})
         for score in fitted.rule.sums

@@ -71,10 +71,11 @@ class Characteristic:
         part = replace(part, flag=is_flag)
         if not (fitted and column.complete and bands.missing):
             return part
-        if slopes or is_flag:
+        if slopes:
             return replace(part, missing_as=exact(column.fill or 0))
         values = bands.values(every)
-        return replace(part, missing_as=every[int((values == values[-1]).all(axis=1).argmax())].words)
+        at = int((values == values[-1]).all(axis=1).argmax())
+        return replace(part, missing_as=str(at) if is_flag else every[at].words)
 
     def points_at(self, number: float) -> Decimal:
         return self.bands[sum(row.band.cell <= number for row in self.bands[1:])].points

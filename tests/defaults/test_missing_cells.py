@@ -84,6 +84,16 @@ def test_where_no_cell_was_missing_the_card_says_so_once():
     )
 
 
+def test_a_formula_keeps_the_median_while_the_bands_take_the_commonest():
+    x = np.repeat([0, 1, 2], [450, 150, 400])
+    z = np.arange(1000) % 2
+    table = {"x": x, "z": z, "y": ((x == 1) | (z == 1) & (x == 2)) * 1}
+    committee = fit(CARD + "feature both = x * z; ignore z", table).committee
+    missing, commonest, of_median = committee.predict_risk({"x": [None, 0, 1], "z": [0, 0, 0]})
+    assert committee.inputs.columns[0].fill == 1
+    assert missing == commonest != of_median
+
+
 def test_a_column_of_only_a_code_and_blanks_is_used():
     table = patients(600).with_columns(flag=pl.when(pl.col("y") == pl.int_range(600) % 7 // 6 ^ 1).then(9999))
     assert any(name.startswith("flag=") for name in terms(fit(CARD + "missing values 9999", table)))

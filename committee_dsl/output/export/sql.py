@@ -176,7 +176,7 @@ class _StandardSql(SqlCode):
         elif _may_be_boolean(column):
             cases += f" WHEN {text} = 'true' THEN 1e0 WHEN {text} = 'false' THEN 0e0"
         # By way of text, so that a 32-bit float means what it shows. SQLite has none, and its text loses digits.
-        if not column.unit:
+        if not (column.unit or column.flag):
             cases += f" WHEN CAST(0.1e0 AS REAL) = 0.1e0 THEN {as_double(_cell(column))}"
         return self.without_codes(f"CASE {cases} ELSE {as_double(text)} END", column)
 
