@@ -22,7 +22,8 @@ QUICK = {"effort": 0.02, "method": "search", "threads": 1}
 def customers(count=40, each=4):
     """The label goes with the customer, whom the noise columns identify, so there is nothing to learn."""
     random, who = np.random.default_rng(0), np.arange(count).repeat(each)
-    table = pl.DataFrame(random.normal(size=(count, 40)).round(2)[who])
+    visits = random.normal(size=(count, 40))[who] + random.normal(size=(len(who), 40)) / 50
+    table = pl.DataFrame(visits.round(2))
     return table.with_columns(customer=np.char.add("c", who.astype(str)), y=who % 2)
 
 
