@@ -206,7 +206,7 @@ def _table_of(data: object) -> Table:
 
 def _all_rows(data: object) -> Table:
     table = _table_of(data)
-    return table.with_total or table
+    return table.with_footer or table
 
 
 def _unpickle(document: dict[str, Any]) -> Committee:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from committee_dsl.assess.figures import figures_of
 from committee_dsl.assess.folds import Sides, SplitBy, Splitter, second_class_size, with_clusters
+from committee_dsl.common.arrays import Bools
 from committee_dsl.common.words import counted
 from committee_dsl.encoding.dataset import Dataset, prepare
 from committee_dsl.encoding.labelled import LabelledRows, complete_rows, pooled_rows, read_labelled_rows
@@ -23,14 +25,17 @@ from committee_dsl.fit.copies import copies_among
 from committee_dsl.fit.fit import fit
 from committee_dsl.fit.result import FitResult
 from committee_dsl.mip.backend import Backend
+from committee_dsl.problem.rows import distinct_rows
 from committee_dsl.rule.decisions import Decisions
 from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
+from committee_dsl.tables.series import as_text
 from committee_dsl.tables.table import Table
 from committee_dsl.terms.encoding import Encoded
 from committee_dsl.terms.evaluation import Rows
 
 _MOST_SHARED = 0.9  # of a test table; the few rows that would be left are no fair sample
+_SMALL_TABLE = 32  # distinct rows; two tables of fewer may be equal by design, as truth tables are
 _SHORTEST_FIT = 1e-3  # seconds; a time limit must be above 0
 
 
@@ -76,10 +81,8 @@ def encode_unseen(spec: Spec, training: Dataset, table: Table) -> Unseen:
 
 def encode_test(spec: Spec, training: Dataset, test: Table) -> Unseen:
     """Without its copies of training rows."""
-    unseen, count = encode_unseen(spec, training, test), len(training.y)
-    copies = copies_among(np.vstack([training.x, unseen.encoded.x]), np.append(training.y, unseen.rows.y))
-    warnings = list(test.warnings)
-    if copies is not None and (shared := np.isin(copies[count:], copies[:count])).any():
+    unseen, warnings = encode_unseen(spec, training, test), list(test.warnings)
+    if (shared := _training_rows(training, unseen)).any():
         rows = np.flatnonzero(unseen.encoded.kept)[shared]
         found = (
             f"{test.source} has {counted(len(rows), 'training row')}, from row {test.row_numbers[rows[0]]}"
@@ -91,6 +94,37 @@ def encode_test(spec: Spec, training: Dataset, test: Table) -> Unseen:
     elif training.table and test.cells.equals(training.table.cells):
         warnings.append("the test rows are the training rows, so these figures say nothing of new ones")
     return replace(unseen, encoded=replace(unseen.encoded, warnings=[*warnings, *unseen.encoded.warnings]))
+
+
+def _training_rows(training: Dataset, unseen: Unseen) -> Bools:
+    """By its features, or by those with the columns that the fit leaves out, such as an id."""
+    count, y = len(training.y), np.append(training.y, unseen.rows.y)
+    with np.errstate(over="ignore"):  # single precision forgives a file's rounding
+        x = np.vstack([training.x, unseen.encoded.x]).astype(np.float32).astype(float)
+    sets = distinct_rows(np.column_stack([x, y]))[1]
+    shared, equal = np.zeros(len(y) - count, dtype=bool), np.isin(sets[count:], sets[:count])
+    is_same = sets.max() >= _SMALL_TABLE and np.array_equal(np.sort(sets[count:]), np.sort(sets[:count]))
+    if is_same or not equal.any():
+        return equal
+    first, second, used = training.table, unseen.table, {own.name for own in training.encoding.columns}
+    others = [
+        pl.concat(
+            [
+                as_text(first.column(name)).filter(training.kept),
+                as_text(second.column(name)).filter(unseen.encoded.kept),
+            ]
+        )
+        .rank("dense")
+        .fill_null(0)
+        for name in second.names
+        if first
+        and len(first) == len(training.kept)
+        and name in {*first.names} - used - {training.labels.column}
+    ]
+    for columns in (x, np.column_stack([x, *others]))[: 1 + bool(others)]:
+        if (copies := copies_among(columns, y)) is not None:
+            shared |= np.isin(copies[count:], copies[:count])
+    return equal if shared.any() and equal.all() else shared
 
 
 def encode_sides(spec: Spec, table: Table, labels: Labels, sides: Sides, splitter: Splitter) -> Unseen:

@@ -43,7 +43,7 @@ def predict(given: ModelAndData, path: str | None, explain: bool, flip: bool, ba
     if path and path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json")):
         raise InputError(f"cannot write {path}: predictions are written as CSV; end the name in .csv")
     committee, table = given.load()
-    table = table.with_total or table
+    table = table.with_footer or table
     added, decisions, faults = prediction_columns(
         committee, table, committee.labels.names, explain=explain, flip=flip, skip=bad_rows == "skip"
     )

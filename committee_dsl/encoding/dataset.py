@@ -206,9 +206,11 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
     if not labelled.any():
         raise DataError(f"{table.source}: every row has a missing cell, so `missing drop` leaves none")
     own, counts = table if labelled.all() else table.take(labelled), None
+    row_weight = 1.0
     if roles.weights:  # they are checked below, once it is known which rows are kept
         counts = np.nan_to_num(weights_as_written(own, roles.weights, schema.spellings)).clip(min=0)
-        counts /= one_row(counts)
+        row_weight = one_row(counts, lambda: own.cells.select(roles.features).is_duplicated().any())
+        counts /= row_weight
     learner = Learner(schema, own, roles, _one_class(y[labelled]), counts)
     encoding, encoded = learner.learn()
     kept = encoded.among(labelled).kept
@@ -239,9 +241,12 @@ def prepare(schema: Schema, table: Table, labels: Labels | None = None) -> Datas
         if weights is not None and not weights[side].any():
             raise DataError(f"{table.source}: only one class counts, since every {quoted(name)} row weighs 0")
     known = (*table.names, *(derived.name.text for derived in schema.derived))
+    rows = LabelledRows(y, weights, groups, values, labels.names, labels.ordered)
+    if weights is not None and row_weight != 1 == rows.row_weight:
+        rows = replace(rows, stated_row_weight=float(weights[weights > 0].mean()))
     dataset = Dataset(
         encoded.x,
-        LabelledRows(y, weights, groups, values, labels.names, labels.ordered),
+        rows,
         kept,
         encoding,
         labels,

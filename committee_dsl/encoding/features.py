@@ -44,6 +44,8 @@ def indicators(
     sizes = cells.counts(counts)
     seen = sizes > 0
     rare = seen & ((sizes < _RARE_SHARE * counts.sum()) | ((sizes <= 1) & (seen.sum() > _FEW_VALUES)))
+    if rare.sum() > 1:  # the pool is stated by the other values, so none of those may be private
+        rare |= seen & (sizes < _fewest_public(counts))
     if rare.any():
         index = ValueIndex(cells.values)
         rare[[at for value in asked_for if (at := index.find(value)) is not None]] = False
@@ -61,8 +63,11 @@ def indicators(
 
 def rare_values(cells: Categories, counts: Floats) -> frozenset[str]:
     """Those that may be about one person."""
-    fewest = max(_RARE_SHARE * counts.sum(), min(_FEW_ROWS, _SMALL_SHARE * counts.sum()))
-    return frozenset(cells.values[at] for at in np.flatnonzero(cells.counts(counts) < fewest))
+    return frozenset(cells.values[at] for at in np.flatnonzero(cells.counts(counts) < _fewest_public(counts)))
+
+
+def _fewest_public(counts: Floats) -> float:
+    return float(max(_RARE_SHARE * counts.sum(), min(_FEW_ROWS, _SMALL_SHARE * counts.sum())))
 
 
 class Binder:

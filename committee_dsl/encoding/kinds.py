@@ -18,6 +18,7 @@ _MANY_ROWS = 50  # fewer may count up by chance, or by design
 _UNLIKELY = 7  # so many pairs of equal values are expected that none at all is a chance of 1 in 1,000
 # Recent dates as a spreadsheet's day numbers, as YYYYMMDD, and as Unix seconds and milliseconds.
 _DATE_RANGES = ((40_000, 48_000), (19_000_101, 20_991_231), (1.2e9, 2e9), (1.2e12, 2e12))
+_NO_DATE = 0, -1, 99_991_231, 99_999_999  # for an event that has not happened
 _MONTH = (
     "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
     r"|янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)\pL*\.?"
@@ -25,20 +26,26 @@ _MONTH = (
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?(?:\d\d)?))?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20)\d\d-[01]\d"
-    rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|\d\d?[ -]?{_MONTH}[ -]?\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?[ -](?:\d\d){1,2}"
 )
 _DATE = rf"(?i)^(?:(?:{_DAY})(?:[t ]{_TIME})?|{_TIME})$"
 _QUANTITY = r"^[+-]?\d[\d.,' ]*?\s*([^\d\s.,+-][^\d]{0,11})$"
 _MASK = r"(?i)^(?:x{2,}|[*#•_]+)$"  # hides the last digits of a code, as in 100xx
+_LETTERED = r"^\s*[A-Za-z]+\d+\s*$"
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|key|номер)$|^id[\W_]|^(?:index|no\.?|№|#|unnamed: 0|row|obs|serial|seqn?)$"
+    r"(?i:(?:^|[\W_])(?:id|uuid|key|номер)$|(?:^|_)id[\W_]|^(?:index|n[or]\.?|№|#|unnamed: 0|row|obs|serial|seqn?)$"
     r"|(?:^|[\W_])(?:row|s[lr]?|serial|seq|case|record|account|customer|client|patient|subject|member|policy|loan"
-    r"|order|invoice|ticket|application|transaction)[\W_]*(?:id|no|nr|num(?:ber)?|#)\.?$|^row[\W_]?names?$)"
+    r"|order|invoice|ticket|application|transaction|acc?t|cust|user|employee)[\W_]*(?:id|no|nb?r|num(?:ber)?|#)\.?$|^row[\W_]?names?$)"
     r"|[a-z]I[dD]$"
 )
-_DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|datetime|timestamp|дата)(?:$|[\W_])", re.IGNORECASE)
-_EVENT_NAME = re.compile(r"(?i)(?:opened|closed|created|updated|issued|admitted|day|_at|_on|_dt)$|^dob$")
+_DATE_NAME = re.compile(
+    r"(?:^|[\W_])(?:date|datetime|timestamp|дата)(?:$|[\W_])|(?-i:[a-z]Date)$", re.IGNORECASE
+)
+_EVENT_NAME = re.compile(
+    r"(?i)(?:opened|closed|created|updated|issued|admitted|(?<!per_)day|_at|_on|_dt|month|period|y+m+)$|^dob$"
+)
+_COUNT_NAME = re.compile(r"(?i)(?:num(?:ber)?|no|nb?r|index|obs)\.?$")  # also names a number of things
 
 
 def inferred_numbers(
@@ -46,6 +53,8 @@ def inferred_numbers(
 ) -> Numbers | None:
     """Numbers if most cells are, and a word among them is then an error. None for a column of categories."""
     column = table.column(name)
+    if not must_be_numbers and _are_lettered_codes(column):
+        return None
     if must_be_numbers or _mostly_numbers(column) or column.str.contains(r"\d").any():
         numbers = parse_numbers(table, name, spellings)
         words, present = column.gather(numbers.words), ~np.isnan(numbers.values)
@@ -65,6 +74,14 @@ def inferred_numbers(
                 f"the header, or write `categorical {column_name(name)}` if these are categories"
             )
     return None
+
+
+def _are_lettered_codes(column: pl.Series) -> bool:
+    """Such as CAD1 and CAD2, which begin as a sum of money may."""
+    if column.dtype != pl.String or not column.head(_SAMPLE).str.contains(_LETTERED).any():
+        return False
+    distinct = column.filter(column.str.contains(r"\d")).unique()
+    return len(distinct) <= _FEW_VALUES and distinct.str.contains(_LETTERED).all()
 
 
 def _mostly_numbers(column: pl.Series) -> bool:
@@ -107,12 +124,14 @@ def suspect_numbers(name: str, values: Floats) -> tuple[str, bool] | None:
     low, high, rows = float(values.min()), float(values.max()), len(values)
     is_named = bool(_DATE_NAME.search(name))
     sample = values[:: rows // _SAMPLE + 1]
-    days = sample[_are_days(sample)]
-    if len(days) >= 0.9 * len(sample) and (is_named or len(np.unique(days)) > 3):
-        return "dates", True
+    days, is_event = sample[_are_days(sample)], bool(_EVENT_NAME.search(name))
+    is_dated = len(days) and len(days) >= 0.9 * np.isin(sample, _NO_DATE, invert=True).sum()
+    if is_dated and (is_named or len(np.unique(days)) > 3):
+        # Postcodes can look like the months of one year.
+        return "dates", bool(is_named or is_event or days.max() > 1e6 or np.ptp(days // 100) > 0)
     in_range = any(first <= low < high <= last for first, last in _DATE_RANGES)
     if (is_named and low > 10_000) or (rows >= _FEW_VALUES and in_range):
-        return "dates", in_range and (is_named or (high < 1e5 and bool(_EVENT_NAME.search(name))))
+        return "dates", in_range and (is_named or is_event)
     is_named = bool(_ID_NAME.search(name))
     if low > 2**53 and rows >= 20 and high < 10 * low:  # a double no longer tells such numbers apart
         return "ids", is_named
@@ -123,7 +142,8 @@ def suspect_numbers(name: str, values: Floats) -> tuple[str, bool] | None:
     are_serial = low > 0 and (high < 1.1 * low if low < 1e8 else int(np.log10(low)) == int(np.log10(high)))
     if is_named or (rows >= 20 and (are_row_numbers or (are_serial and low >= 1e5) or low >= 1e14)):
         distinct = len(np.unique(values))
-        if distinct == rows or (is_named and distinct > min(max(_FEW_VALUES, rows / 2), _MANY_ROWS)):
+        may_repeat = is_named and (low >= 100 or not _COUNT_NAME.search(name))
+        if distinct == rows or (may_repeat and distinct > min(max(_FEW_VALUES, rows / 2), _MANY_ROWS)):
             in_order = max(
                 abs(np.sign(np.diff(values)).mean()), abs(np.corrcoef(values, np.arange(rows))[0, 1])
             )
@@ -133,6 +153,8 @@ def suspect_numbers(name: str, values: Floats) -> tuple[str, bool] | None:
 
 def _are_days(values: Floats) -> Bools:
     """Written as 20240301, with or without a time after it, or as the month 202403."""
-    days = np.where(values > 1e13, values // 1e6, np.where(values < 1e6, values * 100 + 1, values))
+    days = np.select(
+        [values > 1e13, values > 1e11, values < 1e6], [values // 1e6, values // 1e4, values * 100 + 1], values
+    )
     parts = ((days // 10_000, 1900, 2099), (days // 100 % 100, 1, 12), (days % 100, 1, 31))
     return np.asarray(np.all([(low <= part) & (part <= high) for part, low, high in parts], axis=0))

@@ -1,6 +1,6 @@
 """What the objective and the requirements need to know of each row: its class, weight, groups and costs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import fsum
@@ -26,7 +26,7 @@ from committee_dsl.terms.formulas import Formula, IsCategory, IsMissing, Leaf, c
 
 MAX_GROUPS = 50
 RARE_CLASS = 0.4  # of an equal share
-_MOST_COUNTED = 1e10  # rows
+_MOST_COUNTED, _LEAST_AMOUNT = 1e10, 200
 
 Spellings = Sequence[tuple[str | None, str]]
 
@@ -41,7 +41,7 @@ class LabelledRows:
     ordered: bool = False
     # Rows with one number belong together, as a customer's do, and are not independent.
     clusters: Ints | None = None
-    stated_row_weight: float | None = None  # where the weights are no longer the table's own
+    stated_row_weight: float | None = None  # where the weights alone do not tell
 
     def __len__(self) -> int:
         return len(self.y)
@@ -158,9 +158,13 @@ class LabelledRows:
         return {name: rows for name, rows in subsets.items() if rows.any()}
 
 
-def one_row(weights: Floats) -> float:
-    """Whole weights count repeated rows. Any others are relative, and their mean stands for one row."""
+def one_row(weights: Floats, has_equal_rows: Callable[[], bool] = lambda: True) -> float:
+    """Whole weights count repeated rows. Any others are relative, and their mean stands for one row.
+
+    Rows that were counted by the hundred would each come with both labels. Without that, such weights are amounts.
+    """
     are_counts = weights.max() <= _MOST_COUNTED / len(weights) and (weights % 1 == 0).all()
+    are_counts = are_counts and (weights.mean() < _LEAST_AMOUNT or has_equal_rows())
     return 1.0 if are_counts or not weights.any() else float(weights[weights > 0].mean())
 
 

@@ -110,6 +110,11 @@ class Reader:
         # How a written rule reads its columns must not depend on the table.
         evidence = series if name in self._roles.features else series.clear()
         words = words_as_values(evidence, column.missing_values, compared)
+        if "na" in {*words} - compared and column.policy != "median":
+            self._remarks.warnings.append(
+                f'column {quoted(name)} has both "NA" and empty cells, so "NA" is a category; '
+                f'if it is missing, write `missing values "NA" in {column_name(name)}`'
+            )
         column = Column(name, "text", column.policy, None, column.missing_values, not_missing=words)
         cells = read_categories(series, column.spellings)
         # The exports match a value in any ASCII letter case, but know no other spelling unless it is listed.

@@ -7,25 +7,23 @@ from committee_dsl.encoding.overlap import beyond_chance
 from committee_dsl.problem.rows import distinct_rows
 
 MOST_MIXED = 0.25  # of the sets of equal rows that would have several labels, were their labels drawn apart
-LARGEST_SHARE, FEW_COPIES = 0.05, 10  # a larger set is a common kind of row, such as one of all zeros
+LARGEST_SHARE, FEW_COPIES = 0.05, 10  # one or two larger sets are common kinds of row, such as all zeros
+PARENTS = 5  # the columns with the most values, on which any other may depend
 
 
 def copies_among(x: Floats, y: Classes) -> Ints | None:
     """A number for each row, which its copies share. None if there are none.
 
     Chance repeats the rows that are made of common values, and draws each one's label anew. So equal rows are copies
-    where more of the unlikely rows repeat than independent columns would explain, and their labels agree.
+    where more of the unlikely rows repeat than the columns' values would explain, and their labels agree.
     """
     first, sets = distinct_rows(x)
     if len(first) == len(x):
         return None
-    sizes, log_chance = np.bincount(sets), np.zeros(len(first))
-    for column in x.T:
-        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-        log_chance += np.log(counts[places[first]] / len(x))
-    expected = (len(x) * np.exp(log_chance)).clip(1e-12, 100)
+    sizes = np.bincount(sets)
+    expected = (len(x) * np.exp(_log_chances(x, first))).clip(1e-12, 100)
     is_mixed = np.bincount(sets, y != y[first][sets]) > 0
-    repeats = (sizes > 1) & (sizes <= max(LARGEST_SHARE * len(x), FEW_COPIES))
+    repeats = (sizes > 1) & (sizes <= max(LARGEST_SHARE * len(x), FEW_COPIES, 2 * np.sort(sizes)[-3:][0]))
     # From the least likely row on, as far as half of the repeats are beyond chance.
     order = np.argsort(expected, kind="stable")
     seen, by_chance = (
@@ -41,3 +39,36 @@ def copies_among(x: Floats, y: Classes) -> Ints | None:
         return None
     are_copies = (suspects & ~is_mixed)[sets]
     return np.where(are_copies, first[sets], np.arange(len(x))) if are_copies.any() else None
+
+
+def _log_chances(x: Floats, distinct: Ints) -> Floats:
+    """Of each distinct row. A value is as likely as it is common, or as it goes with the row's value in another column.
+
+    The latter is counted on the other distinct rows, since copies would make every column seem to fix the rest.
+    """
+    columns = [(np.bincount(codes), codes[distinct]) for codes in _coded(x)]
+    columns.sort(key=lambda column: -len(column[0]))
+    log_chances = np.zeros(len(distinct))
+    for at, (counts, codes) in enumerate(columns):
+        chances = counts[codes] / len(x)
+        for values, parent in columns[: min(at, PARENTS)] + columns[PARENTS:at][-1:]:
+            if len(values) * len(counts) <= max(10 * len(distinct), 10**6):
+                pairs = parent * len(counts) + codes
+                chances = np.maximum(chances, (np.bincount(pairs)[pairs] - 1) / np.bincount(parent)[parent])
+        log_chances += np.log(chances)
+    return log_chances
+
+
+def _coded(x: Floats) -> list[Ints]:
+    """Each column's values as numbers from 0. The indicators of one category are one column again."""
+    columns: list[Ints] = []
+    follows_flag = False
+    for column in x.T:
+        ones = column == 1
+        is_flag = bool((ones | (column == 0)).all())
+        if is_flag and follows_flag and not columns[-1][ones].any():
+            columns[-1][ones] = columns[-1].max() + 1
+        else:
+            columns.append(ones.astype(np.int64) if is_flag else np.unique(column, return_inverse=True)[1])
+        follows_flag = is_flag
+    return columns

@@ -18,9 +18,9 @@ from committee_dsl.tables.table import Table
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|итого?|всего|合计|合計", re.IGNORECASE)
 _COUNT = re.compile(
     r"(?i)\W*(?:[\d,. ]*\d (?:rows?|row\(s\)|records?|zeilen|строк\w*)(?: \w+)?"
-    r"|(?:total |number of )?(?:rows|records|(?:row |record )?count)[:= ]+[\d,. ]+)\W*$"
+    r"|(?:total |number of )?(?:rows|records|(?:row |record )?count|trailer)[:= ]+[\d,. ]+|eof)\W*$"
 )
-_NOTE = re.compile(r"(?i)[*#©] |(?:sources?|notes?|quelle|источник|примечание)\s*:")
+_NOTE = re.compile(r"(?i)[*#©] |((?:sources?|notes?|quelle|источник|примечание)\s*:)")
 _MOST_NOTES = 50
 
 
@@ -43,8 +43,8 @@ def table_from_grid(
         else found_header(sample, source, separator, starts_quoted)
     )
     occupied[: header.end] = False
-    notes = _notes(grid, occupied, sample, header.end)
-    occupied[notes] = False
+    notes, doubtful = _notes(grid, occupied, sample, header.end)
+    occupied[notes[: len(notes) - doubtful]] = False
     if grid.cells.width == 1:
         # With no other cell to show the row, an empty line between two values is a missing value.
         if len(filled := np.flatnonzero(occupied)):
@@ -55,47 +55,74 @@ def table_from_grid(
         raise DataError(f"{source} has a header but no rows")
     titles, warnings = header.titles, [header.warning] if header.warning else []
     _check_lengths(body, titles, header.width, source, separator)
-    if notes:
-        also = f", as are {counted(len(notes) - 1, 'more row')}" if notes[1:] else ""
-        warnings.append(f"{source}, row {grid.row_numbers[notes[0]]} is a note, and is skipped{also}")
+
+    def with_warning(skipped: list[int]) -> tuple[str, ...]:
+        also = f", as are {counted(len(skipped) - 1, 'more row')}" if skipped[1:] else ""
+        places = (f"{source}, row {grid.row_numbers[row]}" for row in skipped[:1])
+        return *warnings, *(f"{place} is a note, and is skipped{also}" for place in places)
+
     columns = body.cells.get_columns()
     kept = [at for at, title in enumerate(titles) if title or _filled(columns[at]).any()]
     names, unnamed = column_names([titles[at] for at in kept], [at + 1 for at in kept], header.place)
     cells = pl.DataFrame([columns[at].alias(name) for at, name in zip(kept, names, strict=True)])
     _check_no_second_header(cells, body.row_numbers, source)
-    table = Table(source, cells, body.row_numbers, notation, tuple(warnings), unnamed)
-    if (title := _title_of_totals(cells)) is None:
-        return table
-    totals = f"{source}, row {body.row_numbers[-1]} holds totals, and is skipped"
-    could_be_data = not are_numbers(title.head(-1).head(_MOST_NOTES)).any()  # as a firm called Total is
-    rest = replace(
-        table, cells=cells.head(-1), row_numbers=body.row_numbers[:-1], warnings=(*warnings, totals)
+    whole = Table(
+        source, cells, body.row_numbers, notation, with_warning(notes[: len(notes) - doubtful]), unnamed
     )
-    return replace(rest, with_total=table) if could_be_data else rest
+    end, said = len(cells) - doubtful, with_warning(notes)
+    if (title := _title_of_totals(cells.head(end))) is not None:
+        end, said = (
+            end - 1,
+            (*said, f"{source}, row {body.row_numbers[end - 1]} holds totals, and is skipped"),
+        )
+    if end == len(cells):
+        return whole
+    rest = replace(whole, cells=cells.head(end), row_numbers=body.row_numbers[:end], warnings=said)
+    # A firm may be called Total, but not in a column of numbers.
+    could_be_data = title is None or not are_numbers(title.head(-1).head(_MOST_NOTES)).any()
+    return replace(rest, with_footer=whole) if could_be_data else rest
 
 
-def _notes(grid: Grid, occupied: Bools, sample: Sample, first: int) -> list[int]:
-    """The rows that are remarks: below the table, or short lines that an empty one sets apart within it."""
+def _notes(grid: Grid, occupied: Bools, sample: Sample, first: int) -> tuple[list[int], int]:
+    """The rows that are remarks, and how many of the last could also be data.
+
+    They lie below the table, or are short lines that an empty one sets apart within it.
+    """
     rows, width = np.flatnonzero(occupied), int(np.median(sample.filled.sum(axis=1)))
     is_short = grid.lengths[rows] < width
     follow_gap = rows[is_short & ~occupied[rows - 1]]
     is_numeric = sample.numeric_below(0)[sample.filled.any(axis=0).argmax()]
 
+    def filled(row: int) -> list[str]:
+        return [cell.strip() for cell in grid.cells.row(row) if cell and cell.strip()] or [""]
+
+    def is_stated(row: int) -> bool:
+        text, *others = filled(row)
+        is_count = len(others) < max(width - 1, 1) and _COUNT.match(" ".join([text, *others]))
+        heading = width > 1 and _NOTE.match(text)
+        return bool(is_count and (not others or grid.lengths[row] < width)) or bool(heading and heading[1])
+
     def is_note(row: int, is_apart: bool) -> bool:
-        text, *others = [cell.strip() for cell in grid.cells.row(row) if cell and cell.strip()] or [""]
-        if len(others) < max(width - 1, 1) and _COUNT.match(" ".join([text, *others])):
+        (text, *others), is_full = filled(row), grid.lengths[row] >= width
+        if is_stated(row) or (len(others) < width - 1 and _COUNT.match(" ".join([text, *others]))):
             return True
-        if width == 1 or (len(others) > (width > 3) and grid.lengths[row] >= width):
+        if width == 1 or (len(others) > (width > 3) and is_full):
             return False
-        words = len(re.findall(r"[^\W\d]{2,}|: ", text))
-        is_prose = words >= (2 if is_numeric or grid.lengths[row] < width else 4)
+        words = len(re.findall(r"[^\W\d]{2,}|: |= ", text))
+        is_prose = words >= (
+            1 if is_apart and not (is_full or others) else 2 if is_numeric or not is_full else 3
+        )
         return bool(_NOTE.match(text)) or (is_prose and (is_apart or (is_numeric and not others)))
 
     last = [*takewhile(lambda row: is_note(row, is_apart=True), rows[: -_MOST_NOTES - 1 : -1].tolist())][::-1]
     below = dropwhile(lambda row: not is_note(row, not occupied[row - 1]), last)
     within = (row for row in follow_gap[:_MOST_NOTES].tolist() if is_note(row, is_apart=True))
     notes = sorted({*below, *within} - {first})
-    return notes if len(notes) < len(rows) else []
+    ending = takewhile(
+        lambda row: row in notes and grid.lengths[row] >= width and not (is_numeric or is_stated(row)),
+        rows[::-1],
+    )
+    return (notes, len([*ending])) if len(notes) < len(rows) else ([], 0)
 
 
 def _filled(column: pl.Series) -> Bools:

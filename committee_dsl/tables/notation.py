@@ -82,6 +82,7 @@ def bare(text: pl.Series) -> pl.Series:
         .str.replace(rf"^'?-\s*(?:{CURRENCY})\.?$|^(?:{CURRENCY})\.?\s*-$", "0")  # as accountants write it
         .str.replace(rf"^'?([+(-]?)\s*(?:(?:{CURRENCY})(?:\B|\b\.?)\s*)?", "${1}")
         .str.replace(rf"\s*(?:(?:{CURRENCY})\.?|%)(\)?)$", "${1}")
+        .str.replace(r"([0-9])[.,]--?$", "${1}")  # a whole amount, as in 900.-
         .str.replace(r"^\(([0-9.,' ]+)\)$|^([0-9.,' ]+)-$", "-${1}${2}")
     )
 

@@ -24,7 +24,9 @@ from committee_dsl.tables.table import Table
 
 _LONG = 1000
 _DECIMAL_COMMA = "^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})$"  # three digits could be thousands
-_ACCOUNTING_ZERO = r"^\s+-\s{2,}$"  # a spreadsheet pads it to line up with the digits
+_ACCOUNTING_ZERO = r"^\s+-\s{2,}$"  # a spreadsheet pads it further than the numbers
+_ENGLISH_MONEY = f"^(?:{CURRENCY})"
+_CONTINENTAL_MONEY = rf"(?:{CURRENCY})\.?$|^(?:€|EUR|R\$|BRL|kr)"
 MOST_SHARE = 3  # a larger number with no sign is not the same as a percentage
 _PARALLEL = 200_000  # cells, from which a query on all cores is worth setting up
 UNKNOWN = NumberStyle()
@@ -97,7 +99,8 @@ def _parse_text(
             return Numbers(plain.to_numpy(writable=True), none, NumberStyle(",", point)), None
     column, plain = raw, _as_floats(raw)
     if plain.null_count() > column.null_count():
-        column = raw.str.replace(_ACCOUNTING_ZERO, "0").str.strip_chars()
+        is_aligned = raw.str.contains(r"\d\s\s$").any()
+        column = (raw if is_aligned else raw.str.replace(_ACCOUNTING_ZERO, "0")).str.strip_chars()
         plain = _as_floats(column)
     values, rest = plain.to_numpy(writable=True), none
     if plain.null_count() > column.null_count():
@@ -192,24 +195,29 @@ def _decimal_mark(
     # A workbook stores its numbers with a point in every country, so they say nothing about typed text.
     typed_by_hand = point == "stored" and commas.any() and not (has_comma & ~ambiguous).any()
     is_open = commas.any() or (ambiguous.any() and point != "stored")
+    money = table.column(name).gather(rows[commas if commas.any() else ambiguous]).str.strip_chars(" '()+-")
+    is_continental = is_open and money.str.contains(_CONTINENTAL_MONEY).all()
     if known and is_open and (typed_by_hand or not shown):
         return known
     if not (typed_by_hand or (known and is_open and point == trained.point and shown != [known])):
         if shown:
             return shown[0]
-        if not is_open or (not commas.any() and point == "sure"):
+        if not is_open or (not commas.any() and point == "sure" and not is_continental):
             return "."
         if len(table.decimal_marks) == 1:
             return next(iter(table.decimal_marks))
-        if not commas.any() and point == "likely" and not table.decimal_marks:
+        if not commas.any() and point == "likely" and not (table.decimal_marks or is_continental):
             return "."
-    # Money has no three decimals: $2,500 is written in English, and 2.500 € is not.
-    money = table.column(name).gather(rows[commas if commas.any() else ambiguous]).str.strip_chars(" '()+-")
+    # Three digits after the mark are thousands in $2,500 and 2.500 €. But € 1,459 may be a price of fuel.
     if (
-        money.str.contains(f"^(?:{CURRENCY})" if commas.any() else f"(?:{CURRENCY})\\.?$|^€").all()
-        and not shown
+        not shown
+        and commas.any()
+        and money.str.contains(_ENGLISH_MONEY).all()
+        and (point == "sure" or not is_continental)
     ):
-        return "." if commas.any() else ","
+        return "."
+    if not (shown or commas.any()) and is_continental and (point == "doubtful" or not ambiguous.all()):
+        return ","
     doubtful = commas if commas.any() else ambiguous
     cell = text[int(doubtful.argmax())]
     mark, other = (",", ".") if commas.any() else (".", ",")

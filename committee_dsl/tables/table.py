@@ -38,9 +38,8 @@ class Table:
     # Of SPSS and Stata: by column, each code's label; and the codes of the columns whose cells show labels.
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     codes: pl.DataFrame | None = None
-    with_total: "Table | None" = (
-        None  # with a last row that looks like totals, which `predict` scores all the same
-    )
+    # With the last rows that look like totals or notes, which `predict` scores all the same.
+    with_footer: "Table | None" = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -76,7 +75,9 @@ class Table:
             None if self.codes is None else self.codes[rows],
             self.row_numbers[rows],
         )
-        return replace(self, cells=cells, row_numbers=numbers, whole_file=whole, codes=codes, with_total=None)
+        return replace(
+            self, cells=cells, row_numbers=numbers, whole_file=whole, codes=codes, with_footer=None
+        )
 
     def require(self, names: Sequence[str]) -> list[str]:
         """This table's own names for columns that a model needs."""

@@ -189,3 +189,54 @@ def test_durations_keep_their_days_and_periods_are_dates(spss):
 def test_a_stata_float_means_what_it_shows(tmp_path):
     pd.DataFrame({"x": np.array([0.7, np.nan, 0.1], "f4")}).to_stata(tmp_path / "t.dta", write_index=False)
     assert cmt.read_table(tmp_path / "t.dta").column("x").fill_nan(None).to_list() == [0.7, None, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "values"),
+    [
+        (["900 €", "2.500 €"], ",", [900, 2500]),
+        (["EUR 1.200", "EUR 300"], "\t", [1200, 300]),
+        (["CHF 900.-", "CHF 950.50", "CHF 2'500.-"], ",", [900, 950.5, 2500]),
+        (["2.500,- €", "30,50 €"], ";", [2500, 30.5]),
+        (["€ 1,459", "€ 1,529"], ";", None),
+        (["1.459 €", "1.529 €"], ",", None),
+    ],
+)
+def test_money_is_never_off_by_a_thousand_or_a_sign(cells, separator, values):
+    if values is None:
+        with pytest.raises(cmt.DataError, match="ambiguous"):
+            trained(cells, separator)
+    else:
+        assert read(trained(cells, separator), column_file(cells, separator)) == values
+
+
+def test_a_dash_among_aligned_numbers_is_missing():
+    assert np.isnan(read(trained(["1", "2"]), "x,z\n  12  ,a\n  -   ,b\n")[1])
+
+
+@pytest.mark.parametrize("last", ["\nBank of New York,,,", "# 1 Pizza,5,,", "Count,5,,"])
+def test_a_last_row_that_may_be_a_note_is_scored_and_not_fitted_on(last, tmp_path):
+    file = tmp_path / "t.csv"
+    file.write_text("name,x,z,y\n" + "a,1,1,0\nb,9,1,1\n" * 3 + last + "\n")
+    result = fit(LINE + "features x", file)
+    assert (result.rows, len(result.committee.predict(file))) == (6, 7)
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "\nGenerated 2024-03-01 10:00",
+        "\nConfidential",
+        "\nN = 40",
+        "EOF",
+        "TRAILER,40",
+        "Source: ONS, Table 3, 2024",
+    ],
+)
+def test_more_footers(footer):
+    assert len(table_of(BODY + footer + "\n")) == 40
+
+
+def test_na_as_a_category_is_said_where_missing_cells_drop_rows():
+    result = fit(LINE + "missing drop", table_of("g,y\n,0\n" + "NA,1\nEU,0\n" * 9))
+    assert '"NA" is a category' in result.warnings[0]

@@ -140,3 +140,38 @@ def test_a_hidden_value_is_still_known_and_still_itself(recwarn):
     assert not recwarn.list
     with pytest.warns(UserWarning, match='unseen category "Bob"'):
         committee.predict({"k": ["Bob", "Eve"]})
+
+
+def drawn(rows, seed):
+    """Few kinds of row, a price that the plan fixes, and a label that the features fix."""
+    random = np.random.default_rng(seed)
+    plan, (a, b) = random.integers(0, 12, rows), random.choice(list("uvwxyz"), (2, rows))
+    return pl.DataFrame({"plan": plan, "price": plan * 5, "a": a, "b": b, "y": np.isin(a, ["u", "v"]) * 1})
+
+
+def test_categories_and_dependent_columns_repeat_by_chance():
+    result = fit(LINE, drawn(2000, 0), test=drawn(300, 1))
+    assert result.to_json()["held_out"]["rows"] == 300
+
+
+@pytest.mark.parametrize("table", [patients(300), NOISE])
+def test_the_training_table_is_no_test(table):
+    with pytest.raises(cmt.DataError, match=f"has {len(table)} training rows"):
+        fit(LINE, table, test=table.reverse())
+
+
+def test_an_id_or_a_copy_in_single_precision_shows_a_training_row():
+    table = patients(400).with_columns(id=pl.int_range(400))
+    assert fit(LINE, table[:300], test=table[100:]).to_json()["held_out"]["rows"] == 100
+    test = pl.concat([NOISE[:40], noise(30, 40, 1)]).cast({pl.Float64: pl.Float32})
+    assert fit(LINE, NOISE, test=test).to_json()["held_out"]["rows"] == 30
+
+
+def test_a_few_rows_with_many_copies_stay_together():
+    assert "198 rows copied" in str(fit(LINE, pl.concat([noise(18, 20)] * 12), cv=3))
+
+
+def test_the_pool_of_rare_values_names_none_of_them():
+    who = ["staff"] * 350 + [f"Private {k}" for k in (*range(45), *range(5))]
+    rule = fit("target y = 1; condition a", {"who": who, "y": [0] * 350 + [1] * 50}).committee
+    assert "Private" not in str(rule) + rule.export("sql") + rule.export("spec")

@@ -164,3 +164,36 @@ def test_missing_drop_covers_the_columns_that_judge_a_rule(line):
     result = fit(f"{LINE}features age; missing drop in k; {line}", table, cv=2)
     assert (result.rows, result.held_out.rows, result.committee.assess(table).overall.rows) == (190, 190, 190)
     assert None not in result.committee.predict(table).tolist()
+
+
+def test_whole_amounts_as_weights_are_no_counts():
+    random = np.random.default_rng(0)
+    table = patients(300).with_columns(
+        noise=random.normal(size=300), amount=random.integers(2500, 20_000, 300)
+    )
+    spec = CARD + "weigh rows by amount"
+    relative = table.with_columns(pl.col("amount") / pl.col("amount").mean())
+    assert terms(fit(spec, table)) == terms(fit(spec, relative))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_used"),
+    [
+        ("transaction_num", np.arange(200) * 7 % 120, True),
+        ("postcode", 201_301 + np.arange(200) % 5 * 2, True),
+        ("revenue_per_day", 41_000 + np.arange(200) * 37 % 90 * 60, True),
+        ("code", np.array(["CAD1", "CAD2", "CAD3", "AUD1"])[np.arange(200) % 4], True),
+        ("acct_no", np.arange(200) * 77 % 200, False),
+        ("EmployeeNumber", np.arange(200) * 77 % 200, False),
+        ("created_at", 1_700_000_000 + np.arange(200) * 77 % 200 * 999, False),
+        ("CloseDate", 45_000 + np.arange(200) % 70, False),
+        ("ended", (20_240_101 + np.arange(200) % 28) * (np.arange(200) % 3 > 0), False),
+        ("stamp", 202_401_011_200 + np.arange(200) % 28 * 10_000, False),
+        ("visit", np.array([f"{day % 28 + 1}May2023" for day in range(200)]), False),
+    ],
+)
+def test_ids_and_dates_are_told_from_counts_and_codes(name, values, is_used):
+    y = np.unique(values, return_inverse=True)[1]
+    y = y == 2 if name == "code" else y > np.median(y)
+    result = fit(LINE, {name: values, "other": np.arange(200) // 2 % 13, "y": y * 1})
+    assert (result.errors == 0) == is_used == any(term.startswith(name) for term in terms(result))

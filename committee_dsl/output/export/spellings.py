@@ -17,9 +17,10 @@ def replacements(column: Column) -> list[tuple[str, str]]:
     if column.kind == "number":
         return []
     text = "".join((*column.categories, *column.missing_values))
-    spaces = [("\n", " "), ("  ", " "), ("  ", " ")] * (" " in text)
+    spaces = [("  ", " "), ("  ", " ")] * (" " in text)
     # Databases differ on the small form of the Turkish capital with a dot.
-    return [(NO_BREAK_SPACE, " "), *spaces, *[("İ", "İ".lower())] * ("İ" in text)]
+    blanks = [(blank, " ") for blank in (NO_BREAK_SPACE, "\t", "\r", "\n")]
+    return [*blanks, *spaces, *[("İ", "İ".lower())] * ("İ" in text)]
 
 
 def category_spellings(column: Column, categories: Sequence[str]) -> list[str]:

@@ -244,6 +244,8 @@ def _cell(column: Column) -> str:
 
 def _text(column: Column) -> str:
     text = f"CAST({_cell(column)} AS VARCHAR)"
+    trained = "".join((*column.categories, *dict(column.aliases)))
     for old, new in replacements(column):
-        text = f"REPLACE({text}, '{old}', '{new}')"
+        if old >= " " or old in trained:  # standard SQL has no name for a tab or a line end
+            text = f"REPLACE({text}, '{old}', '{new}')"
     return f"COALESCE(LOWER(TRIM({text})), '')"

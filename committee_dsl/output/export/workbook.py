@@ -153,9 +153,7 @@ class _SheetCode(Code):
         """An error is an empty cell. As text, a number or a Boolean would be in the reader's language."""
         cell = text = self.typed[column]
         for old, new in replacements(self.columns[column]):
-            text = (
-                f"SUBSTITUTE({text}, {'CHAR(10)' if old == chr(10) else self.label(old)}, {self.label(new)})"
-            )
+            text = f"SUBSTITUTE({text}, {f'CHAR({ord(old)})' if old < ' ' else self.label(old)}, {self.label(new)})"
         branches = [
             (f"ISERROR({cell})", '""'),
             (f"ISLOGICAL({cell})", f'IF({cell}, "true", "false")'),
