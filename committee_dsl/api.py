@@ -1,36 +1,30 @@
 """The public functions: `solve`, `compile` and `compare`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from committee_dsl.assess.compare.candidates import Specs
 from committee_dsl.assess.folds import SplitBy, ignoring
 from committee_dsl.assess.held_out import Run, with_folds, with_holdout, with_test
 from committee_dsl.committee import Committee
-from committee_dsl.compiler.lower import lower
+from committee_dsl.compiled import Compiled
 from committee_dsl.encoding.dataset import prepare
 from committee_dsl.engines.context import Progress
 from committee_dsl.engines.options import Options, checked_formulation
 from committee_dsl.errors import InputError
-from committee_dsl.fit.finishing import finish
 from committee_dsl.fit.inputs import as_spec, as_table, with_default_objective
-from committee_dsl.fit.posing import Posed, pose_spec
-from committee_dsl.fit.reporting import training_of
-from committee_dsl.fit.sized_program import Decoder, lower_with_size
+from committee_dsl.fit.program import PosedProgram
+from committee_dsl.fit.sketch import sketched
 from committee_dsl.mip.backend import Backend
-from committee_dsl.mip.program import Program
 from committee_dsl.mip.registry import check_options, find_backend
+from committee_dsl.mip.solutions import Solution
 from committee_dsl.result import Comparison, Result, as_comparison, as_result
 from committee_dsl.spec import Spec
 
 COMPARE_SECONDS = 30.0
-DECODED_TOLERANCE = 2e-5  # above what solvers allow themselves, and below the margin, or all zeros would pass
 
 
 def solve(
@@ -48,6 +42,8 @@ def solve(
     formulation: str = "tight",
     big_m: float | None = None,
     epsilon: float | None = None,
+    conflicts: bool = True,
+    solution: Solution | None = None,
     time_limit: float | None = None,
     effort: float | None = None,
     start: Committee | None = None,
@@ -68,6 +64,10 @@ def solve(
     together, and `time_by` one of dates, so that rows are judged only by rules fitted on earlier ones.
     """
     _check_held_out(holdout, test, cv)
+    if solution is not None and (holdout, cv, start) != (None, None, None):
+        raise InputError(
+            "a solution takes the place of a fit on all rows; it goes with test, but not with holdout, cv or start"
+        )
     by = _split_by(group_by, time_by)
     if any(by) and holdout is None and cv is None:
         raise InputError(
@@ -75,7 +75,8 @@ def solve(
         )
     options = Options(
         method=method,
-        formulation=checked_formulation(formulation, big_m, epsilon),
+        formulation=checked_formulation(formulation, big_m, epsilon, conflicts),
+        solution=solution,
         time_limit=time_limit,
         effort=effort,
         solver_options=solver_options or {},
@@ -124,73 +125,25 @@ def _check_held_out(holdout: object, test: object, cv: object) -> None:
         raise InputError(f"cv is a number of folds, 2 or more, not {cv!r}")
 
 
-@dataclass(frozen=True, eq=False)
-class Compiled:
-    """Variable `a[k, j]` of the program is member `k`'s weight on `(features[j] - centre[j]) / scale[j]`."""
-
-    program: Program = field(repr=False)
-    features: tuple[str, ...]
-    centre: tuple[float, ...]
-    scale: tuple[float, ...]
-    _decoder: Decoder = field(repr=False)
-
-    def decode(self, solution: ArrayLike) -> Committee:
-        """The committee of a value for each of the program's variables, recounted. It claims no optimum."""
-        values = np.asarray(solution, dtype=float)
-        if values.shape == (len(self.program.cost) + 1,):  # an exported file may end with the constant `one`
-            values = values[:-1]
-        if values.shape != self.program.cost.shape or not np.isfinite(values).all():
-            raise InputError(
-                f"a solution is a number for each of the program's {len(self.program.cost)} variables"
-            )
-        if (breach := self.program.breach(values, DECODED_TOLERANCE)) is not None:
-            raise InputError(
-                f"these values are no solution, since they break {breach}; "
-                "give them in the order of the program's variables"
-            )
-        posed, candidate = self._decoder(values)
-        fitted = finish(posed, candidate, as_it_is=True)
-        if broken := [check.requirement for check in fitted.checks if not check.holds]:
-            raise InputError(f"recounted from its weights, this solution breaks {' and '.join(broken)}")
-        return Committee.of(fitted.model(training_of(posed.spec, posed.dataset, fitted, seed=0)))
-
-
 def compile(
     spec: Spec | str,
-    data: Any,
+    data: Any = None,
     y: Any = None,
     *,
     formulation: str = "tight",
     big_m: float | None = None,
     epsilon: float | None = None,
+    conflicts: bool = True,
 ) -> Compiled:
-    """Lower a spec and a table, given as to `solve`, to a sparse mixed-integer program."""
-    chosen, spec = checked_formulation(formulation, big_m, epsilon), _spec_for(spec, y)
-    if any(bound.confidence for bound in spec.bounds):
-        raise InputError(
-            "`with confidence` is tested on rows set apart, which no program can state; leave it out"
-        )
-    if spec.is_written:
-        raise InputError(
-            "this rule is written in full, so there is no program to solve; `solve` counts its errors"
-        )
+    """Lower a spec and a table, given as to `solve`, to a sparse mixed-integer program.
+
+    With no table, the result can only be printed, or written as LaTeX.
+    """
+    chosen, spec = checked_formulation(formulation, big_m, epsilon, conflicts), _spec_for(spec, y)
+    if data is None:
+        return Compiled(PosedProgram(*sketched(spec), replace(chosen, work=0)), has_data=False)
     dataset = prepare(spec.schema, as_table(spec, data, y))
-    posed: Posed = pose_spec(with_default_objective(spec, dataset.rows), dataset)
-    if spec.objective.size:
-        if chosen.name == "paper":
-            raise InputError(
-                f"the paper's formulation cannot minimize {spec.objective.size}; use the default one"
-            )
-        lowered, decoder = lower_with_size(posed)
-    else:
-        lowered = lower(posed.problem, chosen)
-
-        def decoder(solution: np.ndarray) -> tuple[Posed, Any]:
-            return posed, lowered.decode(solution)
-
-    names = tuple(posed.names)
-    centre, scale = lowered.scaling or (posed.problem.centre, posed.problem.scale)
-    return Compiled(lowered.program, names, tuple(centre.tolist()), tuple(scale.tolist()), decoder)
+    return Compiled(PosedProgram(with_default_objective(spec, dataset.rows), dataset, chosen), has_data=True)
 
 
 def compare(

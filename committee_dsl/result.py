@@ -20,7 +20,10 @@ class Result(FitResult):
         report = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "committee"}
         for name in ("metrics", "weighted_metrics", "held_out"):
             report[name] = report[name] and report[name].to_json()
-        report["risk"] = self.risk and asdict(self.risk)
+        report["risk"], report["solver"] = (
+            self.risk and asdict(self.risk),
+            self.solver and asdict(self.solver),
+        )
         report["classes"] = self.committee and self.committee.labels.names
         del report["cut_moved_on"], report["edited"]  # no fit sets them
         report["requirements"] = [asdict(check) for check in self.requirements]

@@ -62,9 +62,9 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 @options.file_option("--start", "start_path", metavar="MODEL", help="Go on from a saved model.")
 @click.option(
     "--method",
-    type=click.Choice(["auto", "mip", "search"]),
+    type=click.Choice(["auto", "mip", "search", "grow"]),
     default="auto",
-    help="Every stage (default), the solver alone, or the search alone.",
+    help="Every stage (default), the solver alone, the search alone, or seniority one member at a time.",
 )
 @click.option(
     "--backend", default="highs", metavar="NAME", help="highs (default), scip, cvxpy or cvxpy:NAME."
@@ -78,6 +78,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     help="Passed to the solver. May be repeated.",
 )
 @options.formulation_options
+@options.file_option("--solution", help="Read another solver's solution, in place of a fit.")
 @_quiet_option
 @click.option("-v", "--verbose", is_flag=True, help="Show the solver's own log.")
 @options.read_options
@@ -93,7 +94,7 @@ def solve(
     **settings: Any,
 ) -> None:
     """Fit the committee that SPEC describes to the table DATA, and print its rule, figures and proof."""
-    options.check_output(path, spec_path, data_path, start_path, test_path)
+    options.check_output(path, spec_path, data_path, start_path, test_path, settings["solution"])
     _check_tables(data_path, test_path)
     spec = options.load_spec(spec_path, reading.encoding)
 

@@ -69,6 +69,13 @@ formulation_options = all_of(
     ),
     click.option("--big-m", type=float, metavar="L", help="The large constant of the paper's program."),
     click.option("--epsilon", type=float, metavar="E", help="The margin between a row and a plane."),
+    click.option(
+        "--no-conflicts",
+        "conflicts",
+        flag_value=False,
+        default=True,
+        help="Leave the conflicts out of the program.",
+    ),
 )
 
 

@@ -10,10 +10,12 @@ from committee_dsl.cli.output import ExitStatus
 from committee_dsl.errors import InputError
 from committee_dsl.tables.options import ReadOptions
 
+_optional_data = click.argument("data_path", metavar="[DATA]", type=options.FILE, required=False)
+
 
 @click.command(short_help="Check a spec, and a table with it, without solving.")
 @options.spec_argument
-@click.argument("data_path", metavar="[DATA]", type=options.FILE, required=False)
+@_optional_data
 @options.read_options
 def check(spec_path: str, data_path: str | None, reading: ReadOptions) -> None:
     """Check SPEC and show its logic's truth table. With DATA, also show how the table would be read."""
@@ -32,27 +34,30 @@ def check(spec_path: str, data_path: str | None, reading: ReadOptions) -> None:
     output.print_report(spec_report(spec, spec_path) + of_data)
 
 
-@click.command(short_help="Write the mixed-integer program for any solver.")
+@click.command(short_help="Print the formulation, or write the program for any solver.")
 @options.spec_argument
-@options.data_argument
-@options.output_option("An .lp or .mps file.", required=True)
+@_optional_data
+@options.output_option("An .lp, .mps or .mod (GNU MathProg) program, or the formulation as .tex.")
 @options.formulation_options
 @options.read_options
-def compile(spec_path: str, data_path: str, path: str, reading: ReadOptions, **settings: Any) -> None:
-    """Write the program that fits SPEC to DATA, for CPLEX, Gurobi, CBC or another solver."""
+def compile(
+    spec_path: str, data_path: str | None, path: str | None, reading: ReadOptions, **settings: Any
+) -> None:
+    """Print the formulation of SPEC as mathematics, or write the program that fits it to DATA."""
     options.check_output(path, spec_path, data_path)
-    if not path.lower().endswith((".lp", ".mps")):
-        raise InputError(f"cannot write {path}: the name must end in .lp or .mps")
     spec = options.load_spec(spec_path, reading.encoding)
 
     from committee_dsl import api
     from committee_dsl.output.text.summaries import program_report
     from committee_dsl.tables.read import read_table
 
-    program = api.compile(spec, read_table(data_path, reading), **settings).program
-    program.write(path)
-    output.print_report(program_report(program))
-    output.tell(f"Saved {path}.")
+    compiled = api.compile(spec, None if data_path is None else read_table(data_path, reading), **settings)
+    if path is None:
+        return output.write(f"{compiled}\n")
+    compiled.write(path)
+    if not path.lower().endswith(".tex"):
+        output.print_report(program_report(compiled.program))
+    return output.tell(f"Saved {path}.")
 
 
 @click.command(short_help="Lay specs out in the canonical way.")

@@ -1,6 +1,6 @@
 """The hinge loss of `regularize` as a program.
 
-Each row has a hinge `h` and may give up, which costs the cap. Otherwise its margin is at least `1 - h`: some
+Each row has a hinge `x` and may give up, which costs the cap. Otherwise its margin is at least `1 - x`: some
 votes are secured by that much, and they settle the decision whatever the others do. A negative margin secures
 a vote both ways.
 """
@@ -9,11 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from committee_dsl.common.arrays import Bools, Floats
-from committee_dsl.compiler.lowered import Lowered, StartBuilder, check_size
+from committee_dsl.common.arrays import Bools
+from committee_dsl.compiler.big_m import margin_of
+from committee_dsl.compiler.lowered import CommitteeModel, Lowered, check_size
 from committee_dsl.compiler.planes import Planes
-from committee_dsl.compiler.tight import as_asked, lower_totals, margin_of
-from committee_dsl.mip.builder import Linear
+from committee_dsl.compiler.tight import Totals, as_asked, goal_rows
+from committee_dsl.mip.algebra import ZERO, Expression, Set, total
 from committee_dsl.problem.losses import CAP, Hinge
 from committee_dsl.problem.problem import Problem
 
@@ -23,37 +24,54 @@ LARGEST_SAFE_M = 1e4  # past this, a solver's tolerance on a binary is worth a h
 def lower_hinge(problem: Problem) -> Lowered:
     check_size(len(problem.x) * 8 * len(problem.diagram.nodes()))
     assert isinstance(problem.loss, Hinge)
-    builder, prices = StartBuilder(), problem.loss.prices(problem)
+    prices = problem.loss.prices(problem)
     if problem.logic.classes == 2:
         goals = [(np.arange(2) == side, problem.costs.table[1 - side]) for side in (1, 0)]
     else:
         goals = [
             (goal.accepted, np.bincount(goal.rows, goal.costs[0], len(problem.x))) for goal in problem.goals
         ]
-    is_whole = problem.restrictions.integral.any()
+    # The limits count rows, as they do without `regularize`. Their rows come first.
+    parts = [
+        goal_rows(problem)[: None if problem.limits else 0],
+        *(np.flatnonzero(stake) for _, stake in goals),
+    ]
+    rows, ends = np.concatenate(parts), np.cumsum([*map(len, parts)])
+    model, is_whole = CommitteeModel(problem, len(rows)), problem.restrictions.integral.any()
     if is_whole:  # the weights have their range, and a bias gains nothing once every score is past 1
-        planes = Planes(builder, problem, 0, 0)
+        planes = Planes(model, problem, 0, 0)
         largest = np.maximum(-planes.lower, planes.upper)[problem.fitted]
-        reach, big_m = largest[:, :-1], (np.abs(problem.z) @ largest.T).max(axis=1, initial=0) + 1
+        big_m = (np.abs(problem.z) @ largest.T).max(axis=1, initial=0) + 1
     else:
         # Planes that shrink to nothing keep their votes and cost each row 1, so no better committee spends more.
         reach = sum(stake.sum() for _, stake in goals) / prices.min(initial=np.inf)
         spans = reach * np.abs(problem.z[:, :-1]).max(axis=1, initial=0)
         bias_reach = float(spans.max()) + CAP
-        planes, big_m = Planes(builder, problem, reach, bias_reach), spans + bias_reach + 1
-    planes.break_symmetry()
+        planes, big_m = Planes(model, problem, reach, bias_reach), spans + bias_reach + 1
 
-    weights = Linear.of(planes.variables[problem.fitted, :-1])
-    sizes = Linear.of(builder.variables("size", weights.shape, 0, reach))
-    builder.rows("size_up", sizes - weights, lower=0)
-    builder.rows("size_down", sizes + weights, lower=0)
-    loss = (
-        Linear.total(_hinges(builder, problem, planes, *goal, big_m) for goal in goals)
-        + (sizes * prices).summed()
-    )
-    loss += problem.loss.offset(problem)
+    score, weights = planes.score(problem.z[rows]), [model.members(problem.fitted), model.I]
     if problem.limits:
-        lower_totals(builder, problem, planes)  # the limits count rows, as they do without `regularize`
+        Totals(model, problem, planes, score)
+    large = model.parameter("M", [model.J], big_m[rows], "big M: the greatest size of a score, plus 1")()
+    fixed = problem.z[rows] @ problem.with_fixed(np.zeros(problem.free.shape)).T > 0
+    given = model.parameter("V", [model.J, model.H], fixed, "1 if the fixed member h votes yes on row j")()
+    stakes = np.concatenate([np.zeros(ends[0]), *(stake[stake != 0] for _, stake in goals)])
+    stake, loss = model.parameter("w", [model.J], stakes, "what a hinge of 1 costs on row j")(), ZERO
+    for (accepted, _), first, end in zip(goals, ends, ends[1:], strict=False):
+        cases = model.part(model.J, np.arange(first, end), f"{as_asked(accepted)[3]}, by a margin")
+        loss += total(cases, stake * _hinge(model, problem, cases, accepted, score, large, given))
+    size = model.variable("size", [model.H, model.I], "the size of a weight", 0, np.inf, False)()
+    model.require("size_up", weights, size >= planes.a(), "the size is at least the weight")
+    model.require("size_down", weights, size >= -planes.a(), "and at least its opposite")
+    planes.break_symmetry()
+    by_member = np.zeros(problem.restrictions.allowed.shape)
+    by_member[problem.fitted] = prices
+    price = model.parameter("price", [model.H, model.I], by_member, "the penalty on a weight of 1", "h")()
+    loss += total(weights[0], total(model.I, price * size))
+    offset = model.parameter(
+        "w0", [], problem.loss.offset(problem), "the part of the loss that no rule changes"
+    )
+    model.minimise(loss + offset(), "the capped hinges, and the penalty")
 
     why = ""
     if problem.limits and margin_of(problem):
@@ -61,45 +79,64 @@ def lower_hinge(problem: Problem) -> Lowered:
     elif big_m.max() > LARGEST_SAFE_M:
         cause = "whole weights on such large values need" if is_whole else "so weak a penalty needs"
         why = f"That proves nothing here: {cause} a big-M beyond the solver's precision."
-    return Lowered(builder.minimise(loss), None if why else 0.0, planes.decode, why_no_bound=why)
+    return Lowered(model, None if why else 0.0, planes.decode, why_no_bound=why)
 
 
-def _hinges(
-    builder: StartBuilder, problem: Problem, planes: Planes, accepted: Bools, stake: Floats, big_m: Floats
-) -> Linear:
-    """The total that the rows of one goal cost."""
-    rows, name = np.flatnonzero(stake), f"{as_asked(accepted)[2]}_margin"
-    hinge = Linear.of(builder.variables(f"{name}_hinge", rows.shape, 0, CAP))
-    gives_up = Linear.of(builder.binaries(f"{name}_capped", rows.shape))
-    builder.rows(f"{name}_cap", hinge - CAP * gives_up, lower=0)
+def _hinge(
+    model: CommitteeModel,
+    problem: Problem,
+    cases: Set,
+    accepted: Bools,
+    score: Expression,
+    large: Expression,
+    given: Expression,
+) -> Expression:
+    """Of each row of one goal. `given` has the fixed members' votes."""
+    name = as_asked(accepted)[2]
+    hinge = model.variable(
+        "x", [cases], "the hinge: by how much the margin falls short of 1", 0, CAP, False
+    )()
+    gives_up = model.variable("capped", [cases], "whether the row pays the cap")()
+    model.require(f"cap_{name}", [cases], hinge >= CAP * gives_up, "the cap")
 
     @lru_cache(None)
-    def secured(variable: int, vote: bool) -> Linear:
+    def secured(variable: int, vote: bool) -> Expression:
         if variable >= problem.members:
-            choice = planes.choices()[variable - problem.members]
-            return choice if vote else 1 - choice
+            return model.chooses((not vote, vote)).at(l=variable - problem.members)
         if variable in problem.fixed_planes:
-            return Linear((), 1.0 * ((problem.z[rows] @ problem.fixed_planes[variable] > 0) == vote))
-        block = f"{name}_{'yes' if vote else 'no'}{variable + 1}"
-        switch = Linear.of(builder.binaries(block, rows.shape))
-        score = planes.score(variable, problem.z[rows].compress(problem.free[variable], axis=1))
-        builder.rows(block, score * (1 if vote else -1) + hinge + big_m[rows] * (1 - switch), lower=1)
+            return (given if vote else 1 - given).at(h=variable)
+        word = "yes" if vote else "no"
+        switch = model.variable(word, [cases], f"whether member {variable + 1}'s {word} is secured")()
+        least, own = 1 - hinge - large * (1 - switch), score.at(h=variable)
+        model.require(f"secure_{name}", [cases], (own if vote else -own) >= least, f"a {word} by the margin")
         return switch
 
     # A node is settled if both children are, or one is and the vote that leads there is secured.
-    settled = [Linear((), float(end)) for end in accepted] + (
-        planes.choices(accepted) if len(accepted) > 2 else []
-    )
+    settled = [Expression.of(end) for end in accepted]
+    settled += [
+        model.chooses(accepted).at(l=choice) for choice in range(problem.logic.choices * (len(accepted) > 2))
+    ]
     ends = dict(enumerate(accepted.tolist()))
-    for number, (variable, no, yes) in enumerate(problem.diagram.nodes(), start=1):
-        block = f"{name}_node{number}"
-        node = Linear.of(builder.variables(block, rows.shape, 0, 1))
-        builder.rows(block, settled[no] + settled[yes] - node, lower=0)
+    for variable, no, yes in problem.diagram.nodes():
+        node = model.variable(
+            "node", [cases], "whether a node of the logic's decision diagram is settled", whole=False
+        )()
+        model.require(f"child_{name}", [cases], node <= settled[no] + settled[yes], "some child is settled")
         for vote, child, other in ((True, yes, no), (False, no, yes)):
             if ends.get(child, True) and not ends.get(other, False):  # either way the row would add nothing
-                rule = settled[other] + secured(variable, vote) - node
-                builder.rows(f"{block}_{'yes' if vote else 'no'}", rule, lower=0)
+                relation = node <= settled[other] + secured(variable, vote)
+                model.require(
+                    f"way_{name}",
+                    [cases],
+                    relation,
+                    "one child is settled, or the vote for the other is secured",
+                )
         settled.append(node)
     root = -1 if problem.diagram.constant is None else problem.diagram.root
-    builder.rows(f"{name}_settled", settled[root] + gives_up, lower=1)
-    return (hinge * stake[rows]).summed()
+    model.require(
+        f"settled_{name}",
+        [cases],
+        settled[root] + gives_up >= 1,
+        "the decision is settled, or the row pays the cap",
+    )
+    return hinge

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from committee_dsl.common.arrays import Bools, Floats, Ints
-from committee_dsl.compiler.gates import Gates, Guard
-from committee_dsl.compiler.lowered import Lowered, StartBuilder
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.compiler.gates import Gates, Guard, Votes
+from committee_dsl.compiler.lowered import CommitteeModel, Lowered
 from committee_dsl.compiler.planes import Planes
 from committee_dsl.errors import InputError
 from committee_dsl.logic.circuit import Band, Logic, Not, Vote
-from committee_dsl.mip.builder import Linear
+from committee_dsl.mip.algebra import ZERO, Expression, Set, Variable, total
 from committee_dsl.problem.domains import Domain
 from committee_dsl.problem.problem import Candidate, Problem
 
@@ -44,26 +44,51 @@ def lower_paper(problem: Problem, big_m: float, epsilon: float) -> Lowered:
     spread = np.sqrt(np.average((problem.x[rows] - mean) ** 2, axis=0, weights=weight))
     standard = replace(problem, centre=mean, scale=np.where(spread > 0, spread, 1))
 
-    builder, shape = StartBuilder(), (len(rows), problem.members)
-    planes = Planes(builder, standard, np.inf, np.inf)
-    v, w = (builder.variables(name, shape, 0, np.inf) for name in "vw")
-    z = builder.binaries("z", shape)
-    builder.rows(
-        "eq1", Linear.dot(planes.variables, standard.z[rows, None]) + Linear.of(v) - Linear.of(w), 0, 0
+    model, agreeing = (
+        CommitteeModel(problem, len(rows), "the distinct rows of each class"),
+        _class_that_agrees(problem.logic),
     )
-    builder.rows("eq2", Linear.of(v) - big_m * Linear.of(z), upper=0)
-    builder.rows("eq3", Linear.of(w) + big_m * Linear.of(z), upper=big_m)
-    agreeing = _class_that_agrees(problem.logic)
-    if agreeing is None:
-        slack = _any_logic(builder, problem.logic, planes, z, positive)
-    else:
-        slack = _xor(builder, z, positive == agreeing)
-    spaced = slice(None) if agreeing is None else positive == agreeing
-    builder.rows("eq10", Linear.of(v[spaced]) + Linear.of(w[spaced]), lower=epsilon)
-    loss, *used = ((slack * costs.table[1 - classes, rows]).summed() for costs in problem.totals)
-    for number, (limit, total) in enumerate(zip(problem.limits, used, strict=True), start=1):
-        builder.rows(f"require{number}", total, upper=limit.most)
-    program = builder.minimise(loss)
+    planes, each = Planes(model, standard, np.inf, np.inf), [model.J, model.H]
+    first = positive == (True if agreeing is None else agreeing)
+    sides = (
+        ["the positive rows", "the negative rows"]
+        if agreeing is None
+        else ["the class on which all members agree", "the class on which some member dissents"]
+    )
+    j1, j2 = (
+        model.part(model.J, np.flatnonzero(own), words)
+        for own, words in zip((first, ~first), sides, strict=True)
+    )
+    score = planes.score(standard.z[rows])
+    large, small = (
+        model.constant("L", big_m, "a very large number"),
+        model.constant("E", epsilon, "a small number"),
+    )
+    v = model.variable("v", each, "how far row j is on the negative side of plane h", 0, np.inf, False)
+    w = model.variable("w", each, "how far it is on the positive side", 0, np.inf, False)
+    z = model.variable("z", each, "whether it is on the negative side")
+    model.require("eq1", each, (score + v() - w()).equals(0), "the distances")
+    model.require("eq2", each, v() <= large * z(), "v is 0 on the positive side")
+    model.require("eq3", each, w() <= large * (1 - z()), "w is 0 on the negative side")
+    slacks = _any_logic(model, problem.logic, z, j1, j2) if agreeing is None else _xor(model, z, j1, j2)
+    model.require(
+        "eq10",
+        [model.J if agreeing is None else j1, model.H],
+        v() + w() >= small,
+        "these rows lie on no plane",
+    )
+
+    def total_of(cost: Expression) -> Expression:
+        if agreeing is None:
+            return sum((total(slack.over[0], cost * slack()) for slack in slacks), ZERO)
+        return total(model.J, cost * (slacks[0]() + slacks[1]()))
+
+    costs = np.array([own.table[1 - classes, rows] for own in problem.totals])
+    model.add_limits(total_of, costs[1:], 0)
+    cost = model.parameter(
+        "c", [model.J], costs[0], "the row's count in (11); in (12), that times the size of the other class"
+    )
+    model.minimise(total_of(cost()), "(11) for accuracy, and (12) for AUC")
 
     def decode(solution: Floats) -> Candidate:
         candidate = planes.decode(solution)
@@ -71,14 +96,15 @@ def lower_paper(problem: Problem, big_m: float, epsilon: float) -> Lowered:
 
     def claimed_votes(solution: Floats) -> Bools:
         votes = np.zeros((problem.members, len(problem.x)), dtype=bool)
-        votes[:, rows] = solution[z].T < 0.5
+        votes[:, rows] = model.values(z, solution).T < 0.5
         return votes
 
     why = (
         "That proves nothing here: the paper's E and L shut out every committee that has a row near a plane."
     )
+    of_rows = {own.name: (rows[at := own.over[0].elements], classes[at]) for own in slacks}
     return Lowered(
-        program, None, decode, claimed_votes=claimed_votes, why_no_bound=why, scaling=(mean, standard.scale)
+        model, None, decode, None, claimed_votes, why, scaling=(mean, standard.scale), slacks=of_rows
     )
 
 
@@ -95,44 +121,32 @@ def _class_that_agrees(logic: Logic) -> bool | None:
     return isinstance(last, Not) if is_xor and all(isinstance(gate, Vote) for gate in gates) else None
 
 
-def _xor(builder: StartBuilder, z: Ints, first: Bools) -> Linear:
-    members = z.shape[1]
-    d, g = (Linear.of(builder.variables(name, first.shape, 0, np.inf)) for name in "dg")
-    y = Linear.of(builder.binaries("y", (int(first.sum()),)))
-    j1, j2, count = np.flatnonzero(first), np.flatnonzero(~first), Linear.dot(z, 1.0)
-    builder.rows("eq4", count[j1] - members * y + d[j1] - g[j1], 0, 0)
-    builder.rows("eq5", d[j1], upper=members)
-    builder.rows("eq6", g[j1], upper=members)
-    builder.rows("eq7_low", count[j2] + d[j2], lower=1)
-    builder.rows("eq7_high", count[j2] - g[j2], upper=members - 1)
-    builder.rows("eq8", d[j2], upper=1)
-    builder.rows("eq9", g[j2], upper=1)
-    return d + g
+def _xor(model: CommitteeModel, z: Variable, j1: Set, j2: Set) -> list[Variable]:
+    members, count = (
+        model.constant("K", len(model.H.elements), "the number of members"),
+        total(model.H, z()),
+    )
+    y = model.variable("y", [j1], "0 if all members vote for, and 1 if all vote against")
+    d = model.variable("d", [model.J], "corrects the lower end of the count", 0, np.inf, False)
+    g = model.variable("g", [model.J], "corrects its upper end", 0, np.inf, False)
+    model.require("eq4", [j1], count.equals(members * y() - d() + g()), "all members agree")
+    model.require("eq5", [j1], d() <= members, "")
+    model.require("eq6", [j1], g() <= members, "")
+    model.require("eq7_low", [j2], 1 - d() <= count, "some member votes against")
+    model.require("eq7_high", [j2], count <= members - 1 + g(), "some member votes for")
+    model.require("eq8", [j2], d() <= 1, "")
+    model.require("eq9", [j2], g() <= 1, "")
+    return [d, g]
 
 
-def _any_logic(builder: StartBuilder, logic: Logic, planes: Planes, z: Ints, positive: Bools) -> Linear:
-    slack = np.zeros(len(z), dtype=int)
-    for wanted, name in ((True, "d"), (False, "g")):
-        own = z[positive == wanted]
-        slack[positive == wanted] = variables = builder.binaries(name, own.shape[:1])
-
-        def force_vote(name: str, member: int, vote: bool, guard: Guard, own: Ints = own) -> None:
-            negative_side = Linear.of(own[:, member])
-            builder.rows(name, (1 - negative_side if vote else negative_side) - guard.active, lower=0)
-
-        gates = Gates(
-            builder,
-            logic,
-            (False, True),
-            planes.choices(),
-            "pos" if wanted else "neg",
-            len(own),
-            _no_start,
-            force_vote,
-        )
-        gates.force(len(logic.gates) - 1, wanted, Guard(1 - Linear.of(variables), _no_start))
-    return Linear.of(slack)
-
-
-def _no_start(_: Candidate) -> Bools:
-    raise NotImplementedError("the paper's formulation is only ever solved cold")
+def _any_logic(model: CommitteeModel, logic: Logic, z: Variable, j1: Set, j2: Set) -> list[Variable]:
+    slacks = [
+        model.variable(name, [own], "whether the row is allowed to be wrong")
+        for name, own in (("d", j1), ("g", j2))
+    ]
+    for wanted, slack in zip((True, False), slacks, strict=True):
+        votes = Votes(model, slack.over[0], "pos" if wanted else "neg", 1 - z())
+        Gates(logic, (False, True), votes).decide(
+            wanted, Guard(1 - slack(), votes.cast)
+        )  # it is only solved cold
+    return slacks

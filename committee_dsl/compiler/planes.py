@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from committee_dsl.common.arrays import Bools, Floats, Ints
-from committee_dsl.compiler.gates import Gates, Guard
-from committee_dsl.compiler.lowered import StartBuilder, check_size
+from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.compiler.gates import Gates, Guard, Votes
+from committee_dsl.compiler.lowered import CommitteeModel, check_size
 from committee_dsl.logic.circuit import vote_patterns
-from committee_dsl.mip.builder import Linear
+from committee_dsl.mip.algebra import ZERO, Expression, Parameter, Set, Variable, total
 from committee_dsl.problem.problem import Candidate, Problem
-from committee_dsl.problem.restrictions import Budget
 
 
 class Planes:
     """Each weight lies within `reach` of zero and each bias within `bias_reach`; whole numbers keep their range."""
 
-    def __init__(self, builder: StartBuilder, problem: Problem, reach: float, bias_reach: float) -> None:
-        self._builder, self._problem = builder, problem
+    def __init__(self, model: CommitteeModel, problem: Problem, reach: float, bias_reach: float) -> None:
+        self._model, self._problem = model, problem
         restrictions, members = problem.restrictions, problem.members
         (low, high), whole = restrictions.ends(reach), restrictions.integral
         biases = np.full(members, float(bias_reach))
@@ -31,75 +30,128 @@ class Planes:
         for member, plane in problem.fixed_planes.items():
             self.lower[member] = self.upper[member] = plane
         self.lower[self._reversible, -1] = 0
-        shape = self.lower[:, :-1].shape
-        weights = builder.variables(
-            "a", shape, self.lower[:, :-1], self.upper[:, :-1], integer=whole[:, None]
+        integer = (
+            model.part(model.H, np.flatnonzero(whole), "the members of whole numbers")
+            if 0 < whole.sum() < members
+            else bool(whole.all())
         )
-        bias = builder.variables("b", (members,), self.lower[:, -1], self.upper[:, -1], integer=whole)
-        self.variables = builder.starts_at(
-            np.column_stack([weights, bias]), lambda candidate: candidate.planes
+
+        def ends(of: slice | int, is_constant: bool) -> tuple[Floats | float, Floats | float]:
+            low, high = (
+                float(own.flat[0]) if is_constant and own.size and (own == own.flat[0]).all() else own
+                for own in (self.lower[:, of], self.upper[:, of])
+            )
+            return low, high
+
+        is_plain = bias_reach in (1, np.inf)  # or else the ends depend on the data
+        self.a = model.variable(
+            "a",
+            [model.H, model.I],
+            "member h's weight on feature i",
+            *ends(slice(-1), is_plain or bool(whole.all())),
+            integer,
         )
-        self._choices = self._choice_variables()
-        self._in_use: list[tuple[Ints, Ints, Linear]] = []  # members, features, and what lets each be nonzero
-        for budget in restrictions.budgets:
-            builder.rows(f"budget{len(self._in_use) + 1}", self.spent(budget), upper=budget.limit)
+        self.b = model.variable(
+            "b",
+            [model.H],
+            "its bias; it votes yes where its score is above 0",
+            *ends(-1, is_plain and not whole.any()),
+            integer,
+        )
+        model.starts |= {self.a: lambda c: c.planes[:, :-1], self.b: lambda c: c.planes[:, -1]}
+        model.add_choices()
+        self._in_use: list[
+            tuple[Set, Variable, bool]
+        ] = []  # members, what lets weights be nonzero, and if by term
+        self._add_budgets()
         if restrictions.monotone and problem.logic.choices:
             self._tie_signs_to_directions()
         elif not all(up[member, feature] for member, feature in restrictions.fixed.items()):
-            builder.rows("fixed_member_breaks_a_sign_rule", Linear(), lower=1)
+            model.require("sign", [], ZERO >= 1, "a fixed member breaks a sign rule")
 
-    def _choice_variables(self) -> Ints:
-        """Choice by class: whether it is that class. The first class has no variable, and is what is left."""
-        count, classes = self._problem.logic.choices, self._problem.logic.classes
-        shape = (count,) if classes == 2 else (count, classes - 1)
-        variables = self._builder.binaries("choice", shape).reshape(count, classes - 1)
-        if count and classes > 2:
-            self._builder.rows("one_class", Linear.dot(variables, 1.0), upper=1)
-        return self._builder.starts_at(variables, lambda c: np.c_[list(c.choices)] == np.arange(1, classes))
-
-    def choices(self, accepted: Sequence[bool] | Bools = (False, True)) -> list[Linear]:
-        """For each choice, 1 if its class is among those accepted."""
-        others = np.flatnonzero(np.asarray(accepted[1:]) != accepted[0])
-        sums = [Linear.total(Linear.of(own[other]) for other in others) for own in self._choices]
-        return [1 - each if accepted[0] else each for each in sums]
-
-    def score(self, member: int, rows: Floats) -> Linear:
-        """`rows` are over the member's own coordinates."""
-        return Linear.dot(self.variables[member, self._problem.free[member]], rows)
-
-    def spent(self, budget: Budget) -> Linear:
-        """At least the number of terms that its members have, or of columns that they draw on."""
-        restrictions, name = self._problem.restrictions, f"uses{len(self._in_use) + 1}"
-        among = np.isin(range(self._problem.members), budget.members)[:, None]
-        members, features = np.nonzero(restrictions.allowed & among & restrictions.are_terms)
-        if budget.of_terms:
-            gates = used = self._builder.switches(
-                name, members.shape, lambda c: c.planes[members, features] != 0
+    def score(self, rows: Floats) -> Expression:
+        """Of member `h` on row `j`. `rows` are standardised."""
+        model, allowed = self._model, self._problem.restrictions.allowed
+        values = model.parameter("P", [model.I, model.J], rows[:, :-1].T, "feature i of row j, standardised")
+        features = model.I  # the bounds keep a few weights at zero
+        if 2 * allowed.sum() <= allowed.size and len(allowed) > 1:
+            features = model.sets(
+                "U", model.I, model.H, [*map(np.flatnonzero, allowed)], "the features that h may use"
             )
+        return total(features, values() * self.a()) + self.b()
+
+    def _add_budgets(self) -> None:
+        budgets = sorted(
+            self._problem.restrictions.budgets, key=lambda own: (len(own.members), own.of_terms, own.limit)
+        )
+        for (size, of_terms, limit), alike in groupby(
+            budgets, lambda own: (len(own.members), own.of_terms, own.limit)
+        ):
+            groups = [own.members for own in alike]
+            for among in groups if size > 1 else [sum(groups, ())]:
+                each = [self._model.members(among)] * (size == 1)
+                meaning = f"{'terms' if of_terms else 'columns'} are at most {limit}"
+                self._model.require(
+                    "budget", each, self.spent(among, of_terms, each=size == 1) <= limit, meaning
+                )
+
+    def spent(self, among: Sequence[int], of_terms: bool, *, each: bool = False) -> Expression:
+        """At least the number of terms that these members have, or of columns that they draw on: together, or `h`'s."""
+        model, restrictions, members = self._model, self._problem.restrictions, self._model.members(among)
+        own = members.elements
+        by = members if members.name else model.H  # a variable needs a set with a name
+        is_among = np.isin(by.elements, own)[:, None]
+
+        def support(candidate: Candidate) -> Bools:
+            return np.asarray((candidate.planes[by.elements, :-1] != 0) & is_among)
+
+        if of_terms:
+            terms = model.subset(
+                model.I, np.flatnonzero(restrictions.are_terms), "the terms; the rest are steps between cuts"
+            )
+            used = model.switch("u", [by, model.I], "whether h has the term i", support)
+            over, spent = [members, terms], total(terms, used())
         else:
-            used = self._builder.switches(
-                name,
-                restrictions.sources.shape[1:],
-                lambda c: restrictions.columns_of((c.planes[:, :-1] != 0) & among),
+            sources = restrictions.sources
+            of_feature = model.sets(
+                "T",
+                self._columns,
+                model.I,
+                [*map(np.flatnonzero, sources)],
+                "the columns that feature i is made from",
             )
-            weights, columns = np.nonzero(restrictions.sources[features])
-            gates = used[columns]
-        place = (members, features) if budget.of_terms else (members[weights], features[weights])
-        self._in_use.append((*place, gates))
-        self._gate_weights(name, place, gates, gates)
-        return used.summed()
+            used = model.switch(
+                "u",
+                [by, self._columns][not each :],
+                f"whether {'h' if each else 'the rule'} draws on column t",
+                lambda c: support(c) @ sources if each else support(c).any(axis=0) @ sources,
+            )
+            over, spent = [members, model.I, of_feature], total(self._columns, used())
+        self._in_use.append((members, used, of_terms))
+        self._gate_weights("uses", over, used(), used(), "a weight is 0 unless it is counted")
+        return total(members, spent) if of_terms and not each else spent
 
-    def at_most_one(self, name: str, choices: list[Linear]) -> None:
-        self._builder.rows(name, Linear.total(choices), upper=1)
+    @cached_property
+    def _columns(self) -> Set:
+        return self._model.set("F", "t", self._problem.restrictions.sources.shape[1], "the table's columns")
 
     def break_symmetry(self) -> None:
-        """Of members that can trade places, the earlier has the smaller bias."""
-        pairs = np.array(
-            [pair for interchangeable in self.interchangeable for pair in pairwise(interchangeable)],
-            dtype=int,
-        )
-        if len(pairs):
-            self._builder.rows("symmetry", Linear.dot(self.variables[pairs, -1], [1, -1]), upper=0)
+        pairs = [pair for interchangeable in self.interchangeable for pair in pairwise(interchangeable)]
+        if pairs:
+            model, (earlier, later) = self._model, zip(*pairs, strict=True)
+            members = model.part(
+                model.H, sorted(earlier), "the members that could trade places with a later one"
+            )
+            after = model.element(
+                "next",
+                [members],
+                np.array(later)[np.argsort(earlier)],
+                "the first later member that h could trade places with",
+            )
+            following = after if len(pairs) > 1 else later[0]
+            model.require(
+                "symmetry", [members], self.b() <= self.b(h=following), "such members are in order of bias"
+            )
 
     @cached_property
     def interchangeable(self) -> list[list[int]]:
@@ -135,71 +187,105 @@ class Planes:
 
     def decode(self, solution: Floats) -> Candidate:
         """A weight that should be zero or whole is made exactly so."""
-        problem, restrictions = self._problem, self._problem.restrictions
-        choices = tuple(((solution[self._choices] > 0.5) @ np.arange(1, problem.logic.classes)).tolist())
-        domains = zip(restrictions.domains, solution[self.variables], strict=True)
-        planes = np.array([domain.nearest(plane) for domain, plane in domains])
+        model, problem, restrictions = self._model, self._problem, self._problem.restrictions
+        choices, planes = (
+            model.choices(solution),
+            np.column_stack([model.values(own, solution) for own in (self.a, self.b)]),
+        )
+        planes = np.array(
+            [domain.nearest(plane) for domain, plane in zip(restrictions.domains, planes, strict=True)]
+        )
         up, down = problem.signs(choices)
         planes[:, :-1] = planes[:, :-1].clip(np.where(down, -np.inf, 0), np.where(up, np.inf, 0))
-        for members, features, used in self._in_use:
-            unused = used.value(solution) < 0.5
-            planes[members[unused], features[unused]] = 0
-        return Candidate(problem.with_fixed(planes), choices)
+        for members, used, of_terms in self._in_use:
+            unused = model.values(used, solution) < 0.5
+            unused = unused[used.over[0].positions[members.elements]] if unused.ndim > 1 else unused
+            planes[members.elements, :-1] *= ~(
+                unused & restrictions.are_terms if of_terms else unused @ restrictions.sources.T
+            )
+        return Candidate(problem.with_fixed(planes + 0.0), choices)
 
-    def _gate_weights(self, name: str, place: tuple[np.ndarray, ...], up: Linear, down: Linear) -> None:
-        """The weights at `place` may be above zero only where `up` is positive, and below only where `down` is."""
-        weights = Linear.of(self.variables[place])
-        self._builder.rows(f"{name}_up", weights - up * self.upper[place].clip(min=0), upper=0)
-        self._builder.rows(f"{name}_down", weights - down * self.lower[place].clip(max=0), lower=0)
+    def _gate_weights(
+        self, name: str, over: list[Set], up: Expression, down: Expression, meaning: str
+    ) -> None:
+        """The weights may be above zero only where `up` is positive, and below only where `down` is."""
+        lower, upper = (end() if isinstance(end, Parameter) else end for end in (self.a.lower, self.a.upper))
+        if self._problem.fixed_planes:  # whose weights have no bound at zero
+            model = self._model
+            lower = model.parameter(
+                "alow", [model.H, model.I], self.lower[:, :-1].clip(max=0), "the least weight, or 0"
+            )()
+        self._model.require(f"{name}_up", over, self.a() <= upper * up, meaning)
+        self._model.require(f"{name}_down", over, self.a() >= lower * down, "likewise from below")
 
     def _tie_signs_to_directions(self) -> None:
         """A member favours the positive class if, on every pattern of votes, its yes decides no lower than its no."""
-        problem, builder = self._problem, self._builder
+        problem, model, members = self._problem, self._model, range(self._problem.members)
         assert problem.restrictions.monotone
         check_size(2**problem.members * 12 * len(problem.logic.gates))
-        patterns = vote_patterns(problem.members)
-
-        def force_vote(name: str, member: int, vote: bool, guard: Guard) -> None:
-            builder.rows(name, guard.active, upper=patterns[member] == vote)
-
-        if_no, rises = np.array([np.flatnonzero(~votes) for votes in patterns]), []
-        for level in range(1, problem.logic.classes):
-            high = np.arange(problem.logic.classes) >= level
-            gates = Gates(
-                builder,
-                problem.logic,
-                high,
-                self.choices(high),
-                "pattern" + str(level) * (level > 1),
-                patterns.shape[1],
-                lambda _: patterns,
-                force_vote,
-            )
-            root = len(problem.logic.gates) - 1
-            gates.literal(root, False)
-            decisions = gates.literal(root, True) + np.zeros(patterns.shape[1])
-            rises.append(decisions[if_no + 2 ** np.arange(problem.members)[:, None]] - decisions[if_no])
+        votes = _Patterns(model, problem.members)
 
         def directions(candidate: Candidate) -> Bools:
-            return np.array(
-                [problem.diagram.directions(k, candidate.choices) for k in range(problem.members)]
-            )
+            return np.array([problem.diagram.directions(k, candidate.choices) for k in members])
 
-        favours = builder.switches(
-            "favours", (problem.members, 1), lambda candidate: directions(candidate)[:, :1]
+        favours = model.switch(
+            "favours", [model.H], "whether h's yes never lowers the class", lambda c: directions(c)[:, 0]
         )
-        opposes = builder.switches(
-            "opposes", (problem.members, 1), lambda candidate: directions(candidate)[:, 1:]
+        opposes = model.switch(
+            "opposes", [model.H], "whether h's yes never raises it", lambda c: directions(c)[:, 1]
         )
-        for level, rise in enumerate(rises, start=1):
-            builder.rows("favours" + str(level) * (level > 1), rise - favours, lower=-1)
-            builder.rows("opposes" + str(level) * (level > 1), rise + opposes, upper=1)
-        up, down = (side.astype(np.float64) for side in problem.restrictions.monotone)
-        everywhere = np.ix_(range(problem.members), range(len(up)))
-        either = up * down
+        bits, patterns = 1 << np.arange(problem.members)[:, None], votes.cases.elements
+        if_no = model.sets(
+            "W",
+            votes.cases,
+            model.H,
+            [*map(np.flatnonzero, patterns & bits == 0)],
+            "the patterns in which h votes no",
+        )
+        if_yes = model.element(
+            "turned", [model.H, votes.cases], patterns | bits, "pattern p, but with a yes from h"
+        )
+        for level in range(1, problem.logic.classes):
+
+            def is_high(candidate: Candidate, level: int = level) -> Bools:
+                return np.asarray(problem.logic.decide(votes.cast(candidate), candidate.choices) >= level)
+
+            high = model.switch(
+                "high", [votes.cases], f"whether pattern p gives class {level + 1} or a higher one", is_high
+            )
+            gates = Gates(problem.logic, np.arange(problem.logic.classes) >= level, votes)
+            gates.decide(True, Guard(high(), is_high))
+            gates.decide(False, Guard(1 - high(), lambda c, is_high=is_high: ~is_high(c)))  # type: ignore[misc]
+            rise = high(p=if_yes) - high()
+            model.require("rises", [model.H, if_no], rise >= favours() - 1, "what it means to favour")
+            model.require("falls", [model.H, if_no], rise <= 1 - opposes(), "what it means to oppose")
+        up, down = (
+            model.parameter(name, [model.I], side, f"1 if the class may {name} with feature i")()
+            for name, side in zip(("rise", "fall"), problem.restrictions.monotone, strict=True)
+        )
         self._gate_weights(
             "monotone",
-            everywhere,
-            favours * up + opposes * down + either,
-            favours * down + opposes * up + either,
+            [model.H, model.I],
+            up * favours() + down * opposes() + up * down,
+            down * favours() + up * opposes() + up * down,
+            "a weight's sign goes with its member's direction",
         )
+
+
+class _Patterns(Votes):
+    """Every pattern of votes as a case."""
+
+    def __init__(self, model: CommitteeModel, members: int) -> None:
+        cases, self._patterns = (
+            model.set("V", "p", 2**members, "the patterns of votes"),
+            vote_patterns(members),
+        )
+        super().__init__(
+            model,
+            cases,
+            "pattern",
+            model.parameter("says", [model.H, cases], self._patterns, "1 if h votes yes in p")(),
+        )
+
+    def cast(self, candidate: Candidate) -> Bools:
+        return self._patterns

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from committee_dsl.compiler.lowered import Lowered, StartBuilder, check_size
+from committee_dsl.compiler.lowered import CommitteeModel, Lowered, check_size
 from committee_dsl.compiler.planes import Planes
 from committee_dsl.errors import InputError
-from committee_dsl.mip.builder import Linear
+from committee_dsl.mip.algebra import total
 from committee_dsl.problem.problem import Problem
 
 # Risks whose angles are evenly spaced make the gap between tangents even: under 0.001 for each row.
@@ -22,10 +22,10 @@ def lower_tangents(problem: Problem) -> Lowered:
             "committee it is not convex; fit it with the default method, or leave out `predict risk`"
         )
     check_size(len(problem.x) * 2 * len(_RISKS))
-    builder, spreads = StartBuilder(), problem.spreads[problem.restrictions.allowed[0]]
+    model, spreads = CommitteeModel(problem, len(problem.x)), problem.spreads[problem.restrictions.allowed[0]]
     reach = REACH / float(spreads.min(initial=1))
-    planes = Planes(builder, problem, reach, reach * float(np.abs(problem.z).sum(axis=1).max()))
-    score = planes.score(0, problem.z[:, problem.free[0]])
+    planes = Planes(model, problem, reach, reach * float(np.abs(problem.z).sum(axis=1).max()))
+    score = planes.score(problem.z).at(h=0)
     (direction,) = problem.diagram.bias_directions([0]) or [0]
     caveat = (
         f"The bound is from tangents to the log loss, for log-odds of up to {REACH:g} per standard deviation."
@@ -34,14 +34,27 @@ def lower_tangents(problem: Problem) -> Lowered:
         multiplier = float(
             f"{WHOLE_REACH / np.abs(problem.restrictions.domains[0].ends(0)).max() / np.median(spreads):.2g}"
         )
-        score = (score + Linear.of(builder.variables("offset", (), 0, 1))) * multiplier
+        score = model.parameter("m", [], multiplier, "the log-odds of one point")() * (
+            score + model.variable("offset", [], "the fraction of a point that the bias lacks", whole=False)()
+        )
         caveat = f"The bound is from tangents to the log loss, and holds where one point is {multiplier:g} in log-odds."
-    odds = Linear.of(builder.variables("log_odds", (len(problem.x),), -np.inf, np.inf))
-    softplus = Linear.of(builder.variables("softplus", (len(problem.x),), 0, np.inf))
-    builder.rows("score", odds - score * direction, 0, 0)
-    entropies = -sum(
-        np.where(side > 0, side * np.log(side.clip(min=1e-300)), 0) for side in (_RISKS, 1 - _RISKS)
+    odds = model.variable("x", [model.J], "the log-odds of row j", -np.inf, np.inf, False)()
+    softplus = model.variable(
+        "f", [model.J], "at least log(1 + exp(x)), but for the gaps between tangents", 0, np.inf, False
+    )()
+    tangents, risks = model.set("Tangents", "n", len(_RISKS) - 1, "where the tangents touch"), _RISKS[1:]
+    slope = model.parameter("risk", [tangents], risks, "the risk there, which is the tangent's slope")()
+    entropies = -sum(side * np.log(side.clip(min=1e-300)) for side in (risks, 1 - risks))
+    entropy = model.parameter(
+        "entropy", [tangents], entropies, "that risk's entropy, which is its intercept"
+    )()
+    model.require("score", [model.J], odds.equals(direction * score), "the log-odds are the score")
+    model.require(
+        "tangent", [tangents, model.J], softplus >= slope * odds + entropy, "f lies above each tangent"
     )
-    builder.rows("tangent", softplus - odds * _RISKS[1:, None], lower=np.asarray(entropies)[1:, None])
-    loss = (softplus * problem.class_weights.sum(axis=0) - odds * problem.class_weights[1]).summed()
-    return Lowered(builder.minimise(loss), 0.0, planes.decode, caveat=caveat)
+    rows = model.parameter("w", [model.J], problem.class_weights.sum(axis=0), "the weight of row j")()
+    positives = model.parameter(
+        "w1", [model.J], problem.class_weights[1], "the part of that which is positive"
+    )()
+    model.minimise(total(model.J, rows * softplus - positives * odds), "the log loss")
+    return Lowered(model, 0.0, planes.decode, caveat=caveat)

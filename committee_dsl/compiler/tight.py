@@ -5,30 +5,36 @@ a row must get its decision from votes that keep the margin. With its slack at 1
 Of several classes, a row has one such slack for each distinct cost of a mistake.
 """
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.arrays import Bools, Floats, Ints
+from committee_dsl.compiler.big_m import GoalVotes, Scores, margin_of
 from committee_dsl.compiler.gates import Gates, Guard
-from committee_dsl.compiler.lowered import Lowered, StartBuilder
+from committee_dsl.compiler.lowered import CommitteeModel, Lowered
 from committee_dsl.compiler.planes import Planes
-from committee_dsl.mip.builder import Linear
-from committee_dsl.problem.costs import Goal
+from committee_dsl.mip.algebra import ZERO, Expression, Variable, total
 from committee_dsl.problem.problem import Candidate, Problem
 
-MARGIN = 1e-4  # a hundred times the solvers' tolerance
-
-# Given the planes and the loss, what to minimise.
-Objective = Callable[[Planes, Linear], Linear]
+# Given the model, its planes and the loss: what to minimise, and that in words.
+Objective = Callable[[CommitteeModel, Planes, Expression], tuple[Expression, str]]
 
 
-def lower_tight(problem: Problem, objective: Objective = lambda _, loss: loss) -> Lowered:
-    builder = StartBuilder()
-    planes = Planes(builder, problem, 1, 1)
+def lower_tight(
+    problem: Problem, objective: Objective | None = None, conflicts: Sequence[Ints] | None = None
+) -> Lowered:
+    """`conflicts` are sets of positions among the rows of all goals."""
+    rows = goal_rows(problem)
+    model = CommitteeModel(problem, len(rows))
+    planes = Planes(model, problem, 1, 1)
+    totals = Totals(model, problem, planes, planes.score(problem.z[rows]))
+    if conflicts is not None:
+        totals.add_conflicts(conflicts)
     planes.break_symmetry()
-    program = builder.minimise(objective(planes, lower_totals(builder, problem, planes)))
+    model.minimise(
+        *(objective(model, planes, totals.loss) if objective else (totals.loss, "the cost of the wrong rows"))
+    )
 
     def encode(candidate: Candidate) -> Floats:
         size = np.abs(candidate.planes).max(axis=1, keepdims=True).clip(min=1e-300)
@@ -36,89 +42,79 @@ def lower_tight(problem: Problem, objective: Objective = lambda _, loss: loss) -
         scaled = np.where(
             scalable, candidate.planes / size, candidate.planes.clip(planes.lower, planes.upper)
         )
-        return builder.start(planes.in_order(Candidate(scaled, candidate.choices)))
+        return model.start(planes.in_order(Candidate(scaled, candidate.choices)))
 
-    return Lowered(program, margin_of(problem), planes.decode, encode)
-
-
-def lower_totals(builder: StartBuilder, problem: Problem, planes: Planes) -> Linear:
-    """Write the rows of every goal, and one for each limit. Returns the total of the loss's table."""
-    slacks = [(_lower_goal(builder, problem, planes, goal), goal.costs) for goal in problem.goals]
-    loss, *used = (
-        Linear.total((slack * costs[total]).summed() for slack, costs in slacks) + table.least
-        for total, table in enumerate(problem.totals)
-    )
-    per_row = 10.0 ** -np.floor(np.log10(problem.row_weight))  # a solver would overlook tiny row weights
-    for number, (limit, total) in enumerate(zip(problem.limits, used, strict=True), start=1):
-        builder.rows(f"require{number}", total * per_row, upper=limit.most * per_row)
-    return loss
+    slacks = {own.name: (rows[own.over[0].elements], None) for own in totals.slacks}
+    return Lowered(model, margin_of(problem), planes.decode, encode, slacks=slacks)
 
 
-def as_asked(accepted: Bools) -> tuple[Bools, bool, str]:
-    """A goal as a value that a logic must take: the classes that count as true, that value, and a name for its rows."""
+def goal_rows(problem: Problem) -> Ints:
+    return np.concatenate([np.zeros(0, dtype=int), *(goal.rows for goal in problem.goals)])
+
+
+def as_asked(accepted: Bools) -> tuple[Bools, bool, str, str]:
+    """A goal as a value that a logic must take: the classes that count as true, that value, a name, and words."""
     if len(accepted) == 2:  # its gates keep their own meaning
-        return np.array([False, True]), bool(accepted[1]), "pos" if accepted[1] else "neg"
-    return accepted, True, "class" + "_".join(map(str, np.flatnonzero(accepted) + 1))
-
-
-def margin_of(problem: Problem) -> float:
-    """A row this near a plane counts as wrong."""
-    return float(_thresholds(problem)[2].max())
-
-
-def _thresholds(problem: Problem) -> Floats:
-    """By member: the least score of a yes, the greatest of a no, and the margin that this leaves out."""
-    # Whole-number scores lie on the data's own grid, so the least yes is one step of it and needs no margin.
-    whole = (problem.score_grid, 0, 0) if problem.score_grid >= MARGIN else (MARGIN, 0, MARGIN)
-    real = MARGIN, -MARGIN, MARGIN
-    domains = problem.restrictions.domains
-    return np.array([whole if d.integral else real if d.fitted else (0, 0, 0) for d in domains], float).T
-
-
-def _lower_goal(builder: StartBuilder, problem: Problem, planes: Planes, goal: Goal) -> Linear:
-    """Returns the slack, which is 1 on the rows that miss the goal."""
-    rows, (accepted, wanted, name) = goal.rows, as_asked(goal.accepted)
-    yes, no, margin = _thresholds(problem)
-
-    @lru_cache(1)
-    def scaled(member: int) -> Floats:
-        return problem.margin_rows(member, rows)
-
-    @lru_cache(1)
-    def scores(candidate: Candidate) -> Floats:
-        return np.array([scaled(k) @ plane[problem.free[k]] for k, plane in enumerate(candidate.planes)])
-
-    def votes(candidate: Candidate) -> Bools:
-        return np.asarray(scores(candidate) > (yes + no)[:, None] / 2)
-
-    def is_right(candidate: Candidate) -> Bools:
-        clear = (scores(candidate) >= yes[:, None] - 1e-9) | (scores(candidate) <= no[:, None] + 1e-9)
-        decisions = problem.logic.decide(votes(candidate), candidate.choices)
-        return np.asarray(clear.all(axis=0) & goal.accepted[decisions.astype(np.intp)])
-
-    slack = builder.switches(
-        {"pos": "d", "neg": "g"}.get(name, f"d_{name}"), rows.shape, lambda candidate: ~is_right(candidate)
+        word = "positive" if accepted[1] else "negative"
+        return np.array([False, True]), bool(accepted[1]), word[:3], f"the rows that should be {word}"
+    classes = [*map(str, np.flatnonzero(accepted) + 1)]
+    return (
+        accepted,
+        True,
+        "class" + "or".join(classes),
+        f"the rows that should get class {' or '.join(classes)}",
     )
 
-    def force_vote(name: str, member: int, vote: bool, guard: Guard) -> None:
-        if member in problem.fixed_planes:
-            builder.rows(
-                name, guard.active, upper=(problem.z[rows] @ problem.fixed_planes[member] > 0) == vote
+
+class Totals:
+    """Writes the rows of every goal, and of the limits. The model's first rows are those of the goals, in order."""
+
+    def __init__(self, model: CommitteeModel, problem: Problem, planes: Planes, score: Expression) -> None:
+        self._model, self.slacks, first = model, list[Variable](), 0
+        scores = Scores(model, problem, planes, score, problem.z[goal_rows(problem)])
+        for number, goal in enumerate(problem.goals, start=1):
+            accepted, wanted, name, meaning = as_asked(goal.accepted)
+            cases = model.part(model.J, first + np.arange(len(goal.rows)), meaning)
+            letter = {"pos": "d", "neg": "g"}.get(name, f"d{number}")
+            self.slacks.append(
+                slack := model.variable(letter, [cases], "whether the row is allowed to be wrong")
             )
-            return
-        sign, own = (1 if vote else -1), problem.free[member]
-        need = yes[member] if vote else -no[member]
-        middle, half = (
-            (planes.upper[member, own] + side * planes.lower[member, own]) / 2 for side in (1, -1)
-        )
-        least = sign * scaled(member) @ middle - np.abs(scaled(member)) @ half
-        row = sign * planes.score(member, scaled(member)) + (need - least) * (1 - guard.active)
-        if margin[member] and not guard.outright:  # a wrong row may lie inside the margin
-            row += (yes[member] - no[member]) / 2 * slack
-        builder.rows(name, row, lower=need)
+            votes = GoalVotes(model, cases, name, scores)
 
-    gates = Gates(
-        builder, problem.logic, accepted, planes.choices(accepted), name, len(rows), votes, force_vote
-    )
-    gates.force(len(problem.logic.gates) - 1, wanted, Guard(1 - slack, is_right, outright=True))
-    return slack
+            def is_right(
+                candidate: Candidate, votes: GoalVotes = votes, right: Bools = goal.accepted
+            ) -> Bools:
+                decisions = problem.logic.decide(votes.cast(candidate), candidate.choices)
+                return np.asarray(votes.are_clear(candidate) & right[decisions.astype(np.intp)])
+
+            model.starts[slack] = lambda candidate, is_right=is_right: ~is_right(candidate)  # type: ignore[misc]
+            Gates(problem.logic, accepted, votes).decide(wanted, Guard(1 - slack(), is_right, outright=True))
+            votes.add_big_m_rows(slack())
+            first += len(goal.rows)
+        costs = np.zeros((len(problem.totals), len(model.J.elements)))
+        costs[:, :first] = np.hstack([costs[:, :0], *(goal.costs for goal in problem.goals)])
+        self.loss = self._total(
+            model.parameter("c", [model.J], costs[0], "what it costs to get row j wrong")()
+        )
+        self.loss += model.parameter(
+            "c0", [], problem.costs.least, "the cost that equal rows with different labels force"
+        )()
+        least = np.array([limit.costs.least for limit in problem.limits])
+        model.add_limits(self._total, costs[1:], least)
+
+    def _total(self, cost: Expression) -> Expression:
+        return sum((total(slack.over[0], cost * slack()) for slack in self.slacks), ZERO)
+
+    def add_conflicts(self, conflicts: Sequence[Ints]) -> None:
+        model, touched = self._model, ZERO
+        each = model.set(
+            "Q", "q", len(conflicts), "the conflicts: sets of rows that no committee gets all right"
+        )
+        for number, slack in enumerate(self.slacks, start=1):
+            [cases] = slack.over
+            first, last = cases.elements[[0, -1]]
+            own = [rows[(first <= rows) & (rows <= last)] for rows in conflicts]
+            touched += total(
+                model.sets(f"Q{number}", cases, each, own, f"the rows of conflict q in {cases.name}"), slack()
+            )
+        model.require("conflict", [each], touched >= 1, "one of these rows is wrong")

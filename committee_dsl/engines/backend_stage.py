@@ -8,13 +8,13 @@ from math import inf
 import numpy as np
 
 from committee_dsl.common.arrays import Floats
+from committee_dsl.compiler.big_m import MARGIN
 from committee_dsl.compiler.lower import lower
 from committee_dsl.compiler.lowered import Lowered, check_size, estimated_coefficients
-from committee_dsl.compiler.tight import MARGIN
 from committee_dsl.engines.centring import centre
 from committee_dsl.engines.clock import LOADING
 from committee_dsl.engines.context import FitContext
-from committee_dsl.engines.ledger import Claim, Ledger
+from committee_dsl.engines.ledger import Claim, Ledger, SolverFigures
 from committee_dsl.engines.stage import Stage
 from committee_dsl.engines.whitening import whitened
 from committee_dsl.errors import CommitteeError
@@ -25,6 +25,7 @@ from committee_dsl.problem.problem import Problem
 
 SOLVER_TOLERANCE = 1e-5  # on the objective, in typical rows
 SHARE = 0.5  # of the time that is left, beside other stages
+CONFLICTS_SHARE = 0.25
 # Rows times members.
 TINY_VOTES = 100  # a solver ends this sooner than the kernels compile
 SMALL_VOTES = 300
@@ -80,10 +81,11 @@ class BackendStage(Stage):
 
     @cached_property
     def _lowered(self) -> Lowered:
-        formulation = self.context.options.formulation
-        if self._whitened is None:
-            return lower(self.problem, formulation)
-        lowered, back = lower(self._whitened[0], formulation), self._whitened[1]
+        until = self.clock.after_share(CONFLICTS_SHARE)
+        problem, back = self._whitened or (self.problem, None)
+        lowered = lower(problem, self.context.options.formulation, lambda: self.context.before(until))
+        if back is None:
+            return lowered
         forth, encode = np.linalg.pinv(back, rcond=1e-18), lowered.encode
         return replace(
             lowered,
@@ -151,6 +153,15 @@ class BackendStage(Stage):
 
     def _take(self, outcome: Outcome) -> None:
         problem, lowered, tolerance = self.problem, self._lowered, SOLVER_TOLERANCE * self._unit
+        program = lowered.program
+        self.ledger.solver = SolverFigures(
+            len(program.cost),
+            len(program.row_lower),
+            len(program.columns),
+            nodes=outcome.nodes,
+            objective=None if outcome.solution is None else program.objective(outcome.solution),
+            bound=None if outcome.bound is None else outcome.bound * self._unit,
+        )
         bound = inf if outcome.stopped == "infeasible" else outcome.bound
         bound = None if bound is None or bound == -inf else bound * self._unit - tolerance
         if outcome.solution is not None:

@@ -18,6 +18,18 @@ class Claim:
     by: str
 
 
+@dataclass(frozen=True)
+class SolverFigures:
+    """What a back end said of its program, before any recount."""
+
+    variables: int
+    rows: int
+    nonzeros: int
+    nodes: int | None
+    objective: float | None
+    bound: float | None
+
+
 class Ledger:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -26,6 +38,7 @@ class Ledger:
         self.found_by: str | None = None
         self.unseen: list[Candidate] = []  # for the search to go on from
         self.solver_claim: float | None = None  # a solver's objective that the recount did not bear out
+        self.solver: SolverFigures | None = None
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.counted = Claim(_counted_bound(problem), 0.0, "counting")

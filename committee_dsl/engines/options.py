@@ -8,12 +8,15 @@ from numbers import Integral, Real
 
 from committee_dsl.compiler.lower import Formulation
 from committee_dsl.errors import InputError
+from committee_dsl.mip.solutions import Solution
 
 DEFAULT_SECONDS = 10.0
 MAX_THREADS = 256
 
 
-def checked_formulation(name: str, big_m: float | None, epsilon: float | None) -> Formulation:
+def checked_formulation(
+    name: str, big_m: float | None, epsilon: float | None, conflicts: bool
+) -> Formulation:
     _check_one_of("formulation", name, ("tight", "paper"))
     _check_positive("big-M", big_m)
     _check_positive("epsilon", epsilon)
@@ -21,7 +24,7 @@ def checked_formulation(name: str, big_m: float | None, epsilon: float | None) -
         raise InputError(
             "big-M and epsilon belong to the paper's formulation; the default one derives its own"
         )
-    return Formulation(name, big_m, epsilon)
+    return Formulation(name, big_m, epsilon, bool(conflicts))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +37,10 @@ class Options:
     seed: int = 0
     threads: int | None = None
     verbose: bool = False
+    solution: Solution | None = None  # another solver's, which takes the place of the fit
 
     def __post_init__(self) -> None:
-        _check_one_of("method", self.method, ("auto", "mip", "search"))
+        _check_one_of("method", self.method, ("auto", "mip", "search", "grow"))
         if self.time_limit != inf:
             _check_positive("the time limit", self.time_limit)
         _check_positive("effort", self.effort)

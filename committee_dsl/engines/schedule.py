@@ -30,9 +30,10 @@ def stages_for(options: Options, problem: Problem) -> list[type[Stage]]:
             from committee_dsl.engines.conditions.prover import ConditionsProverStage
 
             return [SearchStage, ConditionsProverStage, BackendStage]
+        from committee_dsl.engines.proof.conflict_stage import ConflictStage
         from committee_dsl.engines.proof.prover import ProverStage
 
-        return [SearchStage, ProverStage, BackendStage]
+        return [SearchStage, ProverStage, ConflictStage, BackendStage]
 
 
 class Scheduler:

@@ -9,6 +9,7 @@ from committee_dsl.engines.options import Options
 from committee_dsl.fit.confidence import fit_with_confidence
 from committee_dsl.fit.objectives import FitOutcome, run_objectives, with_rule
 from committee_dsl.fit.posing import pose_spec
+from committee_dsl.fit.program import PosedProgram
 from committee_dsl.fit.reporting import result_of
 from committee_dsl.fit.result import FitResult
 from committee_dsl.fit.risk import fit_risk
@@ -40,6 +41,11 @@ def fit(
     if only_classes:  # rows with equal votes are merged, so the program is tiny
         options = replace(options, method="mip", effort=None)
     with FitContext(options, backend, progress) as context:
+        if options.solution is not None:  # conflicts add no variable, and hold for any solution
+            program = PosedProgram(spec, dataset, replace(options.formulation, conflicts=False))
+            posed, fitted = program.fitted(options.solution)
+            read = result_of(posed.spec, dataset, FitOutcome(None, None, fitted=fitted), context)
+            return replace(read, stopped="solver", found_by="solution")
         if spec.is_written:
             return result_of(spec, dataset, count_written(spec, dataset), context)
         clock, least = context.clock, FINISHING_SECONDS_PER_CELL * dataset.x.size * len(spec.members)

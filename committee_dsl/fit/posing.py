@@ -7,7 +7,7 @@ from math import log
 
 import numpy as np
 
-from committee_dsl.common.arrays import Floats
+from committee_dsl.common.arrays import Floats, Ints
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.encoding.labelled import LabelledRows
 from committee_dsl.errors import DataError
@@ -46,6 +46,16 @@ class Posed:
     # The features that hold ranks, with the values that these stand for.
     ranked: Mapping[int, Floats] = field(default_factory=dict)
     conditions: tuple[int, ...] = ()  # once they are written out, the members that were one condition each
+    merged_into: Ints | None = None  # for each row that counts, its distinct row
+
+    def table_rows(self, rows: Ints) -> list[list[int]]:
+        """For each of these rows of the problem, the positions in the table of those that it stands for."""
+        assert self.merged_into is not None
+        weights, order = self.dataset.weights, np.argsort(self.merged_into, kind="stable")
+        positions = np.flatnonzero(self.dataset.kept)[slice(None) if weights is None else weights > 0]
+        merged = np.split(positions[order], np.bincount(self.merged_into).cumsum()[:-1])
+        cuts = len(self.problem.x) // len(merged)  # an ordered score has each row once for each
+        return [merged[row // cuts].tolist() for row in rows]
 
     @cached_property
     def names(self) -> list[str]:
@@ -150,7 +160,9 @@ def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
             cutoffs,
         )
         _check_spread(problem, [names[index] for index in features])
-    return Posed(spec, dataset, problem, tuple(dataset.encoding.terms[at] for at in features), ranked)
+    return Posed(
+        spec, dataset, problem, tuple(dataset.encoding.terms[at] for at in features), ranked, (), merged_into
+    )
 
 
 def _widest_gap(x: Floats, restrictions: Restrictions) -> float:

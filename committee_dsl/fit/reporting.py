@@ -99,6 +99,7 @@ def result_of(spec: Spec, dataset: Dataset, outcome: FitOutcome, context: FitCon
         seconds=context.clock.elapsed,
         stage_seconds=dict(context.clock.stage_seconds),
         solver_claim=attempt.ledger.solver_claim if attempt else None,
+        solver=attempt.ledger.solver if attempt else None,
         shortfall=outcome.shortfall,
         filled=dataset.filled,
         dropped=dataset.dropped,

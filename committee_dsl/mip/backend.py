@@ -22,6 +22,7 @@ class Outcome:
     stopped: Literal["optimal", "infeasible", "limit"]
     solution: Floats | None = None
     bound: float | None = None  # on the objective, with its offset
+    nodes: int | None = field(default=None, compare=False)  # of branch and bound
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,16 @@ def checked(program: Program, outcome: object) -> Outcome:
         raise SolverError(f"the back end returned {type(outcome).__name__}, not an Outcome")
     if outcome.stopped not in ("optimal", "infeasible", "limit"):
         raise SolverError(f"the back end stopped as {outcome.stopped!r}, not optimal, infeasible or limit")
+    nodes = outcome.nodes if isinstance(outcome.nodes, int) else None
     if outcome.stopped == "infeasible":
-        return Outcome("infeasible")
+        return Outcome("infeasible", nodes=nodes)
     if outcome.bound is not None and math.isnan(outcome.bound):
         raise SolverError("the back end returned a bound of NaN")
     bound = float(outcome.bound) if outcome.bound is not None and abs(outcome.bound) < INFINITY else None
     if outcome.solution is None:
         if outcome.stopped == "optimal":
             raise SolverError("the back end claimed an optimum and returned no solution")
-        return Outcome("limit", None, bound)
+        return Outcome("limit", None, bound, nodes)
 
     solution = np.array(outcome.solution, dtype=float)
     if solution.shape != program.cost.shape:
@@ -82,12 +84,12 @@ def checked(program: Program, outcome: object) -> Outcome:
     if not np.isfinite(solution).all():
         raise SolverError("the back end returned a solution with values that are not finite")
     if outcome.stopped == "limit":
-        return Outcome("limit", solution, bound)
+        return Outcome("limit", solution, bound, nodes)
     value = program.objective(solution)
     bound = value if outcome.bound is None else bound
     # Solvers also say "optimal" on reaching a gap that the user allowed.
     closed = bound is not None and value - bound <= 2 * TOLERANCE * max(1, abs(value - program.offset))
-    return Outcome("optimal" if closed else "limit", solution, bound)
+    return Outcome("optimal" if closed else "limit", solution, bound, nodes)
 
 
 def best_of(program: Program, earlier: Outcome, later: Outcome) -> Outcome:
@@ -96,4 +98,6 @@ def best_of(program: Program, earlier: Outcome, later: Outcome) -> Outcome:
         return later
     solutions = [found for found in (later.solution, earlier.solution) if found is not None]
     bounds = [bound for bound in (later.bound, earlier.bound) if bound is not None]
-    return Outcome("limit", min(solutions, key=program.objective, default=None), max(bounds, default=None))
+    return Outcome(
+        "limit", min(solutions, key=program.objective, default=None), max(bounds, default=None), later.nodes
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from committee_dsl.common.arrays import Floats, Ints
+from committee_dsl.common.arrays import Bools, Floats, Ints
 from committee_dsl.mip.program import Program
 from committee_dsl.mip.sparse import Block
 
@@ -45,6 +45,21 @@ class Linear:
         constant = float(np.broadcast_to(self.constant, shape).sum())
         return Linear(tuple((variables.ravel(), factors.ravel()) for variables, factors in terms), constant)
 
+    def summed_last(self, length: int) -> "Linear":
+        """The sums along the last axis, which has this length."""
+
+        def joined(array: np.ndarray, width: int) -> np.ndarray:
+            return np.broadcast_to(array, (*array.shape[:-2], length, width)).reshape(
+                *array.shape[:-2], length * width
+            )
+
+        widths = [np.broadcast_shapes(v.shape[-1:], c.shape[-1:])[0] for v, c in self.terms]
+        terms = (
+            (joined(v, width), joined(c, width)) for (v, c), width in zip(self.terms, widths, strict=True)
+        )
+        constant = np.broadcast_to(self.constant, (*np.shape(self.constant)[:-1], length)).sum(axis=-1)
+        return Linear(tuple(terms), constant)
+
     @property
     def shape(self) -> tuple[int, ...]:
         shapes = (array.shape[:-1] for term in self.terms for array in term)
@@ -53,7 +68,7 @@ class Linear:
     def value(self, solution: Floats) -> Floats:
         return np.asarray(self.constant + sum((solution[v] * c).sum(axis=-1) for v, c in self.terms))
 
-    def __getitem__(self, index: Ints) -> "Linear":
+    def __getitem__(self, index: Ints | Bools) -> "Linear":
         terms = (_spread(term, self.shape) for term in self.terms)
         constant = np.broadcast_to(self.constant, self.shape)[index]
         return Linear(tuple((variables[index], factors[index]) for variables, factors in terms), constant)
@@ -145,8 +160,9 @@ class ProgramBuilder:
 
 def _merge_repeats(columns: np.ndarray, coefficients: Floats) -> None:
     """Add up the coefficients of a variable that a row names twice, which solvers refuse."""
-    ordered = np.sort(columns, axis=1)
-    for row in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)):
+    ordered = np.where(coefficients == 0, -1, columns)
+    ordered.sort(axis=1)
+    for row in np.flatnonzero(((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1)):
         _, first, same = np.unique(columns[row], return_index=True, return_inverse=True)
         sums = np.bincount(same, coefficients[row])
         coefficients[row] = 0

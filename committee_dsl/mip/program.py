@@ -30,6 +30,11 @@ _MPS_SENSES = {"=": "E", ">=": "G", "<=": "L"}
 class Program(SparseProgram):
     """A sparse program that can be written to a file, or handed to CVXPY."""
 
+    @property
+    def variable_names(self) -> list[str]:
+        """As in its files."""
+        return _names(self.variable_blocks.values())
+
     def write(self, path: StrPath) -> None:
         """Write an `.lp` or `.mps` file."""
         writer = {".lp": _lp_lines, ".mps": _mps_lines}.get(Path(path).suffix.lower())

@@ -102,7 +102,9 @@ def test_the_program_charges_any_fixed_committee_what_the_formula_does(logic: st
     planes[:, -1].sort()  # the order that the program asks of members that can trade places
     choices = random.random(problem.logic.choices) < 0.5
     lower, upper = program.lower.copy(), program.upper.copy()
-    for name, values in (("a", planes[:, :-1]), ("b", planes[:, -1]), ("choice", choices)):
+    for name, values in (("a", planes[:, :-1]), ("b", planes[:, -1]), ("choice", choices))[
+        : 2 + bool(len(choices))
+    ]:
         place = program.variable_blocks[name].indices
         lower[place] = upper[place] = values
     outcome = find_backend("highs").solve(replace(program, lower=lower, upper=upper), Settings(time_limit=60))

@@ -97,7 +97,7 @@ def _attach(highs: Highs, monitor: Monitor) -> None:
 def _outcome(highs: Highs, program: Program) -> Outcome:
     status, info = highs.getModelStatus(), highs.getInfo()
     if status == Status.kInfeasible:
-        return Outcome("infeasible")
+        return Outcome("infeasible", nodes=max(info.mip_node_count, 0))
     if status in (Status.kUnbounded, Status.kUnboundedOrInfeasible):
         raise NoFiniteOptimum
     if status != Status.kOptimal and status not in _LIMITS:
@@ -107,6 +107,7 @@ def _outcome(highs: Highs, program: Program) -> Outcome:
         "optimal" if status == Status.kOptimal else "limit",
         np.array(highs.getSolution().col_value) if has_solution else None,
         info.mip_dual_bound if program.integer.any() else None,
+        max(info.mip_node_count, 0),
     )
 
 

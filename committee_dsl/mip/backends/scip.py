@@ -124,10 +124,12 @@ def _best_solution(model: Model, variables: list[Variable]) -> Floats:
 def _outcome(model: Model, variables: list[Variable]) -> Outcome:
     status = model.getStatus()
     if status == "infeasible":
-        return Outcome("infeasible")
+        return Outcome("infeasible", nodes=model.getNTotalNodes())
     if status in ("unbounded", "inforunbd"):
         raise NoFiniteOptimum
     if status == "unknown":
         raise SolverError("SCIP stopped and gave no reason")
     solution = _best_solution(model, variables) if model.getNSols() else None
-    return Outcome("optimal" if status == "optimal" else "limit", solution, model.getDualbound())
+    return Outcome(
+        "optimal" if status == "optimal" else "limit", solution, model.getDualbound(), model.getNTotalNodes()
+    )

@@ -35,12 +35,12 @@ _ESCAPES = str.maketrans(
 )
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return visible(text).translate(_ESCAPES)
 
 
 def _text(text: str) -> str:
-    return rf"\text{{{_escaped(text)}}}"
+    return rf"\text{{{escaped(text)}}}"
 
 
 class _Latex(ReaderNotation):
@@ -78,7 +78,7 @@ class _Latex(ReaderNotation):
         return Written(rf"{_text(column)} \ne {_text(category)}", Binding.COMPARISON)
 
     def prose(self, text: str) -> str:
-        return _escaped(text)
+        return escaped(text)
 
     def inline(self, formula: str) -> str:
         return rf"\({formula}\)"
@@ -129,7 +129,7 @@ def to_latex(committee: Model) -> str:
         *(line for table in printed.tables for line in _tabular(table)),
         *_aligned(rows),
         *(_risk_table(printed.risk) if printed.risk and printed.risk.rows else []),
-        *map(_escaped, printed.notes),
+        *map(escaped, printed.notes),
         *_risk(committee, {table.card.score.members[0].name: table.card for table in printed.tables}),
     ]
     return "\n".join(lines) + "\n"
@@ -158,7 +158,7 @@ def _risk(committee: Model, cards: Mapping[str, Card]) -> list[str]:
         first, *others = _runs(terms)
         rows += [f"{name or latex.reference(step).text} &= {first}", *others]
     of = "each class" if committee.labels.several else literal(committee.labels.names[1])
-    return ["", _escaped(f"The risk is the probability of {of}:"), *_aligned(rows)]
+    return ["", escaped(f"The risk is the probability of {of}:"), *_aligned(rows)]
 
 
 def _runs(terms: Sequence[str]) -> list[str]:

@@ -1,0 +1,174 @@
+"""The least cost of rows that touch every conflict, which is a bound on the loss, by branch and cut.
+
+Every conflict says that its rows' slacks sum to 1 or more. There is no big M, so the relaxation is strong.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+from math import ceil, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from committee_dsl.common.arrays import Floats, Ints
+from committee_dsl.compiler.conflicts import SignedRows, Walks
+from committee_dsl.problem.problem import Problem
+
+ROOT_ROUNDS, NODE_ROUNDS, WHOLE_ROUNDS = 30, 2, 12  # of cuts; the last where no slack is a fraction
+POOL = 4000
+MOST_CONFLICTS = 1500  # of a program, beside those of its root
+
+
+class Node(NamedTuple):
+    """The least bound comes first, and of equal bounds the latest."""
+
+    bound: float
+    order: int
+    right: tuple[int, ...] = ()
+    wrong: tuple[int, ...] = ()
+    rounds: int = 0
+
+
+class Covering:
+    def __init__(self, problem: Problem, signed: SignedRows) -> None:
+        from highspy import Highs
+
+        self._problem, self.signed, self.walks = problem, signed, Walks(signed)
+        costs = np.hstack([goal.costs for goal in problem.goals])
+        self._least, *used = [own.least for own in problem.totals] + costs[:, signed.lost].sum(axis=1)
+        costs = costs[:, signed.slacks] / problem.row_weight
+        self._costs, self._limits = costs[0], -costs[1:]
+        self._floors = (np.array(used) - [own.cap for own in problem.limits]) / problem.row_weight
+        self._all = np.arange(len(self._costs), dtype=np.int32)
+        self._cuts = self._pool = np.zeros((0, signed.rows.shape[1] + 1), dtype=int)
+        self.binding: list[bytes] = []  # the conflicts that the last bound rests on
+        self.uses: Counter[bytes] = Counter()
+        self.least_seen, self.plane = (
+            inf,
+            np.zeros(signed.rows.shape[1]),
+        )  # of the walks' planes, within the limits
+        self._highs = highs = Highs()
+        highs.silent()
+        for option, value in {"presolve": "off", "solver": "simplex"}.items():
+            highs.setOptionValue(option, value)
+        highs.addVars(len(self._all), np.zeros(len(self._all)), np.ones(len(self._all)))
+        highs.changeColsCost(len(self._all), self._all, self._costs)
+        for floor, row in zip(self._floors, self._limits, strict=True):
+            highs.addRow(floor, inf, len(row), self._all, row)
+        self._order, self._open, self._own_work = count(-1, -1), [Node(self._least, 0)], 0.0
+        self.is_stuck = False  # at slacks that touch every conflict, so that the bound cannot rise
+
+    @property
+    def bound(self) -> float:
+        return self._open[0].bound if self._open else inf
+
+    @property
+    def work(self) -> float:
+        return self._own_work + self.walks.work
+
+    @property
+    def is_at_root(self) -> bool:
+        return bool(self._open) and not (self._open[0].right or self._open[0].wrong)
+
+    def step(self) -> None:
+        """Solve the first node's relaxation, and then add cuts or branch."""
+        node = heapq.heappop(self._open)
+        bound, slack = self._relax(node)
+        node = node._replace(bound=max(bound, node.bound))
+        if slack is None:
+            self.is_stuck = bound < inf
+            return heapq.heappush(self._open, node)
+        fractions = np.minimum(slack, 1 - slack)
+        is_whole, is_root = fractions.max() < 1e-6, not (node.right or node.wrong)
+        if self._open and node.bound > self.bound:
+            return heapq.heappush(self._open, node)
+        if is_whole or node.rounds < (ROOT_ROUNDS if is_root else NODE_ROUNDS):
+            has_cuts = self._add_cuts(slack, 3 if is_whole or is_root else 1)
+            if has_cuts or is_whole:
+                # Only fruitless rounds count towards giving up.
+                rounds = node.rounds + 1 if not (is_whole and has_cuts) else min(node.rounds + 1, NODE_ROUNDS)
+                self.is_stuck = not has_cuts and rounds > WHOLE_ROUNDS
+                return heapq.heappush(self._open, node._replace(rounds=rounds))
+        row = int((fractions * (self._costs + 1e-3)).argmax())
+        for right, wrong in (((*node.right, row), node.wrong), (node.right, (*node.wrong, row))):
+            heapq.heappush(self._open, Node(node.bound, next(self._order), right, wrong))
+        return None
+
+    def _relax(self, node: Node) -> tuple[float, Floats | None]:
+        """The bound is recomputed from the solver's multipliers, so that it holds whatever their errors."""
+        from highspy import HighsModelStatus as Status
+
+        highs, problem = self._highs, self._problem
+        low, high = np.zeros(len(self._all)), np.ones(len(self._all))
+        low[list(node.wrong)], high[list(node.right)] = 1, 0
+        highs.changeColsBounds(len(low), self._all, low, high)
+        highs.run()
+        self._own_work += 4e-4 + highs.getInfo().simplex_iteration_count * (1e-5 + len(self._cuts) * 6e-8)
+
+        def least(costs: Floats | float, multipliers: Floats) -> float:
+            of_limits, of_cuts = np.split(multipliers.clip(min=0), [len(self._floors)])
+            touches = np.bincount(self._cuts.ravel() + 1, of_cuts.repeat(self._cuts.shape[1]), len(low) + 1)
+            reduced = costs - of_limits @ self._limits - touches[1:]
+            self.binding = [*map(bytes, self._cuts[of_cuts > 0])]
+            self.uses.update(self.binding)
+            return float(
+                of_limits @ self._floors + of_cuts.sum() + np.minimum(reduced * low, reduced * high).sum()
+            )
+
+        if highs.getModelStatus() != Status.kOptimal:
+            ray = np.array(highs.getDualRay()[2])
+            return inf if least(0.0, ray) > 1e-9 * np.abs(ray).sum() else -inf, None
+        solution = highs.getSolution()
+        bound = self._least + least(self._costs, np.array(solution.row_dual)) * problem.row_weight
+        if grid := problem.loss_grid:
+            bound = ceil(bound / grid - 1e-3) * grid
+        return bound, np.array(solution.col_value).clip(0, 1)
+
+    def _count_planes(self) -> None:
+        signed, planes = self.signed, self.walks.planes
+        planes = planes.clip(np.where(signed.ways[1], -inf, 0), np.where(signed.ways[0], inf, 0))
+        wrong = signed.rows @ planes.T <= 1e-9 * np.abs(planes).max(axis=1)
+        losses = np.where(
+            (self._limits @ wrong >= self._floors[:, None]).all(axis=0), self._costs @ wrong, inf
+        )
+        if (loss := self._least + losses.min() * self._problem.row_weight * (1 - 1e-12)) < self.least_seen:
+            self.least_seen, self.plane = loss, planes[losses.argmin()]
+
+    def _add_cuts(self, slack: Floats, length: int) -> bool:
+        self._pool = np.vstack([self._pool[-POOL:], self.walks.violated(slack, length)])
+        self._count_planes()
+        slack = np.append(slack, 0)  # for the padding
+        sums = slack[self._pool].sum(axis=1)
+        cuts = self._pool[np.argsort(sums, kind="stable")[: np.count_nonzero(sums < 0.99)]]
+        # For each row, the cut through it that is most violated.
+        rows, first = np.unique(cuts, return_index=True)
+        cuts = cuts[np.unique(first[rows >= 0] // cuts.shape[1])]
+        if len(self._cuts) > 2 * np.count_nonzero(slack) + 50:
+            idle = np.flatnonzero(slack[self._cuts].sum(axis=1) > 1.1)
+            self._highs.deleteRows(len(idle), (idle + len(self._floors)).astype(np.int32))
+            self._cuts = np.delete(self._cuts, idle, axis=0)
+        sizes, columns = (cuts >= 0).sum(axis=1), cuts[cuts >= 0].astype(np.int32)
+        starts, ones = (sizes.cumsum() - sizes).astype(np.int32), np.ones(len(cuts))
+        self._highs.addRows(len(cuts), ones, ones * inf, len(columns), starts, columns, np.ones(len(columns)))
+        self._cuts = np.vstack([self._cuts, cuts])
+        return bool(len(cuts))
+
+
+def conflicts_of(problem: Problem, work: float, goes_on: Callable[[], bool]) -> list[Ints] | None:
+    """Those that the first nodes' bounds rest on, which a solver will need too, as positions among the goals' rows.
+
+    None if the problem is of no kind that has any.
+    """
+    if (signed := SignedRows.of(problem)) is None:
+        return None
+    covering, at_root = Covering(problem, signed), list[bytes]()
+    while (
+        covering.work < work and covering.bound < covering.least_seen and not covering.is_stuck and goes_on()
+    ):
+        is_at_root = covering.is_at_root
+        covering.step()
+        at_root = covering.binding if is_at_root else at_root
+    cuts = sorted({*at_root, *dict(covering.uses.most_common(MOST_CONFLICTS))})
+    return [signed.slacks[cut[cut >= 0]] for cut in (np.frombuffer(cut, dtype=int) for cut in cuts)]
