@@ -62,6 +62,8 @@ def solve(
     `test` is a second labelled table, or a tuple `(X, y)`. `cv` is a number of folds, which share the time
     limit with the fit on all rows. With `holdout` or `cv`, `group_by` names a column whose equal values stay
     together, and `time_by` one of dates, so that rows are judged only by rules fitted on earlier ones.
+
+    `solution` is another solver's, for the program of `compile`, and takes the place of the fit.
     """
     _check_held_out(holdout, test, cv)
     if solution is not None and (holdout, cv, start) != (None, None, None):
@@ -157,7 +159,7 @@ def compare(
     test: Any = None,
     group_by: str | None = None,
     time_by: str | None = None,
-    baselines: bool = True,
+    baselines: bool | Mapping[str, object] = True,
     time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -171,7 +173,8 @@ def compare(
     limit, 30 seconds by default, is for the whole run. On Ctrl-C the best committee so far is refitted.
 
     `group_by` and `time_by` split the rows as for `solve`. `test` is a second labelled table, or a tuple `(X, y)`,
-    which judges the refitted committee and has no say in the choice.
+    which judges the refitted committee and has no say in the choice. `baselines` may map names to your own
+    scikit-learn classifiers, in place of the usual ones.
     """
     from committee_dsl.assess.compare.rank import Request, rank
 

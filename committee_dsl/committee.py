@@ -138,11 +138,16 @@ class Committee(Model):
         ax: "Axes | None" = None,
         members: Sequence[str] = (),
         path: StrPath | None = None,
+        legend: bool = True,
+        notes: bool = True,
     ) -> "Figure":
-        """Draw the rows as the committee divides them, on `ax` or a new figure, and save it to `path`."""
+        """Draw the rows as the committee divides them, on `ax` or a new figure, and save it to `path`.
+
+        For a grid of panels, leave out the `legend` and the `notes` below the axes.
+        """
         from committee_dsl.pictures.plots.figure import plot
 
-        return plot(self, data, y, ax=ax, members=members, path=path)
+        return plot(self, data, y, ax=ax, members=members, path=path, legend=legend, notes=notes)
 
     def export(self, form: str, path: StrPath | None = None, **options: Any) -> str | bytes:
         """The rule as `spec`, `sql`, `python`, `latex` or the bytes of an `xlsx` workbook, also saved to `path`.

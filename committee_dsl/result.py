@@ -7,6 +7,7 @@ import msgspec
 
 from committee_dsl.assess.compare.ranking import Ranking
 from committee_dsl.committee import Committee
+from committee_dsl.common.files import StrPath
 from committee_dsl.common.plain import plain
 from committee_dsl.fit.result import FitReport, FitResult
 
@@ -73,6 +74,12 @@ class Comparison(Ranking):
             "notes": list(self.notes),
             "warnings": list(self.warnings),
         }
+
+    def write_table(self, path: StrPath) -> None:
+        """Write the contenders' figures as `.csv`, or as a LaTeX table, `.tex`."""
+        from committee_dsl.output.export.comparison import write_table
+
+        write_table(self, path)
 
     def __str__(self) -> str:
         from committee_dsl.output.text.comparison import comparison_report

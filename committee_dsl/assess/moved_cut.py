@@ -94,7 +94,9 @@ def _aim(model: Model, statements: Sequence[str]) -> Aim:
             f"a cut is moved by an objective or a requirement, as in {_EXAMPLE}, not {quoted(text)}"
         )
     # A `where` or a cost may name one of the spec's derived features.
-    features = (" ".join(raw.tokens) for raw in _statements_of(model.spec_text) if raw.keyword == "feature")
+    features = (
+        " ".join(raw.tokens) for raw in _statements_of(model.spec_text) if raw.keyword in ("feature", "param")
+    )
     spec, before = parse("\n".join([text, "members 1", *features]), "--with"), model.aim
     if spec.objective.size or len(spec.bounds) < len(spec.requirements):
         raise InputError(

@@ -34,18 +34,6 @@ _threads_option = click.option("--threads", type=int, metavar="N", help="All cor
 _quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 
 
-def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    parts = [pair.partition("=") for pair in given]
-    for key, equals, _value in parts:
-        if not (key.strip() and equals):
-            raise click.BadParameter("write it as KEY=VALUE, as in presolve=off")
-    chosen = {key.strip(): value for key, _, value in parts}
-    for key, _equals, value in parts:
-        if value != chosen[key.strip()]:
-            output.warn(f"--solver-option {key}={value} gives way to the later {key}={chosen[key.strip()]}")
-    return chosen
-
-
 @click.command(short_help="Fit a committee to a table.")
 @options.spec_argument
 @options.data_argument
@@ -73,7 +61,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     "--solver-option",
     "solver_options",
     multiple=True,
-    callback=_pairs,
+    callback=options.pairs,
     metavar="KEY=VALUE",
     help="Passed to the solver. May be repeated.",
 )
@@ -81,6 +69,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 @options.file_option("--solution", help="Read another solver's solution, in place of a fit.")
 @_quiet_option
 @click.option("-v", "--verbose", is_flag=True, help="Show the solver's own log.")
+@options.set_option
 @options.read_options
 def solve(
     spec_path: str,
@@ -90,13 +79,14 @@ def solve(
     test_path: str | None,
     as_json: bool,
     quiet: bool,
+    params: dict[str, str],
     reading: ReadOptions,
     **settings: Any,
 ) -> None:
     """Fit the committee that SPEC describes to the table DATA, and print its rule, figures and proof."""
     options.check_output(path, spec_path, data_path, start_path, test_path, settings["solution"])
     _check_tables(data_path, test_path)
-    spec = options.load_spec(spec_path, reading.encoding)
+    [spec] = options.load_specs([spec_path], reading.encoding, params).values()
 
     from committee_dsl.api import solve as fit
     from committee_dsl.committee import Committee
@@ -138,22 +128,26 @@ def _hinting_at_options() -> Iterator[None]:
 @options.file_option("--test", "test_path", help="Judge the choice on a second table.")
 @click.option("--no-baselines", is_flag=True, help="Leave out scikit-learn's classifiers.")
 @options.output_option("Save the recommended model.")
+@options.file_option("--table", "table_path", help="Save the comparison as .csv or .tex.")
 @options.json_option
 @click.option("--time-limit", type=float, metavar="S", help="Seconds for the whole run; 30 by default.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Of the folds and the fits; 0 by default.")
 @_threads_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run the folds on this Dask cluster.")
 @_quiet_option
+@options.set_option
 @options.read_options
 def compare(
     data_path: str,
     spec_paths: tuple[str, ...],
     statements: tuple[str, ...],
     no_baselines: bool,
+    table_path: str | None,
     path: str | None,
     test_path: str | None,
     as_json: bool,
     quiet: bool,
+    params: dict[str, str],
     reading: ReadOptions,
     **settings: Any,
 ) -> None:
@@ -164,13 +158,17 @@ def compare(
     if data_path.endswith(".cmt"):
         raise click.UsageError("the table comes first, then any specs")
     options.check_output(path, data_path, test_path, *spec_paths)
+    options.check_output(table_path, data_path, test_path, *spec_paths)
     _check_tables(data_path, test_path)
-    specs = {own: options.load_spec(own, reading.encoding) for own in spec_paths}
+    specs = options.load_specs(spec_paths, reading.encoding, params)
 
     from committee_dsl import api
+    from committee_dsl.output.export.comparison import check_table_name
     from committee_dsl.output.text.comparison import comparison_report
     from committee_dsl.tables.read import read_table
 
+    if table_path:
+        check_table_name(table_path)
     with _showing_progress(quiet, verbose=False) as progress, _hinting_at_options():
         comparison = api.compare(
             read_table(data_path, reading),
@@ -181,7 +179,11 @@ def compare(
             progress=progress,
             **settings,
         )
-    _deliver(comparison, comparison_report, path, as_json, quiet)
+    try:
+        if table_path and comparison.contenders:
+            comparison.write_table(table_path)
+    finally:
+        _deliver(comparison, comparison_report, path, as_json, quiet)
 
 
 def _check_tables(data_path: str, test_path: str | None) -> None:

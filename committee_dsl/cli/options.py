@@ -1,10 +1,11 @@
 """Arguments and options that several commands share."""
 
+import csv
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
     from committee_dsl.tables.table import Table
 
 Command = Callable[..., None]
+Read = TypeVar("Read")
 
 # Whoever opens a file reports what is wrong with it; click only completes its name.
 FILE = click.Path(readable=False, allow_dash=True)
+_PAIR_EXAMPLES = {"--solver-option": "presolve=off", "--set": "floor=0.95"}
 _NOT_SPECS = dict.fromkeys((".csv", ".tsv", ".xlsx", ".xls", ".parquet"), "a table") | {".json": "a model"}
 
 
@@ -79,6 +82,28 @@ formulation_options = all_of(
 )
 
 
+def pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    parts = [output.retyped(pair).partition("=") for pair in given]
+    for key, equals, _value in parts:
+        if not (key.strip() and equals):
+            raise click.BadParameter(f"write it as {option.metavar}, as in {_PAIR_EXAMPLES[option.opts[0]]}")
+    chosen = {key.strip(): value for key, _, value in parts}
+    for key, _equals, value in parts:
+        if value != chosen[key.strip()]:
+            output.warn(f"{option.opts[0]} {key}={value} gives way to the later {key}={chosen[key.strip()]}")
+    return chosen
+
+
+set_option = click.option(
+    "--set",
+    "params",
+    multiple=True,
+    callback=pairs,
+    metavar="NAME=VALUE",
+    help="Replace a `param`: a number, or columns with commas between.",
+)
+
+
 def read_options(command: Command) -> Command:
     """Adds the options for reading a table, and hands them to the command as one `reading`."""
 
@@ -126,12 +151,51 @@ def model_and_data(command: Command) -> Command:
     return with_inputs
 
 
-def load_spec(path: str, encoding: str | None) -> "Spec":
-    """Reads the spec and shows its warnings."""
-    from committee_dsl.language.reading import parse, read_bytes
+def load_specs(paths: Sequence[str], encoding: str | None, params: Mapping[str, str]) -> dict[str, "Spec"]:
+    """Reads the specs and shows their warnings. Each takes the parameters that it has, and some spec must have each."""
+    from committee_dsl.language.params import param_names
+    from committee_dsl.language.reading import read_bytes
 
+    texts = {
+        path: _in_place_of_spec(path, lambda own: spec_text(read_bytes(own), own, encoding)) for path in paths
+    }
+    has = {path: param_names(text) if params else [] for path, text in texts.items()}
+    unknown = params.keys() - {name for names in has.values() for name in names}
+    if unknown and not paths:
+        raise click.UsageError("--set replaces a `param` of a spec, and none is given")
+    values = {name: _value(text) for name, text in params.items()}
+    return {
+        path: _load(text, path, {name: own for name, own in values.items() if name in (*has[path], *unknown)})
+        for path, text in texts.items()
+    }
+
+
+def _value(text: str) -> str | list[str]:
+    items = [
+        item.strip()
+        for item in next(
+            csv.reader(
+                [text.strip().removeprefix("(").removesuffix(")") if text.strip().startswith("(") else text],
+                skipinitialspace=True,
+            ),
+            [],
+        )
+    ]
+    return items[0] if len(items) == 1 else items
+
+
+def _load(text: str, path: str, params: Mapping[str, object]) -> "Spec":
+    from committee_dsl.language.reading import parse
+
+    spec = _in_place_of_spec(path, lambda _: parse(text, path, params))
+    for warning in spec.warnings:
+        output.tell(str(warning))
+    return spec
+
+
+def _in_place_of_spec(path: str, read: Callable[[str], Read]) -> Read:
     try:
-        spec = parse(spec_text(read_bytes(path), path, encoding), path)
+        return read(path)
     except InputError:
         kind = _NOT_SPECS.get(os.path.splitext(path)[1].lower())
         if kind is None or not os.path.exists(path):
@@ -139,9 +203,6 @@ def load_spec(path: str, encoding: str | None) -> "Spec":
         raise click.UsageError(
             f"{output.retyped(path)} looks like {kind}, but a spec belongs in its place"
         ) from None
-    for warning in spec.warnings:
-        output.tell(str(warning))
-    return spec
 
 
 def spec_text(data: bytes, file: str, encoding: str | None) -> str:

@@ -84,8 +84,10 @@ def show(model_path: str, form: str, path: str | None, **choices: Any) -> None:
 @options.text_option(
     "--member", "members", metavar="NAME", multiple=True, help="Draw this member's score. Repeatable."
 )
+@click.option("--no-legend", is_flag=True, help="Leave out the legend.")
+@click.option("--no-notes", is_flag=True, help="Leave out the notes below the axes.")
 @options.model_and_data
-def plot(given: ModelAndData, path: str, members: tuple[str, ...]) -> None:
+def plot(given: ModelAndData, path: str, members: tuple[str, ...], no_legend: bool, no_notes: bool) -> None:
     """Draw the rows of DATA as MODEL divides them, with the wrong ones ringed. Labels may be absent.
 
     A rule of one or two columns is drawn in those columns, and any other by its members' scores.
@@ -95,7 +97,7 @@ def plot(given: ModelAndData, path: str, members: tuple[str, ...]) -> None:
     given.check_output(path)
     format_of(path)
     committee, table = given.load()
-    committee.plot(table, members=members, path=path)
+    committee.plot(table, members=members, path=path, legend=not no_legend, notes=not no_notes)
 
 
 @click.command(short_help="Write an HTML report on a saved model and a table.")

@@ -16,12 +16,13 @@ _optional_data = click.argument("data_path", metavar="[DATA]", type=options.FILE
 @click.command(short_help="Check a spec, and a table with it, without solving.")
 @options.spec_argument
 @_optional_data
+@options.set_option
 @options.read_options
-def check(spec_path: str, data_path: str | None, reading: ReadOptions) -> None:
+def check(spec_path: str, data_path: str | None, params: dict[str, str], reading: ReadOptions) -> None:
     """Check SPEC and show its logic's truth table. With DATA, also show how the table would be read."""
     from committee_dsl.output.text.summaries import dataset_report, spec_report
 
-    spec = options.load_spec(spec_path, reading.encoding)
+    [spec] = options.load_specs([spec_path], reading.encoding, params).values()
     of_data = []
     if data_path is not None:
         from committee_dsl.encoding.dataset import prepare
@@ -39,13 +40,19 @@ def check(spec_path: str, data_path: str | None, reading: ReadOptions) -> None:
 @_optional_data
 @options.output_option("An .lp, .mps or .mod (GNU MathProg) program, or the formulation as .tex.")
 @options.formulation_options
+@options.set_option
 @options.read_options
 def compile(
-    spec_path: str, data_path: str | None, path: str | None, reading: ReadOptions, **settings: Any
+    spec_path: str,
+    data_path: str | None,
+    path: str | None,
+    params: dict[str, str],
+    reading: ReadOptions,
+    **settings: Any,
 ) -> None:
     """Print the formulation of SPEC as mathematics, or write the program that fits it to DATA."""
     options.check_output(path, spec_path, data_path)
-    spec = options.load_spec(spec_path, reading.encoding)
+    [spec] = options.load_specs([spec_path], reading.encoding, params).values()
 
     from committee_dsl import api
     from committee_dsl.output.text.summaries import program_report

@@ -41,6 +41,7 @@ class SignedRows:
             not (0 < len(fitted) <= MOST_MEMBERS and problem.loss.counts_rows and problem.goals)
             or problem.logic.choices
             or restrictions.conditions
+            or problem.cutoffs
             or len(problem.x) > MOST_ROWS
             or len({(restrictions.domains[k], problem.free[k].tobytes()) for k in fitted}) > 1
             or (free := problem.free[fitted[0]]).sum() > MOST_FEATURES + 1

@@ -1,7 +1,7 @@
 """The compiler's entry: picks the formulation for a problem and its loss."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from committee_dsl.common.arrays import Ints
 from committee_dsl.compiler.covering import conflicts_of
@@ -10,6 +10,7 @@ from committee_dsl.compiler.lowered import Lowered, check_size, estimated_coeffi
 from committee_dsl.compiler.paper import DEFAULT_BIG_M, DEFAULT_EPSILON, lower_paper
 from committee_dsl.compiler.tangents import lower_tangents
 from committee_dsl.compiler.tight import lower_tight
+from committee_dsl.logic.named import smallest_like
 from committee_dsl.problem.losses import Hinge
 from committee_dsl.problem.problem import Problem
 
@@ -28,6 +29,8 @@ class Formulation:
 
 def lower(problem: Problem, formulation: Formulation, goes_on: Callable[[], bool] = lambda: True) -> Lowered:
     """The search for conflicts ends early once `goes_on()` is false."""
+    if (logic := smallest_like(problem.logic)) is not problem.logic:
+        problem = replace(problem, logic=logic)
     check_size(estimated_coefficients(problem))
     if formulation.name == "paper":
         return lower_paper(

@@ -64,6 +64,7 @@ class Planes:
             tuple[Set, Variable, bool]
         ] = []  # members, what lets weights be nonzero, and if by term
         self._add_budgets()
+        self._add_linear_limits()
         if restrictions.monotone and problem.logic.choices:
             self._tie_signs_to_directions()
         elif not all(up[member, feature] for member, feature in restrictions.fixed.items()):
@@ -79,6 +80,32 @@ class Planes:
                 "U", model.I, model.H, [*map(np.flatnonzero, allowed)], "the features that h may use"
             )
         return total(features, values() * self.a()) + self.b()
+
+    def _add_linear_limits(self) -> None:
+        model, problem = self._model, self._problem
+        for is_equality, name in ((False, "linear"), (True, "equal")):
+            if not (limits := [own for own in problem.restrictions.linear if own.is_equality == is_equality]):
+                continue
+            factors = np.array([own.factors / problem.scale for own in limits])
+            sizes = np.abs(factors).max(axis=1).clip(min=1e-300) if factors.any() else np.ones(len(limits))
+            each = model.set(
+                "N",
+                "n",
+                len(limits),
+                f"the linear {'equations' if is_equality else 'inequalities'} on weights",
+            )
+            member = model.element("of", [each], [own.member for own in limits], "the member that n is about")
+            factor = model.parameter(
+                "D", [each, model.I], factors / sizes[:, None], "its factor on each weight"
+            )
+            least = model.parameter("D0", [each], [own.least for own in limits] / sizes, "its constant")
+            left = total(model.I, factor() * self.a(h=member))
+            model.require(
+                name,
+                [each],
+                left.equals(least()) if is_equality else left >= least(),
+                "the spec's constraints on weights",
+            )
 
     def _add_budgets(self) -> None:
         budgets = sorted(

@@ -131,7 +131,7 @@ def suspect_numbers(name: str, values: Floats) -> tuple[str, bool] | None:
         return "dates", bool(is_named or is_event or days.max() > 1e6 or np.ptp(days // 100) > 0)
     in_range = any(first <= low < high <= last for first, last in _DATE_RANGES)
     if (is_named and low > 10_000) or (rows >= _FEW_VALUES and in_range):
-        return "dates", in_range and (is_named or is_event)
+        return "dates", in_range and (is_named or (high < 1e5 and is_event))
     is_named = bool(_ID_NAME.search(name))
     if low > 2**53 and rows >= 20 and high < 10 * low:  # a double no longer tells such numbers apart
         return "ids", is_named

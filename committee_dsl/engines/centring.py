@@ -37,7 +37,8 @@ def centre(
         signs = signs.within((planes[:, :-1] != 0) | ~problem.restrictions.are_terms)
     for member, own in enumerate(problem.free):
         domain = problem.restrictions.domains[member]
-        if not domain.fitted or member in problem.restrictions.conditions or own.sum() > MAX_WIDTH:
+        held = [*problem.restrictions.conditions, *(limit.member for limit in problem.restrictions.linear)]
+        if not domain.fitted or member in held or own.sum() > MAX_WIDTH:
             continue
         needed = problem.needed_votes(votes, candidate.choices, member)
         if domain.integral:

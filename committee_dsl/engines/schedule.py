@@ -24,8 +24,13 @@ def stages_for(options: Options, problem: Problem) -> list[type[Stage]]:
     with LOADING:
         from committee_dsl.engines.search.stage import SearchStage
 
+        search: type[Stage] = SearchStage
+        if problem.restrictions.linear:
+            from committee_dsl.engines.search.constrained import ConstrainedSearchStage
+
+            search = ConstrainedSearchStage
         if options.method == "search":
-            return [SearchStage]
+            return [search]
         if problem.loss.counts_rows and problem.fitted == problem.restrictions.conditions != []:
             from committee_dsl.engines.conditions.prover import ConditionsProverStage
 
@@ -33,7 +38,7 @@ def stages_for(options: Options, problem: Problem) -> list[type[Stage]]:
         from committee_dsl.engines.proof.conflict_stage import ConflictStage
         from committee_dsl.engines.proof.prover import ProverStage
 
-        return [SearchStage, ProverStage, ConflictStage, BackendStage]
+        return [search, ProverStage, ConflictStage, BackendStage]
 
 
 class Scheduler:

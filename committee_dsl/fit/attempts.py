@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from committee_dsl.common.words import some_of
 from committee_dsl.engines.context import FitContext
 from committee_dsl.engines.ledger import Ledger
 from committee_dsl.engines.schedule import Scheduler
@@ -12,7 +13,7 @@ from committee_dsl.fit.classes import gaps
 from committee_dsl.fit.posing import Posed
 from committee_dsl.fit.thresholds import read_back
 from committee_dsl.logic.circuit import Choice, Constant, Leaf, vote_patterns
-from committee_dsl.problem.problem import Candidate
+from committee_dsl.problem.problem import Candidate, Problem
 from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 from committee_dsl.tables.measures import BITS
@@ -37,14 +38,14 @@ class Attempts:
                 "a start is a Committee, such as `result.committee` or what `Committee.load` returns"
             )
         self._size = len(start.sums if len(spec.members) == 1 else start.members) if start else 0
-        if start and self._size not in (len(each.members) for each in (*spec.smaller, spec)):
-            raise InputError(f"the start has {self._size} member(s), and the spec has {len(spec.members)}")
+        if self._size > len(spec.members):
+            raise InputError(f"the start has {self._size} members, and the spec has only {len(spec.members)}")
         self.context, self._start = context, start
         self.opened: list[Attempt] = []
 
     def open(self, posed: Posed, candidate: Candidate | None = None, *, resumes: bool = True) -> Attempt:
         """It starts from `candidate`, or else from the fit's starting model if it `resumes`."""
-        if not candidate and resumes and self._start and self._size == posed.problem.members:
+        if not candidate and resumes and self._start and self._size <= posed.problem.members:
             candidate = start_from(self._start, posed)
         self.opened.append(Attempt(posed, Scheduler(posed.problem, self.context, candidate)))
         return self.opened[-1]
@@ -53,7 +54,8 @@ class Attempts:
 def start_from(committee: Model, posed: Posed) -> Candidate:
     problem, features = posed.problem, {term.name: term for term in posed.dataset.encoding.terms}
     planes, offered = np.zeros(problem.free.shape), {name: at for at, name in enumerate(posed.names)}
-    for position in problem.fitted:
+    size, is_known = 1 if committee.has_levels and problem.members == 1 else len(committee.members), {}
+    for position in (k for k in problem.fitted if k < size):
         plane, member = planes[position], committee.members[position]
         card = committee.cards[0 if committee.has_levels else position]
         weights, plane[-1] = dict(member.terms), member.bias
@@ -83,24 +85,48 @@ def start_from(committee: Model, posed: Posed) -> Candidate:
                 for other in (own for own in siblings if own.name != term.name):
                     weights[other] = weights.get(other, 0) - weight
         for term, weight in weights.items():
+            is_known[term.name] = True
             if found := read_back(posed, position, term, weight, plane[-1], committee.inputs):
                 plane[found[0]] += found[1]
                 plane[-1] = found[2]
             elif term.name in offered:  # the search mends a weight that the spec forbids
                 plane[offered[term.name]] += weight
-            elif term.name not in features:
-                raise InputError(
-                    f'the start weighs "{term.name}", which is not a feature of this spec and table'
-                )
-    return Candidate(problem.with_fixed(problem.standardised(planes)), _choices(committee, posed))
+            elif term.name not in features:  # a typical row keeps its score
+                plane[-1] += weight * committee.typical.get(term, 0)
+                is_known[term.name] = term.source.name in posed.dataset.known
+    if is_known and not any(is_known.values()):
+        raise InputError(
+            f"the start weighs {some_of([*is_known])}, and this spec and table have no such feature"
+        )
+    start = Candidate(problem.with_fixed(problem.standardised(planes)), _choices(committee, posed, size))
+    return start if size >= problem.members else _filled_up(problem, start, size)
 
 
-def _choices(committee: Model, posed: Posed) -> tuple[int, ...]:
+def _filled_up(problem: Problem, start: Candidate, size: int) -> Candidate:
+    """The further members always vote no, or yes, or each in turn, or as the first does: whichever serves best."""
+    further, trials = [k for k in problem.fitted if k >= size], []
+    for biases in ([-1], [1], [1, -1], [0]):
+        planes = start.planes.copy()
+        planes[further, -1] = np.resize(biases, len(further))
+        if biases == [0]:
+            planes[further] = planes[0]
+        choices = list(start.choices)
+        for at in [*range(len(choices))] * 2:
+            tried = (
+                Candidate(planes, (*choices[:at], k, *choices[at + 1 :]))
+                for k in range(problem.logic.classes)
+            )
+            choices = list(min(tried, key=problem.quality).choices)
+        trials.append(Candidate(planes, tuple(choices)))
+    return min(trials, key=problem.quality)
+
+
+def _choices(committee: Model, posed: Posed, size: int) -> tuple[int, ...]:
     logic, saved = posed.problem.logic, committee.logic
     if logic.choices and saved.classes != logic.classes:
         raise InputError(f"the start tells {saved.classes} classes apart, and the table has {logic.classes}")
     if posed.problem.learns_logic:
-        return tuple(saved.decide(vote_patterns(logic.members)).tolist())
+        return tuple(saved.decide(vote_patterns(logic.members)[:size]).tolist())
     made = {
         new.index: old.value if isinstance(old, Constant) else old.decision
         for new, old in zip(logic.gates, saved.gates, strict=False)

@@ -1,18 +1,26 @@
 """Each requirement, recounted from the saved rule alone and not from anything that the stages worked with."""
 
 from collections.abc import Sequence
+from math import fsum
 
 from committee_dsl.common.arrays import Classes
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.figures.judging import check_bound
 from committee_dsl.figures.training import Check
-from committee_dsl.fit.features import trends_of
+from committee_dsl.fit.features import factors_of, trends_of
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.logic.diagram import Diagram
 from committee_dsl.rule.rule import Rule
 from committee_dsl.rule.score import Score
 from committee_dsl.spec import Spec
-from committee_dsl.spec.requirements import FeatureBudget, MetricBound, Monotone, SignRule, WholeWeights
+from committee_dsl.spec.requirements import (
+    FeatureBudget,
+    MetricBound,
+    Monotone,
+    SignRule,
+    WeightLimit,
+    WholeWeights,
+)
 
 
 def check_requirements(spec: Spec, dataset: Dataset, rule: Rule, decisions: Classes) -> tuple[Check, ...]:
@@ -35,6 +43,17 @@ def check_requirements(spec: Spec, dataset: Dataset, rule: Rule, decisions: Clas
                 ]
                 worst = min(weights, key=lambda weight: weight * requirement.sign, default=0)
                 check = Check(requirement.text, worst * requirement.sign >= 0, worst)
+            case WeightLimit():
+                factors = dict(zip(dataset.encoding.terms, factors_of(requirement, dataset), strict=True))
+                parts = [
+                    [factors.get(term, 0) * weight for term, weight in sums[k].terms.items()]
+                    for k in requirement.members
+                ]
+                rooms = [(fsum(own) - requirement.least, 1e-9 * fsum(map(abs, own))) for own in parts]
+                holds = all(
+                    room >= -noise and (room <= noise or not requirement.is_equality) for room, noise in rooms
+                )
+                check = Check(requirement.text, holds, None)
             case Monotone():
                 check = _check_monotone(
                     requirement, dataset, sums, spec.logic if rule.has_levels else rule.logic

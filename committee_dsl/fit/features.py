@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from committee_dsl.common.arrays import Bools, Ints
+from committee_dsl.common.arrays import Bools, Floats, Ints
 from committee_dsl.common.words import quoted
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.fit.classes import Gap, Placeholder
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.problem.domains import Domain, Fixed, OneCondition, WholeNumbers
-from committee_dsl.problem.restrictions import Budget, Restrictions, Signs
+from committee_dsl.problem.restrictions import Budget, LinearLimit, Restrictions, Signs
 from committee_dsl.rule.card import Card
 from committee_dsl.rule.rule import Rule
 from committee_dsl.rule.score import Score
 from committee_dsl.spec import MemberSpec, Spec
 from committee_dsl.spec.diagnostics import SpecError
-from committee_dsl.spec.requirements import FeatureBudget, Monotone, SignRule, WholeWeights
+from committee_dsl.spec.requirements import FeatureBudget, Monotone, SignRule, WeightLimit, WholeWeights
 from committee_dsl.spec.schema import Mention
 from committee_dsl.terms.term import Term
 
@@ -69,11 +69,14 @@ def restrictions_of(
     up[:, steps], down[:, steps] = False, True
     rising, falling = np.ones((2, len(features)), dtype=bool)
     budgets: list[Budget] = []
-    weights = Domain()
+    weights, linear = Domain(), list[LinearLimit]()
     for requirement in spec.requirements:
         match requirement:
             case SignRule(members=members, feature=feature, sign=sign):
                 (down if sign > 0 else up)[np.ix_(members, dataset.ordered_features_of(feature))] = False
+            case WeightLimit(members=members, least=least, is_equality=is_equality):
+                factors = factors_of(requirement, dataset)
+                linear += (LinearLimit(k, factors, least, is_equality) for k in members)
             case Monotone(column=column, sign=sign):
                 directions = dataset.directions(column, features)
                 for name, score in written.items():
@@ -99,7 +102,7 @@ def restrictions_of(
     # Beside members of real weights, one that a budget leaves a single column stays real, so the prover takes it.
     are_conditions = (
         is_plain
-        and not steps.any()
+        and not (steps.any() or linear)
         and all(
             member.fixed or member.is_condition or _tests_one(k, budgets, sources[up[k] | down[k]])
             for k, member in enumerate(spec.members)
@@ -114,12 +117,44 @@ def restrictions_of(
         else:
             domains.append(Fixed(fixed[k]) if member.fixed else weights)
     if is_plain and not (spec.objective.size == "terms" or any(budget.of_terms for budget in budgets)):
-        redundant = _redundant_indicators(dataset, up & down & rising & falling)
+        redundant = _redundant_indicators(
+            dataset, up & down & rising & falling & ~np.any([own.factors for own in linear], axis=0)
+        )
         up, down = up & ~redundant, down & ~redundant
     monotone = None if (rising & falling).all() else Signs(rising, falling)
     return Restrictions(
-        Signs(up, down), sources, tuple(domains), tuple(budgets), monotone, None, float(steps.any())
+        Signs(up, down),
+        sources,
+        tuple(domains),
+        tuple(budgets),
+        monotone,
+        None,
+        float(steps.any()),
+        tuple(linear),
     )
+
+
+def factors_of(limit: WeightLimit, dataset: Dataset) -> Floats:
+    """By feature. One that was left out has no weight."""
+    factors = np.zeros(len(dataset.encoding.terms))
+    for mention, factor in limit.factors:
+        if len(own := dataset.ordered_features_of(mention)) > 1:
+            example = quoted(dataset.encoding.terms[own[0]].name)
+            raise SpecError.at(
+                mention.span, f"{quoted(mention.text)} has {len(own)} weights; name one, as in {example}"
+            )
+        factors[own] += factor
+    return factors
+
+
+def check_slopes(spec: Spec, dataset: Dataset, as_they_are: Bools) -> None:
+    for limit in (each for each in spec.requirements if isinstance(each, WeightLimit)):
+        for mention, _ in limit.factors:
+            if not as_they_are[np.ix_(limit.members, dataset.ordered_features_of(mention))].all():
+                advice = "keep it out of `cutoffs learned`, and list it after any `uses`"
+                raise SpecError.at(
+                    mention.span, f"this member has no slope on {quoted(mention.text)}; {advice}"
+                )
 
 
 def _can_bind(budget: Budget, spec: Spec, allowed: Bools, sources: Bools) -> bool:
@@ -162,11 +197,14 @@ def forms_of(spec: Spec, dataset: Dataset, restrictions: Restrictions) -> tuple[
     return allowed & ~is_one & slope, allowed & is_one, allowed & ~is_one & cut
 
 
-def in_forms(restrictions: Restrictions, features: Ints, allowed: Bools, cutoffs: int) -> Restrictions:
-    """For the problem's features, each a form of one of the dataset's. The last `cutoffs` are cut-offs."""
+def in_forms(
+    restrictions: Restrictions, features: Ints, allowed: Bools, plain: int, cutoffs: int
+) -> Restrictions:
+    """For the problem's features, each a form of one of the dataset's: `plain` ones first, and `cutoffs` last."""
     own = restrictions.on_features(features)
     negatable = np.arange(len(features)) >= len(features) - cutoffs
-    own = replace(own, negatable=negatable if cutoffs else None)
+    linear = (replace(each, factors=each.factors * (np.arange(len(features)) < plain)) for each in own.linear)
+    own = replace(own, negatable=negatable if cutoffs else None, linear=tuple(linear))
     low, high = own.ends(1)
     return replace(
         own, signs=Signs(own.signs.up & allowed & (high > 0), own.signs.down & allowed & (low < 0))

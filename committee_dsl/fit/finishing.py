@@ -84,7 +84,7 @@ def _with_risk(fitted: Fitted, problem: Problem, candidate: Candidate) -> Fitted
         placed = fitted.with_best_cut(spec.bounds) if spec.bounds else with_even_cut(fitted, ridge)
         return calibrated(placed, ridge, loss.row_weight)
     slope = calibrate(
-        fitted.totals.T.ravel(), classes_by_cut(rows.class_weights), ridge, loss.row_weight
+        fitted.totals.T.ravel(), classes_by_cut(rows.class_weights), ridge, loss.row_weight, spec.keeps_scale
     ).slope
     scores, whole = fitted.totals[0], bool(problem.restrictions.integral[0])
     if spec.bounds:

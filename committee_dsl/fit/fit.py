@@ -6,7 +6,9 @@ from dataclasses import replace
 from committee_dsl.encoding.dataset import Dataset
 from committee_dsl.engines.context import FitContext, Progress
 from committee_dsl.engines.options import Options
+from committee_dsl.errors import InputError
 from committee_dsl.fit.confidence import fit_with_confidence
+from committee_dsl.fit.growing import grow
 from committee_dsl.fit.objectives import FitOutcome, run_objectives, with_rule
 from committee_dsl.fit.posing import pose_spec
 from committee_dsl.fit.program import PosedProgram
@@ -37,6 +39,13 @@ def fit(
         dataset = replace(
             dataset, hashes=tuple(dict.fromkeys((*dataset.hashes, *start.seen)))[:MOST_TABLES_SEEN]
         )
+    grows = options.method == "grow"
+    if grows and start:
+        raise InputError("method grow builds each member anew, so it takes no start")
+    if (
+        grows and backend.name != "highs" and options.effort is None
+    ):  # one that was asked for takes each step alone
+        options = replace(options, method="mip")
     only_classes = all(member.fixed for member in spec.members)
     if only_classes:  # rows with equal votes are merged, so the program is tiny
         options = replace(options, method="mip", effort=None)
@@ -55,6 +64,8 @@ def fit(
             began, posed = clock.elapsed, pose_spec(spec, dataset)
             if not clock.repeatable:
                 clock.keep_back(0.05 + max(least, FINISHING_PER_POSING * (clock.elapsed - began)))
+            if grows:
+                return grow(posed, context)
             if only_classes:
                 counted = replace(posed, problem=replace(posed.problem, loss=Count()))
                 outcome = with_rule(run_objectives(counted, context, start), context)

@@ -14,6 +14,7 @@ from committee_dsl.errors import DataError
 from committee_dsl.fit.checks import size_in
 from committee_dsl.fit.classes import classes_by_cut, costs_by_cut, gaps, is_one_score, logic_for, rows_by_cut
 from committee_dsl.fit.features import (
+    check_slopes,
     forms_of,
     hidden_terms,
     in_forms,
@@ -104,6 +105,7 @@ def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
         dataset = dataset.with_private(steps, np.zeros((len(steps), len(dataset.x))))
     restrictions = restrictions_of(spec, dataset, votes, loss.counts_rows)
     as_they_are, by_rank, by_cutoffs = forms_of(spec, dataset, restrictions)
+    check_slopes(spec, dataset, as_they_are)
     names = [term.name for term in dataset.encoding.terms]
     marks = {at: _marks_of(dataset, at) for at in np.flatnonzero(by_cutoffs.any(axis=0)).tolist()}
     stored = {*np.flatnonzero(as_they_are.any(axis=0)), *marks, *(at for own in marks.values() for at in own)}
@@ -134,7 +136,7 @@ def pose_spec(spec: Spec, dataset: Dataset) -> Posed:
     cut = plain[[run.column for run, _ in cutoffs.each]]
     features = np.concatenate([plain, ranks, cut])
     allowed = np.hstack([as_they_are[:, plain], by_rank[:, ranks], by_cutoffs[:, cut]])
-    restrictions = in_forms(restrictions, features, allowed, len(cutoffs))
+    restrictions = in_forms(restrictions, features, allowed, len(plain), len(cutoffs))
     costs, limits = pricing.costs(spec.objective), pricing.limits(spec.bounds)
     if restrictions.longest_step:
         x, class_weights = (
@@ -201,7 +203,10 @@ def loss_of(spec: Spec, rows: LabelledRows) -> Loss:
         return Hinge(spec.penalty or 0.0) if spec.loss == "hinge" else Count()
     price = 0 if spec.objective.size_first else TERM_PRICE_PER_LOG_ROW * log(rows.size / FREE_ROWS)
     return LogLoss(
-        RIDGE if spec.penalty is None else spec.penalty, max(price, LEAST_TERM_PRICE), rows.row_weight
+        RIDGE if spec.penalty is None else spec.penalty,
+        max(price, LEAST_TERM_PRICE),
+        rows.row_weight,
+        spec.keeps_scale,
     )
 
 

@@ -31,7 +31,9 @@ def calibrated(fitted: Fitted, ridge: float, row_weight: float) -> Fitted:
     if scoring.kind == "leaf":  # its scores are log-odds already
         return fitted.with_parts(risk=Logistic(1.0, (0.0,)))
     scores = scoring.unforced(logic, fitted.totals)
-    slope, intercept, forced = calibrate(scores, fitted.dataset.rows.class_weights, ridge, row_weight)
+    slope, intercept, forced = calibrate(
+        scores, fitted.dataset.rows.class_weights, ridge, row_weight, fitted.spec.keeps_scale
+    )
     if scoring.kind == "margin" and not all(scoring.scales):
         slope = slope or (1.0 if np.isinf(scores).all() or not np.ptp(scores[np.isfinite(scores)]) else 0.0)
         low, high = ((odds - intercept) / (slope or np.inf) for odds in forced)
@@ -52,7 +54,9 @@ def with_even_cut(fitted: Fitted, ridge: float) -> Fitted:
     odds, scores = log(prices[0, 1] / prices[1, 0]), scoring.unforced(rule.logic, fitted.totals)
     if scoring.kind == "leaf":
         return fitted.with_cut(round(odds, 6))
-    slope, intercept, _ = calibrate(scores, rows.class_weights, ridge, rows.row_weight)
+    slope, intercept, _ = calibrate(
+        scores, rows.class_weights, ridge, rows.row_weight, fitted.spec.keeps_scale
+    )
     reach = np.abs(scores[np.isfinite(scores)]).max(initial=0) + 1
     cut = (odds - intercept) / slope if slope else copysign(reach, odds - intercept)
     if count:

@@ -13,6 +13,7 @@ import numpy as np
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.problem.losses import LogLoss
 from committee_dsl.problem.problem import Candidate, Problem
+from committee_dsl.rule.score import on_paper
 
 MAX_DIGITS = 17
 DIGITS_WHEN_SCALE_COUNTS = 3
@@ -44,7 +45,9 @@ def rounded(problem: Problem, candidate: Candidate) -> Floats:
     votes = problem.votes(candidate)
     for member, domain in enumerate(problem.restrictions.domains):
         planes[member] = domain.nearest(planes[member])
-        if domain.continuous and isinstance(problem.loss, LogLoss):
+        if domain.continuous and any(own.member == member for own in problem.restrictions.linear):
+            planes[member] = _within_limits(problem, member, planes[member], votes[member])
+        elif domain.continuous and isinstance(problem.loss, LogLoss):
             planes[member] = _to_a_hundredth(problem, planes[member])
         elif domain.continuous:
             needed = problem.needed_votes(votes, candidate.choices, member)
@@ -52,6 +55,32 @@ def rounded(problem: Problem, candidate: Candidate) -> Floats:
             planes[member] = _shortest(problem, planes[member], sides)
             votes[member] = sides.sums(planes[member, :-1]) + planes[member, -1] > 0
     return (_on_one_scale(problem, planes) if problem.loss.counts_rows else planes) + 0.0
+
+
+def _within_limits(problem: Problem, member: int, plane: Floats, votes: Bools) -> Floats:
+    """To few significant digits. Where that breaks a linear constraint, one of its weights takes up the difference."""
+    limits = [own for own in problem.restrictions.linear if own.member == member]
+    if problem.loss.counts_rows and plane[:-1].any():
+        plane = plane / abs(plane[(np.abs(plane[:-1]) * problem.scale).argmax()])
+    for digits in range(2 if problem.loss.counts_rows else 4, MAX_DIGITS):
+        weights = np.array([float(f"{weight:.{digits}g}") for weight in plane[:-1]])
+        for own in (own for own in limits if not own.holds(weights)):
+            pivot = np.flatnonzero(own.factors * weights)[:1]
+            weights[pivot] = [
+                on_paper(value)
+                for value in weights[pivot] + (own.least - own.factors @ weights) / own.factors[pivot]
+            ]
+        bias = plane[-1] + (plane[:-1] - weights) @ problem.centre
+        bias = round(
+            float(bias), digits - floor(log10(np.abs(plane[:-1] * problem.scale).max(initial=0) or 1))
+        )
+        scores = problem.x @ weights + bias
+        keeps_votes = ((scores > 0) == votes).all() and (
+            np.abs(scores) > _rounding_noise(problem, weights)
+        ).all()
+        if all(own.holds(weights) for own in limits) and (keeps_votes or isinstance(problem.loss, LogLoss)):
+            return np.append(weights, bias)
+    return plane
 
 
 def _on_one_scale(problem: Problem, planes: Floats) -> Floats:

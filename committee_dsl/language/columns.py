@@ -20,7 +20,7 @@ from committee_dsl.language.syntax import (
     RowWeights,
     Target,
     Trend,
-    WeightSign,
+    WeightComparison,
     mentions,
 )
 from committee_dsl.spec.diagnostics import Span
@@ -133,8 +133,8 @@ def _used(document: Document) -> Iterator[Mention]:
         match statement:
             case Members(uses=columns) | Trend(columns=columns) | Cutoffs(columns=columns):
                 yield from columns
-            case WeightSign():
-                yield statement.feature
+            case WeightComparison(left=left, right=right):
+                yield from (part.column for part in (*left, *right) if part.column)
 
 
 def _check_roles(schema: Schema, findings: Findings) -> None:

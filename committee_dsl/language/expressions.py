@@ -10,7 +10,7 @@ from msgspec import Struct
 from committee_dsl.common.words import counted, listed, quoted, shortened
 from committee_dsl.language import limits
 from committee_dsl.language.findings import Findings
-from committee_dsl.language.scope import TABLE, Scope, as_call
+from committee_dsl.language.scope import SIZE, TABLE, Scope, as_call
 from committee_dsl.language.syntax import Call, Expression, Name, Number, Operation, String, whole_number
 from committee_dsl.logic.circuit import CircuitBuilder, Logic, ends_in_classes
 from committee_dsl.logic.named import COUNTING, NAMED, TREE_SIZES
@@ -244,22 +244,27 @@ class _Compiler:
                 return None
         return product
 
-    def _pick(self, node: Operation, group: Value, position: Value) -> int | None:
-        if group is None or position is None:
+    def _pick(self, node: Operation, group: Value, *positions: Value) -> int | Group | None:
+        if group is None or None in positions:
             return None
         if not isinstance(group, Group):
             self._findings.error(
                 node.operands[0].span, "this is no group, so [ ] cannot pick from it; drop the [ ]"
             )
             return None
-        if isinstance(position, Tally) and not position.terms and 1 <= position.constant <= len(group.gates):
-            return group.gates[position.constant - 1]
         size = len(group.gates)
-        message = f"{quoted(group.name)} has {counted(size, 'member')}; write a number from 1 to {size}"
-        self._findings.error(node.operands[1].span, message)
+        first, *last = (own.constant if isinstance(own, Tally) and not own.terms else -1 for own in positions)
+        if not last and 1 <= first <= size:
+            return group.gates[first - 1]
+        if last and 0 <= first - 1 <= last[0] <= size:  # m[2..1] is empty, as a logic for any size may need
+            return Group(group.name, group.gates[first - 1 : last[0]])
+        advice = f"a rising range within 1..{size}" if last else f"a number from 1 to {size}"
+        self._findings.error(
+            node.operands[1].span, f"{quoted(group.name)} has {counted(size, 'member')}; write {advice}"
+        )
         return None
 
-    def _call(self, name: str, call: Call, values: list[Value]) -> int | None:
+    def _call(self, name: str, call: Call, values: list[Value]) -> Value:
         if name in COUNTING:
             count = self._count(name, call.operands[0], values[0]) if values else None
             voters = self._voters(call.operands[1:], values[1:])
@@ -267,6 +272,8 @@ class _Compiler:
         voters = self._voters(call.operands, values)
         if voters is None:
             return None
+        if name == SIZE:
+            return Tally(constant=len(voters))
         if name == TABLE:
             return self._table(call.patterns, voters)
         if name == "tree" and len(voters) not in TREE_SIZES:

@@ -7,6 +7,7 @@ from lark import Token
 
 from committee_dsl.language.findings import Findings
 from committee_dsl.language.grammar import CLOSERS, is_word, keyword, lark_parser
+from committee_dsl.language.params import params_of
 from committee_dsl.language.parser import as_parsed, parse_document
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import split_statements
@@ -34,7 +35,9 @@ def _statements(source: Source) -> list[list[Token]]:
     if findings.has_errors:
         findings.fail()
     # The line ends between terms are kept as all those inside brackets are.
-    return [[t for t in as_parsed(raw) if t.type != "NEWLINE"] for raw in split_statements(source, findings)]
+    raws = list(split_statements(source, findings))
+    params = params_of(raws, source, findings)
+    return [[token for token in as_parsed(raw, params) if token.type != "NEWLINE"] for raw in raws]
 
 
 def _canonical_tokens(statements: list[list[Token]]) -> list[list[tuple[str, str]]]:

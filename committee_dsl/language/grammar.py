@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from lark import Lark, Token
+from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 # The word that starts each statement, and the statement as a message shows it.
 EXAMPLES = {
@@ -31,6 +32,7 @@ EXAMPLES = {
     "regularize": "`regularize 0.5`",
     "describe": '`describe debtinc "Debt to income"`, one to a line',
     "immutable": "`immutable age, sex`",
+    "param": '`param floor = 0.9` or `param columns = (age, "debt ratio")`',
 }
 CARD_EXAMPLE = "`member card { 6 if age < 30; -0.5 * income; 20 } >= 18`"
 DECLARE_MEMBERS = ("member", "members", "condition", "conditions")
@@ -63,3 +65,12 @@ def keyword(word: str) -> str:
 def is_word(token: Token) -> bool:
     """Whether a token is a name or a keyword."""
     return token.type == "NAME" or token.isalpha()
+
+
+def feed(parser: InteractiveParser, token: Token) -> Token:
+    """Returns the token, typed as the keyword or the name that it is there."""
+    # Only ASCII makes a keyword: a pattern that ignores case takes the Turkish ı for an i.
+    if is_word(token) and not (token.isascii() and token.type in parser.choices()):  # type: ignore[no-untyped-call]
+        token = Token.new_borrow_pos("NAME", token, token)
+    parser.feed_token(token)
+    return token

@@ -51,7 +51,7 @@ class CmtLexer(RegexLexer):  # type: ignore[misc]
             (words(["and", "or", "not"], suffix=_END), Operator.Word),
             (words(["true", "false"], suffix=_END), Keyword.Constant),
             (words([*BUILT_INS, LEARNED], suffix=_END), Name.Builtin),
-            (r"(?:log|abs|min|max|clip|bins|missing|cost|features|logistic|margin)(?=\()", Name.Builtin),
+            (r"(?:log|abs|min|max|clip|bins|missing|cost|features|logistic|margin|size)(?=\()", Name.Builtin),
             (r"(?:\w|[^\x00-\x7f\s“”‘’])+", Name),
             (r".", Text),
         ],

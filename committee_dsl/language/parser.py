@@ -6,12 +6,12 @@ from itertools import pairwise, takewhile
 from typing import Any
 
 from lark import Token, UnexpectedToken
-from lark.parsers.lalr_interactive_parser import InteractiveParser
 from lark.visitors import Transformer_NonRecursive
 
 from committee_dsl.language import syntax
 from committee_dsl.language.findings import Findings
-from committee_dsl.language.grammar import DECLARE_MEMBERS, is_word, keyword, lark_parser
+from committee_dsl.language.grammar import DECLARE_MEMBERS, feed, is_word, keyword, lark_parser
+from committee_dsl.language.params import Params, params_of, substitutions
 from committee_dsl.language.source import Source
 from committee_dsl.language.syntax import Document, Statement
 from committee_dsl.language.syntax_errors import continues, explain_flaw, explain_start, explain_unexpected
@@ -34,7 +34,6 @@ _PLAIN: dict[str, Callable[..., Statement]] = {
     "regularize": syntax.Regularize,
     "row_weights": syntax.RowWeights,
     "target": syntax.Target,
-    "weight_sign": syntax.WeightSign,
     "whole_weights": syntax.WeightRange,
 }
 _CHAINS = {"-": "+", "/": "*"}  # the chain in which each inverse stands
@@ -45,7 +44,10 @@ def parse_document(source: Source, findings: Findings) -> Document:
     unparsed_names: set[str] = set()
     complete = True
     previous, previous_broke = None, False
-    for raw in split_statements(source, findings):
+    raws = list(split_statements(source, findings))
+    params = params_of(raws, source, findings)
+    for raw in raws:
+        raw.tokens = [token for own in substitutions(raw, params) for token in own]
         result = _parse(raw, source) if raw.keyword else explain_start(raw, previous, source)
         if isinstance(result, Statement):
             statements.append(result)
@@ -66,7 +68,7 @@ def _parse(raw: RawStatement, source: Source) -> Statement | Diagnostic:
         for token in raw.tokens:
             if (offset := flaw_in(token)) is not None:
                 return explain_flaw(raw, position, offset, source)
-            typed.append(_feed(parser, token))
+            typed.append(feed(parser, token))
             position += 1
         tree = parser.feed_token(Token("$END", ""))
     except UnexpectedToken:
@@ -75,25 +77,20 @@ def _parse(raw: RawStatement, source: Source) -> Statement | Diagnostic:
     return statement
 
 
-def as_parsed(raw: RawStatement) -> list[Token]:
+def as_parsed(raw: RawStatement, params: Params) -> list[Token]:
     """The tokens of a sound statement, with each word typed as the keyword or the name that it is there."""
-    parser = lark_parser().parse_interactive(start="statement")
-    return [_feed(parser, token) for token in raw.tokens]
-
-
-def _feed(parser: InteractiveParser, token: Token) -> Token:
-    # Only ASCII makes a keyword: a pattern that ignores case takes the Turkish ı for an i.
-    if is_word(token) and not (token.isascii() and token.type in parser.choices()):  # type: ignore[no-untyped-call]
-        token = Token.new_borrow_pos("NAME", token, token)
-    parser.feed_token(token)
-    return token
+    parser, typed = lark_parser().parse_interactive(start="statement"), []
+    for token, own in zip(raw.tokens, substitutions(raw, params), strict=True):
+        fed = [feed(parser, each) for each in own]
+        typed.append(fed[0] if own[0] is token else Token.new_borrow_pos("NAME", token, token))
+    return typed
 
 
 def _accepted_after(tokens: Iterable[Token]) -> set[str]:
     """Parses again, because an LALR parser may reduce, and so lose options, before it finds the error."""
     parser = lark_parser().parse_interactive(start="statement")
     for token in tokens:
-        _feed(parser, token)
+        feed(parser, token)
     return set(parser.accepts())  # type: ignore[no-untyped-call]
 
 
@@ -201,6 +198,29 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
         elif isinstance(voter, syntax.String):
             voter, of_class = None, voter
         return syntax.Bound(self._span, measure, voter, limit, tuple(qualifiers), of_class)
+
+    def param(self, children: Children) -> Statement:
+        return Statement(self._span)
+
+    def weight_comparison(self, children: Children) -> syntax.WeightComparison:
+        left, relation, right = children
+        return syntax.WeightComparison(self._span, left, self._mention(relation), right)
+
+    def weighted(self, children: Children) -> tuple[syntax.Weight, ...]:
+        pairs = zip(children[::2], children[1::2], strict=True)
+        return tuple(
+            syntax.Weight(factor, voter, column, sign == "-") for sign, (factor, voter, column) in pairs
+        )
+
+    def weight(self, children: Children) -> Children:
+        voter, column, _, factor = children
+        return [factor, voter, column]
+
+    def scaled_weight(self, children: Children) -> Children:
+        return [children[0], *children[2:]]
+
+    def constant_weight(self, children: Children) -> Children:
+        return [*children, None, None]
 
     def trend(self, children: Children) -> syntax.Trend:
         direction, columns = children

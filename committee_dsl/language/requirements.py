@@ -1,6 +1,5 @@
 """Checks `require` and `weights integer`."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -14,17 +13,20 @@ from committee_dsl.language.syntax import (
     Bound,
     Document,
     Number,
+    Predict,
     Qualifier,
     String,
     Threshold,
     Trend,
     Voter,
+    WeightComparison,
     WeightRange,
-    WeightSign,
     exact_number,
     mentions,
     whole_number,
+    written,
 )
+from committee_dsl.language.weights import check_weights
 from committee_dsl.spec.diagnostics import Span
 from committee_dsl.spec.requirements import (
     ONE_CLASS_METRICS,
@@ -33,7 +35,6 @@ from committee_dsl.spec.requirements import (
     MetricBound,
     Monotone,
     Requirement,
-    SignRule,
     WholeWeights,
 )
 from committee_dsl.spec.schema import Derived, Mention
@@ -69,14 +70,15 @@ class _Checker:
                     yield from self._budget(statement)
                 case Bound():
                     yield from self._metric_bound(statement)
-                case WeightSign():
-                    yield from self._sign_rule(statement)
+                case WeightComparison():
+                    has_scale = bool(document.all(WeightRange) or document.all(Predict))
+                    yield from check_weights(statement, self._members, has_scale, self._findings)
                 case WeightRange():
                     yield from self._whole_weights(statement)
                 case Trend(direction=direction):
                     sign = 1 if direction == "increasing" else -1
                     for column in statement.columns:
-                        yield Monotone(f"{direction} {_written(column)}", mentions([column])[0], sign)
+                        yield Monotone(f"{direction} {written(column)}", mentions([column])[0], sign)
 
     def _metric_bound(self, statement: Bound) -> Iterator[MetricBound]:
         measure, limit = statement.measure, statement.limit
@@ -136,24 +138,24 @@ class _Checker:
                 text = f"confidence {value.text}{'%' * each.is_percent}"
                 bound = replace(bound, confidence=self._confidence(bound, value, each.is_percent))
             elif isinstance(value, Mention) and word != "where":
-                text, bound = "each " * (word == "for") + _written(value), replace(bound, groups=value.text)
+                text, bound = "each " * (word == "for") + written(value), replace(bound, groups=value.text)
             seen.add(word)
             bound = replace(bound, text=f"{bound.text} {word} {text}")
         return bound
 
-    def _confidence(self, bound: MetricBound, written: Number, is_percent: bool) -> Fraction | None:
-        level = (exact_number(written) or 0) / Fraction(100 if is_percent else 1)
+    def _confidence(self, bound: MetricBound, stated: Number, is_percent: bool) -> Fraction | None:
+        level = (exact_number(stated) or 0) / Fraction(100 if is_percent else 1)
         if not Fraction(1, 2) <= level <= Fraction(999_999, 10**6):
             self._findings.error(
-                written.span, "a confidence lies between 50% and 99.9999%; write it like `95%`"
+                stated.span, "a confidence lies between 50% and 99.9999%; write it like `95%`"
             )
         elif bound.metric == "errors":
             self._findings.error(
-                written.span, "errors are counted on the training rows; bound accuracy instead"
+                stated.span, "errors are counted on the training rows; bound accuracy instead"
             )
         elif bound.value == (1 if bound.relation.startswith(">") else 0):
             self._findings.error(
-                written.span, "no number of rows can promise a perfect rate; loosen the bound"
+                stated.span, "no number of rows can promise a perfect rate; loosen the bound"
             )
         return level
 
@@ -210,23 +212,8 @@ class _Checker:
             message = f"a budget allows a whole number of {unit}, 1 or more; write it like `<= 4`"
             self._findings.error(limit.value.span, message)
         elif members or not voter:
-            subject = f"{unit}({_voter_text(voter)})" if voter else unit
+            subject = f"{unit}({voter.text})" if voter else unit
             yield FeatureBudget(f"{subject} {_limit_text(limit)}", most, members, unit)
-
-    def _sign_rule(self, statement: WeightSign) -> Iterator[SignRule]:
-        limit, members = statement.limit, self._members(statement.voter)
-        sign = {">=": 1, "<=": -1}.get(limit.relation.text)
-        if sign is None:
-            advice = "to keep a feature from a member, list the others after `uses`"
-            if limit.relation.text != "==":
-                advice = "a weight may always be 0"
-            self._findings.error(limit.relation.span, f"a sign rule is `>= 0` or `<= 0`; {advice}")
-        elif exact_number(limit.value) != 0:
-            message = "a member votes the same when its weights are scaled, so only a sign can be required"
-            self._findings.error(limit.value.span, f"{message}; write 0")
-        elif members:
-            text = f"{_voter_text(statement.voter)}.{_written(statement.feature)} {limit.relation.text} 0"
-            yield SignRule(text, members, mentions([statement.feature])[0], sign)
 
     def _whole_weights(self, statement: WeightRange) -> Iterator[WholeWeights]:
         ceiling = limits.MAX_WHOLE_WEIGHT
@@ -288,16 +275,8 @@ def _unknown_measure(word: str) -> str:
 
 def _rate(metric: str, of_class: String | None) -> tuple[str, str | None]:
     """As reports quote it, and its class."""
-    return (f"{metric}({_written(of_class)})", of_class.text) if of_class else (metric, None)
+    return (f"{metric}({written(of_class)})", of_class.text) if of_class else (metric, None)
 
 
 def _limit_text(limit: Threshold) -> str:
     return f"{limit.relation.text} {limit.value.text}{'%' * limit.is_percent}"
-
-
-def _voter_text(voter: Voter) -> str:
-    return f"{voter.name.text}[{voter.position.text}]" if voter.position else voter.name.text
-
-
-def _written(column: Mention) -> str:
-    return json.dumps(column.text, ensure_ascii=False) if isinstance(column, String) else column.text

@@ -26,7 +26,7 @@ from committee_dsl.spec import MemberSpec
 from committee_dsl.spec.diagnostics import Span
 
 TABLE = "table"
-LEARNED = "learned"
+LEARNED, SIZE = "learned", "size"
 BUILT_INS = (*NAMED, *COUNTING, TABLE)
 DEFAULT_GROUP, DEFAULT_CONDITIONS = "m", "c"
 
@@ -79,7 +79,7 @@ class Scope:
         name = as_call(node).name.text
         if name in self.defines or (isinstance(node, Name) and name in self.declarations):
             return None
-        return name.casefold() if name.casefold() in BUILT_INS else None
+        return name.casefold() if name.casefold() in (*BUILT_INS, SIZE) else None
 
     def is_learned(self, node: Expression) -> bool:
         return isinstance(node, Name) and node.text.casefold() == LEARNED and node.text not in self._lines

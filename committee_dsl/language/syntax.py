@@ -1,5 +1,6 @@
 """A spec as it is written. Nothing here has been checked, and numbers are still text."""
 
+import json
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import TypeVar
@@ -28,7 +29,7 @@ class Operation(Struct, frozen=True):
 
     `and`, `or`, `+` and `*` take a whole chain of operands. `-` takes one, so `a - b` is `a + (-b)`,
     and so does `/`, so `a / b` is `a * (/b)`.
-    `if` takes three, `[]` a group and a position, and `true` and `false` none.
+    `if` takes three, `[]` a group and a position or two, and `true` and `false` none.
     `in` and `not in` take what is tested, and then the list.
     A chain such as `3 <= x < 12` takes three, and has both signs with a space between them.
     `{}` takes each class and then its share.
@@ -181,6 +182,10 @@ class Voter(Struct, frozen=True):
     name: Name
     position: Number | None
 
+    @property
+    def text(self) -> str:
+        return f"{self.name.text}[{self.position.text}]" if self.position else self.name.text
+
 
 class Threshold(Struct, frozen=True):
     """The `>= 90%` of a requirement."""
@@ -215,10 +220,19 @@ class Bound(Statement, frozen=True):
     of_class: String | None = None  # the "high" of `recall("high")`
 
 
-class WeightSign(Statement, frozen=True):
-    voter: Voter
-    feature: Mention
-    limit: Threshold
+class Weight(Struct, frozen=True):
+    """`2 * m.age`, `m.age` or `2`."""
+
+    factor: Number | None
+    voter: Voter | None
+    column: Mention | None
+    is_negative: bool
+
+
+class WeightComparison(Statement, frozen=True):
+    left: tuple[Weight, ...]
+    relation: Mention
+    right: tuple[Weight, ...]
 
 
 class Trend(Statement, frozen=True):
@@ -248,6 +262,11 @@ class Document(Struct, frozen=True):
 def mentions(written: Iterable[Mention]) -> tuple[Mention, ...]:
     """Each text once, and no longer marked as a name, a string or a number."""
     return tuple(dict.fromkeys(Mention(item.text, item.span) for item in written))
+
+
+def written(column: Mention) -> str:
+    """As reports quote it."""
+    return json.dumps(column.text, ensure_ascii=False) if isinstance(column, String) else column.text
 
 
 def whole_number(number: Number, ceiling: int) -> int | None:

@@ -101,6 +101,8 @@ def explain_unexpected(raw: RawStatement, position: int, accepted: set[str], sou
         return Diagnostic(f'this "{opener}" is never closed; add a "{CLOSERS[opener]}"', source.span(opener))
 
     example = _example(raw)
+    if raw.keyword == "require" and tokens[1:] and tokens[1].type == "NUMBER" and "." not in tokens:
+        return Diagnostic(f"the measure comes before its bound; {example}", source.span(tokens[1]))
     if raw.keyword == "member" and previous == "]" and position == 5:
         example = "a group is declared with `members`, as in `members analyst[3]`"
     if token is None or token.type == "NEWLINE":

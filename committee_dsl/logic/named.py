@@ -1,8 +1,9 @@
 """The built-in logics. A new one is one entry in this file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from committee_dsl.logic.circuit import CircuitBuilder, Logic
+from committee_dsl.logic.circuit import CircuitBuilder, Logic, inputs_of
+from committee_dsl.logic.diagram import Diagram
 
 Voters = Sequence[int]
 
@@ -50,3 +51,53 @@ COUNTING: dict[str, Callable[[CircuitBuilder, int, Voters], int]] = {
     "at_most": lambda circuit, count, voters: circuit.count(voters, high=count),
     "exactly": lambda circuit, count, voters: circuit.count(voters, count, count),
 }
+
+
+def over_all(name: str, members: int, count: int = 0, *, negated: bool = False) -> Logic:
+    """A named logic of all the members."""
+    circuit = CircuitBuilder()
+    voters = [circuit.vote(member) for member in range(members)]
+    output = NAMED[name](circuit, voters) if name in NAMED else COUNTING[name](circuit, count, voters)
+    return circuit.finish(circuit.negation(output) if negated else output, members)
+
+
+def named_like(logic: Logic) -> tuple[str, Logic] | None:
+    """The named logic that decides as this one does, if it is another circuit, with its spelling."""
+    members = logic.members
+    if members < 2 or logic.choices or logic.classes > 2 or (diagram := Diagram(logic)).constant is not None:
+        return None
+    if not all(diagram.can_swap(member, member + 1) for member in range(members - 1)):
+        return None
+    wanted = _by_count(diagram, members)
+    for text, named in _counting_logics(members, wanted):
+        if _by_count(Diagram(named), members) == wanted:
+            return None if named == logic else (text, named)
+    return None
+
+
+def smallest_like(logic: Logic) -> Logic:
+    def size(own: Logic) -> int:
+        return sum(len(inputs_of(gate)) for gate in own.gates)
+
+    return min(logic, (named_like(logic) or ("", logic))[1], key=size)
+
+
+def _counting_logics(members: int, wanted: list[bool]) -> Iterator[tuple[str, Logic]]:
+    for negated in (False, True):
+        for name in ("unanimity", "any", *["majority"] * (members % 2), "xor", "parity"):
+            yield "not " * negated + name, over_all(name, members, negated=negated)
+    first, last = wanted.index(True), members - wanted[::-1].index(True)
+    for name, count in (("at_least", first), ("at_most", last), ("exactly", first)):
+        yield f"{name}({count})", over_all(name, members, count)
+
+
+def _by_count(diagram: Diagram, members: int) -> list[bool]:
+    """The decision when the first 0, 1, 2, ... members vote yes."""
+    (nodes, root), decisions = diagram.resolved(), []
+    for count in range(members + 1):
+        node = root
+        while node > 1:
+            member, no, yes = nodes[node - 2]
+            node = yes if member < count else no
+        decisions.append(bool(node))
+    return decisions

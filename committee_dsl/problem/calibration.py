@@ -32,8 +32,10 @@ def smoothed_log_odds(sizes: Floats, prior: float, strength: float) -> float:
     return float(np.log((sizes[1] + strength * prior) / (sizes[0] + strength * (1 - prior))))
 
 
-def calibrate(scores: Floats, class_weights: Floats, ridge: float, row_weight: float = 1.0) -> Calibration:
-    """Minimises the log loss plus `ridge * slope^2 / 2`, with a slope of 0 or more."""
+def calibrate(
+    scores: Floats, class_weights: Floats, ridge: float, row_weight: float = 1.0, keeps_scale: bool = False
+) -> Calibration:
+    """Minimises the log loss plus `ridge * slope^2 / 2`, with a slope of 0 or more, or of 1 if it `keeps_scale`."""
     prior, finite = float(class_weights[1].sum() / class_weights.sum()), np.isfinite(scores)
     low, high, level = (
         smoothed_log_odds(class_weights.sum(axis=1, where=rows), prior, row_weight)
@@ -52,7 +54,7 @@ def calibrate(scores: Floats, class_weights: Floats, ridge: float, row_weight: f
         return log_loss(slope * x + intercept, class_weights) + ridge * slope**2 / 2
 
     # The scores of a fit by likelihood are nearly log-odds already.
-    least, at = min((loss(*start), start) for start in ((0.0, level), (scale, centre)))
+    least, at = min((loss(*start), start) for start in ((scale * keeps_scale, level), (scale, centre)))
     for _ in range(50):
         risk = 0.5 + 0.5 * np.tanh((at[0] * x + at[1]) / 2)
         residual, curvature = weights * risk - class_weights[1], weights * (risk * (1 - risk) + 1e-12)
@@ -63,6 +65,7 @@ def calibrate(scores: Floats, class_weights: Floats, ridge: float, row_weight: f
         step = -np.linalg.solve(
             [[(curvature * x * x).sum() + ridge, mixed], [mixed, curvature.sum()]], gradient
         )
+        step = np.array([0, -gradient[1] / curvature.sum()]) if keeps_scale else step
         if -step @ gradient < 1e-9 * row_weight:
             break
         while (trial := loss(*(at + step))) > least and np.abs(step).max() > 1e-12:

@@ -74,12 +74,13 @@ class LogLoss(Loss):
     ridge: float  # on the log-odds that one standard deviation of a feature adds
     term_price: float  # a threshold that is chosen among many must gain more than chance would
     row_weight: float = 1.0  # of a typical row; both penalties count in such rows
+    keeps_scale: bool = False  # the scores are the log-odds, but for an intercept
 
     counts_rows = False
 
     def value(self, problem: Problem, candidate: Candidate) -> float:
         margins, ridge = margins_of(problem, candidate), self.ridge_on_slope(problem, candidate)
-        calibration = calibrate(margins, problem.class_weights, ridge, self.row_weight)
+        calibration = calibrate(margins, problem.class_weights, ridge, self.row_weight, self.keeps_scale)
         prices = self.row_weight * ((candidate.planes[:, :-1] != 0) @ self.prices(problem)).sum()
         return float(
             log_loss(calibration.log_odds(margins), problem.class_weights)

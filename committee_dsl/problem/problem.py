@@ -64,6 +64,7 @@ class Problem:
     limits: tuple[Limit, ...] = ()
     learns_logic: bool = False  # choice `p` is then the decision on vote pattern `p`
     cutoffs: Cutoffs = NO_CUTOFFS
+    keeps_votes: bool = False  # finishing changes none, even where the decision would stay
 
     @property
     def members(self) -> int:
@@ -244,9 +245,16 @@ class Problem:
         decisions = self.decide(candidate)
         return sum(limit.excess(limit.costs.total(decisions)) for limit in self.limits) / self.row_weight
 
+    def admits(self, candidate: Candidate) -> bool:
+        restrictions, weights = self.restrictions, candidate.planes[:, :-1]
+        return restrictions.admit(weights, self.signs(candidate.choices)) and all(
+            own.holds(weights[own.member] / self.scale) for own in restrictions.linear
+        )
+
     def quality(self, candidate: Candidate) -> Quality:
-        admitted = self.restrictions.admit(candidate.planes[:, :-1], self.signs(candidate.choices))
-        return Quality(self.excess(candidate) if admitted else np.inf, self.loss.value(self, candidate))
+        return Quality(
+            self.excess(candidate) if self.admits(candidate) else np.inf, self.loss.value(self, candidate)
+        )
 
     def outcomes(self, votes: Bools, choices: tuple[int, ...], member: int) -> tuple[Decisions, Decisions]:
         """The decisions if this member votes no on every row, and if it votes yes, the others as they are."""
@@ -264,6 +272,8 @@ class Problem:
 
     def needed_votes(self, votes: Bools, choices: tuple[int, ...], member: int) -> Bools:
         """The rows on which a change of this member's vote would add to some total."""
+        if self.keeps_votes:
+            return np.ones(len(self.x), dtype=bool)
         savings = self.savings(votes, choices, member)[1]
         return np.where(votes[member], (savings > 0).any(axis=0), (savings < 0).any(axis=0))
 

@@ -30,6 +30,22 @@ class Budget:
 
 
 @dataclass(frozen=True, eq=False)
+class LinearLimit:
+    """`factors @ weights`, in the data's units, is at least `least`, or equals it."""
+
+    member: int
+    factors: Floats
+    least: float
+    is_equality: bool
+
+    def holds(self, weights: Floats) -> bool:
+        room = self.factors @ weights - self.least
+        return bool(
+            (-abs(room) if self.is_equality else room) >= -1e-9 * np.abs(self.factors) @ np.abs(weights)
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Restrictions:
     signs: Signs  # members by features
     sources: Bools  # features by the columns that they are made from
@@ -42,6 +58,7 @@ class Restrictions:
     # A feature with no source is the step from one cut of an ordered score to the next. Budgets pass it over,
     # and its weight may go this far down, whatever the range of whole weights.
     longest_step: float = 0.0
+    linear: tuple[LinearLimit, ...] = ()
 
     @cached_property
     def are_terms(self) -> Bools:
@@ -77,6 +94,7 @@ class Restrictions:
     def reversible(self) -> Bools:
         """The members whose plane may be negated."""
         unsigned: Bools = (self.signs.up == self.signs.down).all(axis=1)
+        unsigned[[own.member for own in self.linear]] = False
         return unsigned & [domain.continuous for domain in self.domains]
 
     @property
@@ -123,15 +141,21 @@ class Restrictions:
             ),
             monotone=self.monotone and Signs(*(side[features] for side in self.monotone)),
             negatable=None if self.negatable is None else self.negatable[features],
+            linear=tuple(replace(own, factors=own.factors[features]) for own in self.linear),
         )
 
     def treat_alike(self, first: int, second: int) -> bool:
         """Whether two members may trade places as far as their weights go."""
         swap = {first: second, second: first}
         swapped = {(frozenset(swap.get(k, k) for k in b.members), b.limit, b.of_terms) for b in self.budgets}
+        limits = [
+            {(own.factors.tobytes(), own.least, own.is_equality) for own in self.linear if own.member == k}
+            for k in (first, second)
+        ]
         return (
             self.domains[first] == self.domains[second]
             and self.domains[first].fitted
+            and limits[0] == limits[1]
             and all((side[first] == side[second]).all() for side in self.signs)
             and swapped == {(frozenset(b.members), b.limit, b.of_terms) for b in self.budgets}
         )

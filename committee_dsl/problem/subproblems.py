@@ -130,6 +130,7 @@ def holding_conditions(problem: Problem, candidate: Candidate) -> Subproblem:
             budgets=budgets,
             monotone=None,
             negatable=None if restrictions.negatable is None else widened(restrictions.negatable, False),
+            linear=tuple(replace(own, factors=widened(own.factors, 0)) for own in restrictions.linear),
         ),
     )
     places = np.delete(np.arange(len(small.centre)), extra)

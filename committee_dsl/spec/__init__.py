@@ -10,7 +10,7 @@ from msgspec import Meta
 from committee_dsl.common import __version__
 from committee_dsl.logic.circuit import Logic
 from committee_dsl.spec.diagnostics import Diagnostic, Span
-from committee_dsl.spec.requirements import MetricBound, Requirement, WholeWeights
+from committee_dsl.spec.requirements import MetricBound, Requirement, WeightLimit, WholeWeights
 from committee_dsl.spec.schema import Mention, Schema
 from committee_dsl.terms.formulas import Formula
 
@@ -125,6 +125,13 @@ class Spec:
     @property
     def is_whole(self) -> bool:
         return any(isinstance(each, WholeWeights) for each in self.requirements)
+
+    @property
+    def keeps_scale(self) -> bool:
+        """Whether a requirement is on the log-odds that a weight adds, so that no calibration may rescale it."""
+        return not self.is_whole and any(
+            isinstance(each, WeightLimit) and each.least for each in self.requirements
+        )
 
     @property
     def aim(self) -> Aim:

@@ -49,6 +49,17 @@ class SignRule:
 
 
 @dataclass(frozen=True)
+class WeightLimit:
+    """For each of these members, the sum of each factor times its feature's slope is at least `least`, or equals it."""
+
+    text: str
+    members: tuple[int, ...]
+    factors: tuple[tuple[Mention, float], ...]
+    least: float
+    is_equality: bool
+
+
+@dataclass(frozen=True)
 class Monotone:
     """Raising the column never turns a positive prediction negative (`sign` is 1), or the reverse (-1)."""
 
@@ -64,4 +75,4 @@ class WholeWeights:
     high: int
 
 
-Requirement = MetricBound | FeatureBudget | SignRule | Monotone | WholeWeights
+Requirement = MetricBound | FeatureBudget | SignRule | WeightLimit | Monotone | WholeWeights

@@ -66,14 +66,14 @@ def test_a_beaten_spec_is_still_recommended_if_its_rival_fails_later(monkeypatch
     assert (comparison.recommended.name, comparison.failures) == ("one", {"xor": "none found (fold 7)"})
 
 
-def test_the_simplest_of_equals_is_recommended_and_the_weak_leave_early(monkeypatch):
+def test_the_simplest_of_equals_is_recommended_and_named_specs_get_equal_folds(monkeypatch):
     monkeypatch.setattr(race, "PASSES", 2)
     specs = {"three": "members 3\nlogic majority", "one": "members 1", "blind": "features a\nmembers 1"}
     comparison = cmt.compare(
         table(straight), specs=specs, statements="regularize 1", baselines=False, **AMPLE
     )
     assert comparison.recommended.name == "one"
-    assert {each.name: each.folds for each in comparison.contenders} == {"three": 10, "one": 10, "blind": 5}
+    assert {each.name: each.folds for each in comparison.contenders} == {"three": 10, "one": 10, "blind": 10}
 
 
 def test_figures_come_from_rows_that_the_fit_never_saw():
@@ -236,3 +236,26 @@ def test_without_baselines_scikit_learn_is_not_imported():
         "sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_table_for_a_paper_has_equal_folds_test_figures_and_the_users_baselines(tmp_path):
+    from sklearn.dummy import DummyClassifier
+
+    specs = {"=one": "members 1", "blind": "features a\nmembers 1", "xor_2": "members 2\nlogic xor"}
+    own = {"a coin": DummyClassifier(), "broken": DummyClassifier(strategy="none")}
+    rows = pl.DataFrame(table(straight))
+    comparison = cmt.compare(rows[::2], specs=specs, baselines=own, test=rows[1::2], time_limit=2)
+    comparison.write_table(tmp_path / "t.csv"), comparison.write_table(tmp_path / "t.tex")
+    found = {row["model"]: row for row in pl.read_csv(tmp_path / "t.csv").to_dicts()}
+    assert found.keys() == {"'=one", "blind", "xor_2", "a coin"}
+    assert found["'=one"]["folds"] == found["blind"]["folds"] == found["xor_2"]["folds"]
+    assert (
+        found["'=one"]["test_accuracy"]
+        > 0.9
+        > found["blind"]["test_accuracy"]
+        > found["a coin"]["test_accuracy"]
+    )
+    assert "strategy" in comparison.failures["broken"]
+    assert r"xor\_2 & " in (tmp_path / "t.tex").read_text()
+    with pytest.raises(cmt.InputError, match="scikit-learn classifier"):
+        cmt.compare(rows, baselines={"class": DummyClassifier})

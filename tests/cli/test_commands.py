@@ -154,7 +154,7 @@ def test_fmt_filters_standard_input(cmtc):
         ("predict model.json loans.csv --decimal x", "--decimal takes"),
         ("evaluate model.json loans.csv --sheet 2", "not a workbook"),
         ("show model.json --table t", "--table goes with --as sql"),
-        ("compile loan.cmt loans.csv -o program.txt", "must end in .lp or .mps"),
+        ("compile loan.cmt loans.csv -o program.txt", "must end in .lp, .mps, .mod or .tex"),
         ("predcit", "No such command"),
     ],
 )

@@ -38,7 +38,8 @@ def test_the_report_is_printed_and_the_model_saved(cmtc, fit):
 def test_every_option_reaches_the_fit(cmtc, fit):
     cmtc(
         f"{SOLVE} --backend scip --method mip --formulation paper --big-m 100 --epsilon 0.1 --time-limit 2 "
-        "--effort 3 --start model.json --solver-option a=b=c --solver-option d= --seed 4 --threads 5 -v"
+        "--effort 3 --start model.json --solver-option a=b=c --solver-option d= --seed 4 --threads 5 -v "
+        "--no-conflicts --solution a.sol"
     )
     assert fit.settings == {
         "group_by": None,
@@ -48,6 +49,8 @@ def test_every_option_reaches_the_fit(cmtc, fit):
         "formulation": "paper",
         "big_m": 100,
         "epsilon": 0.1,
+        "conflicts": False,
+        "solution": "a.sol",
         "time_limit": 2,
         "effort": 3,
         "holdout": None,

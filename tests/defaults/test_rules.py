@@ -185,7 +185,7 @@ def test_whole_amounts_as_weights_are_no_counts():
         ("code", np.array(["CAD1", "CAD2", "CAD3", "AUD1"])[np.arange(200) % 4], True),
         ("acct_no", np.arange(200) * 77 % 200, False),
         ("EmployeeNumber", np.arange(200) * 77 % 200, False),
-        ("created_at", 1_700_000_000 + np.arange(200) * 77 % 200 * 999, False),
+        ("created_date", 1_700_000_000 + np.arange(200) * 77 % 200 * 999, False),
         ("CloseDate", 45_000 + np.arange(200) % 70, False),
         ("ended", (20_240_101 + np.arange(200) % 28) * (np.arange(200) % 3 > 0), False),
         ("stamp", 202_401_011_200 + np.arange(200) % 28 * 10_000, False),

@@ -96,7 +96,7 @@ def test_the_papers_model_finds_the_optimum_of_a_small_table(logic):
 def test_the_back_end_proves_what_the_prover_declines():
     random = np.random.default_rng(0)
     x, y = random.integers(2, size=(30, 5)) @ random.integers(1, 9, size=(5, 20)), random.integers(2, size=30)
-    result = cmt.solve("members 1", x, y, backend="scip", time_limit=120)
+    result = cmt.solve("members 1; logic seniority", x, y, backend="scip", time_limit=120)
     assert (result.status, result.proved_by, result.margin) == ("optimal", "scip", 1e-4)
 
 
@@ -134,7 +134,7 @@ def test_a_column_that_is_exactly_the_sum_of_two_keeps_the_proof():
 
 
 def test_a_node_limit_is_not_the_time_limit():
-    options = {"method": "mip", "backend": "scip", "solver_options": {"limits/nodes": 1}}
+    options = {"method": "mip", "backend": "scip", "conflicts": False, "solver_options": {"limits/nodes": 1}}
     table = {"x": np.arange(40) * 7 % 13, "z": np.arange(40) * 5 % 11, "y": np.arange(40) % 3 % 2}
     result = cmt.solve("members 1", table, time_limit=100, **options)
     assert (result.status, result.stopped) == ("feasible", "solver")

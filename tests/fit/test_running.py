@@ -11,6 +11,9 @@ import pandas as pd
 import pytest
 
 import committee_dsl as cmt
+from committee_dsl.encoding.dataset import prepare
+from committee_dsl.fit.attempts import start_from
+from committee_dsl.fit.posing import pose_spec
 from tests.problems import DATA, SPECS
 
 PIMA = DATA / "pima.csv"
@@ -64,9 +67,35 @@ def test_a_start_that_breaks_a_requirement_is_mended():
     assert member.weights.get("age", 0) <= 0
 
 
-def test_a_start_of_another_size_is_refused():
-    with pytest.raises(cmt.InputError, match="the start has 1 member"):
-        cmt.solve(MAJORITY, PIMA, start=cmt.solve("members 1", PIMA, effort=0.05).committee)
+def test_a_larger_start_is_refused():
+    with pytest.raises(cmt.InputError, match="the start has 3 members"):
+        cmt.solve("members 1", PIMA, start=cmt.solve(MAJORITY, PIMA, effort=0.05).committee)
+
+
+@pytest.mark.parametrize(
+    ("smaller", "larger"),
+    [
+        *(
+            ("members 1", f"members 3; logic {logic}")
+            for logic in ("majority", "unanimity", "any", "xor", "tree", "learned")
+        ),
+        ("members 3; logic majority", "members 5; logic majority"),
+        ("members 2; logic xor", "members 3; logic xor"),
+        ("members 2; logic seniority", "members 4; logic seniority"),
+        ("conditions 3; logic tree", "conditions 7; logic tree"),
+    ],
+)
+def test_a_smaller_start_keeps_its_decisions(smaller, larger):
+    first, spec = cmt.solve(smaller, PIMA, effort=0.2), cmt.parse(larger)
+    posed = pose_spec(spec, prepare(spec.schema, cmt.read_table(PIMA)))
+    assert posed.problem.quality(start_from(first.committee, posed)) <= (0, first.errors)
+
+
+def test_a_start_may_have_columns_that_the_spec_has_not():
+    first = cmt.solve("members 1; features glucose, bmi, age", PIMA, effort=0.2).committee
+    assert cmt.solve("members 1; features glucose, bmi", PIMA, effort=0.05, start=first).errors < 200
+    with pytest.raises(cmt.InputError, match="have no such feature"):
+        cmt.solve("members 1", DATA / "wedges.csv", start=first)
 
 
 @pytest.mark.parametrize("method", ["auto", "mip"])

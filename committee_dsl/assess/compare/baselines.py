@@ -1,7 +1,7 @@
 """scikit-learn's classifiers, at usual settings, for the committees to stand beside."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -21,8 +21,9 @@ from threadpoolctl import ThreadpoolController
 from committee_dsl.assess.compare.ranking import NO_TIME
 from committee_dsl.assess.folds import stratified_holdout
 from committee_dsl.common.arrays import Classes, Floats
+from committee_dsl.common.words import quoted
 from committee_dsl.encoding.labelled import LabelledRows
-from committee_dsl.errors import NoModelError
+from committee_dsl.errors import InputError, NoModelError
 
 SVM_ROWS = 5_000  # its time grows with their square, and it cannot be stopped
 PROBED_CELLS = 300_000
@@ -74,6 +75,21 @@ BASELINES = {
 }
 
 
+def own_baselines(given: object) -> dict[str, object]:
+    if not isinstance(given, Mapping):
+        raise InputError(
+            f"baselines is True, False or a mapping from names to estimators, not {type(given).__name__}"
+        )
+    for name, model in given.items():
+        if isinstance(model, type) or not all(
+            hasattr(model, method) for method in ("fit", "predict", "get_params")
+        ):
+            raise InputError(
+                f"the baseline {quoted(str(name))} must be a scikit-learn classifier, such as SVC()"
+            )
+    return {str(name): model for name, model in given.items()}
+
+
 def warm_up() -> None:
     """The first search for neighbours loads more code, which should not count as its time."""
     x = np.eye(20)
@@ -100,7 +116,7 @@ def try_baseline(
         rows = stratified_holdout(y, baseline.most_rows / len(y), seed)
         x, y, costs, weights = x[rows], y[rows], costs[rows], weights[rows]
     model = clone(baseline.model)
-    if "random_state" in model.get_params():
+    if model.get_params().get("random_state", seed) is None:
         model.set_params(random_state=seed)
     try:
         with _THREAD_POOLS.limit(limits=1, user_api="openmp"), np.errstate(all="ignore"):
@@ -111,8 +127,8 @@ def try_baseline(
                 raise NoModelError(NO_TIME)
             predicted, risk = _fit_and_predict(model, x, y, costs, weights, scaler.transform(unseen), by_risk)
             size = int(baseline.size(model, x))
-    except ValueError as error:  # such as fewer rows than neighbours
-        raise NoModelError(str(error).splitlines()[0]) from None
+    except Exception as error:  # such as fewer rows than neighbours, or anything in a user's own
+        raise NoModelError((str(error) or type(error).__name__).splitlines()[0]) from None
     if risk is not None:  # a class that the fold never saw has none
         seen, risk = risk, np.zeros((classes, len(unseen)))
         risk[model.classes_.astype(np.intp)] = seen
@@ -138,7 +154,7 @@ def _fit_and_predict(
     wanted, takes_weights = weights if by_risk else costs, has_fit_parameter(model, "sample_weight")
     is_even = bool((wanted == wanted[0]).all())
     model.fit(x, y, **({"sample_weight": wanted / wanted.mean()} if takes_weights and not is_even else {}))
-    if not by_risk and (is_even or takes_weights):
+    if not by_risk and (is_even or takes_weights or not hasattr(model, "predict_proba")):
         return np.asarray(model.predict(unseen), dtype=y.dtype), None
     risk, fitted_with = model.predict_proba(unseen), wanted if takes_weights else np.ones(len(y))
     stakes = [costs[y == label].sum() / fitted_with[y == label].sum() for label in model.classes_]

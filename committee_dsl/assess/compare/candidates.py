@@ -61,6 +61,7 @@ class CandidateModel:
     spec: Spec | None = None  # None for a baseline
     quick: bool = False  # one of many, so it gets the search alone, for a short while
     is_given: bool = False  # by the user
+    estimator: object = None  # a user's own baseline
 
     @property
     def members(self) -> int:

@@ -15,10 +15,10 @@ from committee_dsl.assess.folds import (
     stratified_holdout,
     with_clusters,
 )
-from committee_dsl.assess.held_out import encode_sides
+from committee_dsl.assess.held_out import encode_sides, encode_test
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.encoding.dataset import Dataset, prepare
-from committee_dsl.encoding.labelled import read_labelled_rows
+from committee_dsl.encoding.labelled import LabelledRows, read_labelled_rows
 from committee_dsl.errors import DataError, InputError
 from committee_dsl.figures.judging import row_costs
 from committee_dsl.figures.risk_figures import row_losses
@@ -70,7 +70,7 @@ class CrossValidation:
         self.rows = read_labelled_rows(asked, first.labels, table, splitter.y, chosen)[0]
         self.folds = min(FOLDS, second, self._splitter.most_folds)
         self.reshuffles = by.time is None
-        self._costs = self._cost_table()
+        self._costs = self._cost_table(self.rows)
         self._passes: dict[int, list[Sides]] = {}
 
     @property
@@ -111,11 +111,21 @@ class CrossValidation:
                 parts[schema] = encode_sides(spec, self._table, self._labels, sides, self._splitter)
             except InputError as error:
                 raise DataError(f"with fold {fold + 1} held out: {error}") from None
-        # Baselines take no requirements, so costs on one class alone would make them constant.
-        costs = self._mistakes(self._costs)
-        if np.count_nonzero(np.bincount(self.y, costs)) < 2:
-            costs = self.weights
-        return Split(number, sides.held, parts, costs[sides.training], self.by_risk)
+        return Split(number, sides.held, parts, self._baseline_costs(self.rows)[sides.training], self.by_risk)
+
+    def test_split(self, specs: Iterable[Spec], test: Table) -> Split:
+        """All the rows, and a second table. Baselines get the first spec's features."""
+        parts = {
+            schema: encode_test(spec, self.all_rows(spec), test)
+            for schema, spec in {spec.schema: spec for spec in specs}.items()
+        }
+        first = next(iter(parts.values()))
+        return Split(-1, first.encoded.kept, parts, self._baseline_costs(first.training.rows), self.by_risk)
+
+    def _baseline_costs(self, rows: LabelledRows) -> Floats:
+        """Baselines take no requirements, so costs on one class alone would make them constant."""
+        costs = self._mistakes(self._cost_table(rows))
+        return costs if np.count_nonzero(np.bincount(rows.y, costs)) > 1 else rows.class_weights.sum(axis=0)
 
     def row_losses(self, trial: Trial, held: Bools) -> Floats:
         """Their mean is the log loss, or 1 less the objective's metric, or the mean of the spec's costs."""
@@ -126,12 +136,12 @@ class CrossValidation:
         log_losses = row_losses(self.y[held], trial.risk)[1]
         return np.asarray(log_losses * self.weights[held] / self.weights.mean())
 
-    def _cost_table(self) -> Floats:
+    def _cost_table(self, rows: LabelledRows) -> Floats:
         """Decision by row."""
-        decisions = range(len(self.rows.classes))
-        costs = np.array([row_costs(self.objective, self.rows, np.full(len(self.y), d)) for d in decisions])
+        decisions = range(len(rows.classes))
+        costs = np.array([row_costs(self.objective, rows, np.full(len(rows), d)) for d in decisions])
         is_rate = self.objective.kind not in ("cost", "distance")
-        return costs / float((self._mistakes(costs) if is_rate else self.weights).mean())
+        return costs / float((self._mistakes(costs) if is_rate else rows.class_weights.sum(axis=0)).mean())
 
     @staticmethod
     def _mistakes(costs: Floats) -> Floats:

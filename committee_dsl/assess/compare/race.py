@@ -10,7 +10,7 @@ import numpy as np
 from committee_dsl.assess.compare.candidates import CandidateModel
 from committee_dsl.assess.compare.cross_validation import CrossValidation
 from committee_dsl.assess.compare.executor import JobExecutor
-from committee_dsl.assess.compare.ranking import NO_TIME, Contender, Gap, Spread
+from committee_dsl.assess.compare.ranking import NO_TIME, Contender, Gap, OnTest, Spread
 from committee_dsl.assess.compare.trials import Deadline, FoldJob, Split, Trial
 from committee_dsl.assess.figures import meets
 from committee_dsl.common.arrays import Bools, Floats
@@ -21,6 +21,7 @@ from committee_dsl.figures.judging import rows_metrics
 from committee_dsl.figures.risk_figures import risk_figures
 from committee_dsl.spec import Spec
 
+LONGEST = 1e6  # seconds that stand for no limit
 PASSES = 4  # over all rows, each with new folds
 LATER_EFFORT = 3  # the first pass only screens, with an effort of 1
 FIRST_FOLD_SHARE, FOLD_SHARE = 0.3, 0.18  # of the time left
@@ -41,6 +42,7 @@ class Record:
     def __init__(self, candidate: CandidateModel, validation: CrossValidation) -> None:
         self.candidate, self._validation = candidate, validation
         self.trials: list[Trial] = []
+        self.test: OnTest | None = None
         self._held: list[Bools] = []
         self._losses = np.zeros(len(validation.y), np.float32)
         self._seen = np.zeros(len(validation.y), np.uint8)
@@ -94,7 +96,8 @@ class Record:
             auc=_spread([metrics.auc for metrics in folds]),
             roc_auc=_spread([own.roc_auc for own in risks]) if risks else None,
             brier=_spread([own.brier for own in risks]) if risks else None,
-            size=self.size,
+            test=self.test,
+            size=self.size if self.candidate.estimator is None else None,
             seconds=float(np.mean([trial.seconds for trial in self.trials])),
             missed=tuple(
                 bound.text for bound in bounds if not meets(bound, pooled, predicted, validation.total_weight)
@@ -127,9 +130,9 @@ class Race:
         self.tried = 0
         self.stopped: Literal["finished", "time_limit", "interrupted"] = "finished"
 
-    def run_baselines(self, names: Iterable[str], spec: Spec, deadline: Deadline) -> None:
+    def run_baselines(self, baselines: Iterable[CandidateModel], spec: Spec, deadline: Deadline) -> None:
         """One pass, on the committees' first folds, with the features of this spec."""
-        records = {name: Record(CandidateModel(name, name), self._validation) for name in names}
+        records = {own.name: Record(own, self._validation) for own in baselines}
         try:
             for number in range(self._validation.folds):
                 if deadline.left <= 0:
@@ -178,8 +181,30 @@ class Race:
                 return
             field = self.running = self._survivors(number + 1, deadline.left)
 
+    def run_test(self, split: Split, records: Sequence[Record], seconds: float) -> None:
+        """Fit each once more, on all the rows, in an equal share of the time."""
+        by_name, never = {record.candidate.name: record for record in records}, Deadline(LONGEST)
+        each = seconds * self._executor.workers / (len(records) + 1)
+        self._tell("test", None)
+        jobs = [
+            FoldJob(split, [own.candidate], never, LATER_EFFORT, each, self._seed, never) for own in records
+        ]
+        with warnings.catch_warnings(action="ignore"):
+            for trial in self._executor.run(jobs):
+                if trial.predicted is not None:
+                    spec = by_name[trial.name].candidate.spec
+                    rows = (split.parts[spec.schema] if spec else next(iter(split.parts.values()))).rows
+                    metrics = rows_metrics(rows, trial.predicted)
+                    roc_auc = (
+                        None if trial.risk is None else risk_figures(rows.y, trial.risk, rows.weights).roc_auc
+                    )
+                    by_name[trial.name].test = OnTest(metrics.accuracy or 0.0, metrics.auc, roc_auc)
+
     def leaders(self) -> list[Record]:
-        """The best of each family, and each committee that is half the size of every better one."""
+        """The best of each family, and each committee that is half the size of every better one.
+
+        Each of a user's specs is a family.
+        """
         leaders, families, least = [], set(), float("inf")
         for record in self.running:
             if record.candidate.family not in families or 2 * record.size <= least:
@@ -244,7 +269,12 @@ class Race:
         seconds = end.left * (FOLD_SHARE if split.number else FIRST_FOLD_SHARE)
         fair_share = end.left / (2 * folds - split.number % folds) * self._executor.workers / len(field)
         effort = 1 if split.number < folds else LATER_EFFORT
-        if not leaders:  # however short the time, there must be something to recommend
+        if field[0].candidate.is_given:  # each gets every fold, and time for at least one pass
+            fair_share = (
+                end.left / (folds + 1 - split.number % folds) * self._executor.workers / (len(field) + 1)
+            )
+            leaders, end = field, end if leaders else Deadline(LONGEST)
+        elif not leaders:  # however short the time, there must be something to recommend
             leaders, end = field[:1], Deadline(max(end.left, 1.0))
         others = [record for record in field if record not in leaders]
         for records, deadline in ((leaders, end), (others, Deadline(seconds))):
@@ -265,6 +295,8 @@ class Race:
     def _survivors(self, folds_done: int, seconds_left: float) -> list[Record]:
         """Where time allows, leaders stay for one whole pass, so that the table has a fair figure for each."""
         leaders, best = self.leaders(), self.running[0]
+        if best.candidate.is_given:
+            return self.running
         hopeful = [record for record in self.running if not record.behind(best).exceeds(HOPELESS)]
         beaten = [record for record in leaders if record not in hopeful]
         if (folds_left := self._validation.folds - folds_done) > 0:

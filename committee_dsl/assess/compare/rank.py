@@ -1,8 +1,10 @@
 """`compare`: cross-validate committees beside standard classifiers, and refit the one to recommend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from committee_dsl.assess.compare.candidates import (
     CandidateModel,
@@ -13,7 +15,7 @@ from committee_dsl.assess.compare.candidates import (
 )
 from committee_dsl.assess.compare.cross_validation import CrossValidation
 from committee_dsl.assess.compare.executor import JobExecutor
-from committee_dsl.assess.compare.race import Race, Record
+from committee_dsl.assess.compare.race import LONGEST, Race, Record
 from committee_dsl.assess.compare.ranking import Ranking
 from committee_dsl.assess.compare.statements import indicator_statement, target_statement
 from committee_dsl.assess.compare.trials import Deadline, load_code
@@ -33,8 +35,7 @@ from committee_dsl.mip.registry import find_backend
 from committee_dsl.spec import Spec
 from committee_dsl.tables.table import Table
 
-LONGEST = 1e6  # seconds that stand for no limit
-BASELINE_SHARE = 0.35
+BASELINE_SHARE, TEST_SHARE = 0.35, 0.15
 # Terms chosen by likelihood, and the many leaves of several classes, go on gaining from a longer search.
 REFIT_SHARE, REFIT_SHARE_IF_SLOW, REFIT_SHARE_IF_SAMPLED = 0.12, 0.22, 0.4
 REFIT_EFFORT = 24  # times that of a fold in the first pass
@@ -53,7 +54,7 @@ class Request:
     positive: object
     statements: str
     by: SplitBy
-    baselines: bool
+    baselines: bool | Mapping[str, object]
 
 
 def rank(
@@ -81,9 +82,9 @@ def rank(
         column = dataset.labels.column
         if target is not None and table.index.find(target) != column:
             raise InputError(f"the specs name the target {quoted(column)}, not {quoted(target)}")
-        if test is not None:  # what is wrong with it is found before the race
-            for spec in asked:
-                encode_test(spec, validation.all_rows(spec), test)
+        # What is wrong with a test table is found before the race.
+        test_split = None if test is None else validation.test_split(asked, test)
+        baselines = _baselines(request.baselines, given, validation.by_risk)
         candidates = [CandidateModel(name, name, spec, is_given=True) for name, spec in given.items()]
         if not given:
             shared = lines(shared, asked[0].text.removeprefix(first.text))  # with what `ignoring` added
@@ -95,10 +96,13 @@ def rank(
             candidates = [replace(own, spec=own.spec and own.spec.balanced()) for own in candidates]
             asked = [spec.balanced() for spec in asked]
         with LOADING, before_compiling(lambda: tell("compiling")):
-            executor.prepare(_loader(candidates, validation, request.baselines))
+            executor.prepare(_loader(candidates, validation, bool(baselines)))
         race = Race(validation, executor, int(options.seed), tell)
         try:
-            _run(race, validation, candidates, asked[0] if request.baselines else None, clock)
+            for_test = TEST_SHARE * clock.seconds_left * bool(test_split and given)
+            _run(race, validation, candidates, baselines, asked[0], clock.seconds_left - for_test)
+            if test_split and given:
+                race.run_test(test_split, [*race.running, *race.retired, *race.baselines], for_test)
         except KeyboardInterrupt:
             race.stopped = "interrupted"
 
@@ -112,6 +116,21 @@ def rank(
             unseen = encode_test(chosen.candidate.spec, dataset, test)
             result = judged(result, chosen.candidate.spec, unseen, "test", [])
     return _summary(race, validation, chosen, result, before + (result.seconds if result else 0))
+
+
+def _baselines(asked: object, specs: Mapping[str, Spec], by_risk: bool) -> list[CandidateModel]:
+    if not asked:
+        return []
+    from committee_dsl.assess.compare.baselines import BASELINES, own_baselines
+
+    if isinstance(asked, int | np.bool_):
+        return [
+            CandidateModel(name, name) for name, own in BASELINES.items() if own.gives_risk or not by_risk
+        ]
+    own = own_baselines(asked)
+    for name in own.keys() & specs.keys():
+        raise InputError(f"a spec and a baseline are both called {quoted(name)}; rename one")
+    return [CandidateModel(name, name, estimator=model) for name, model in own.items()]
 
 
 def _loader(
@@ -130,18 +149,16 @@ def _run(
     race: Race,
     validation: CrossValidation,
     candidates: Sequence[CandidateModel],
-    for_baselines: Spec | None,
-    clock: Clock,
+    baselines: Sequence[CandidateModel],
+    for_baselines: Spec,
+    seconds: float,
 ) -> None:
     share = REFIT_SHARE_IF_SLOW if validation.by_risk or len(validation.rows.classes) > 2 else REFIT_SHARE
     if len(validation.y) < validation.usable_rows:
         share = REFIT_SHARE_IF_SAMPLED
-    deadline = Deadline(clock.seconds_left * (1 - share))
-    if for_baselines:
-        from committee_dsl.assess.compare.baselines import BASELINES
-
-        names = [name for name, own in BASELINES.items() if own.gives_risk or not validation.by_risk]
-        race.run_baselines(names, for_baselines, Deadline(deadline.left * BASELINE_SHARE))
+    deadline = Deadline(seconds * (1 - share))
+    if baselines:
+        race.run_baselines(baselines, for_baselines, Deadline(deadline.left * BASELINE_SHARE))
     race.run(candidates, deadline)
 
 

@@ -28,6 +28,15 @@ class Gap:
         return self.size > standard_errors * self.standard_error + 1e-12
 
 
+@dataclass(frozen=True)
+class OnTest:
+    """Of one more fit, on all the rows, judged on the test table."""
+
+    accuracy: float
+    auc: float | None
+    roc_auc: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Contender:
     """A row of the table. Every figure is from rows that the fit never saw."""
@@ -39,11 +48,12 @@ class Contender:
     loss: float  # the objective's cost for an average row: the error rate, 1 - AUC, a cost or the log loss
     accuracy: Spread
     auc: Spread
-    size: float  # the numbers that the model holds, on average
+    size: float | None  # the numbers that the model holds, on average; not known of a user's baseline
     seconds: float  # for one fit
     missed: tuple[str, ...]  # the requirements that do not hold
     roc_auc: Spread | None = None  # under `predict risk`
     brier: Spread | None = None
+    test: OnTest | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ from committee_dsl.fit.fit import fit
 from committee_dsl.fit.posing import Posed, loss_of, pose_spec
 from committee_dsl.mip.registry import find_backend
 from committee_dsl.spec import Spec
+from committee_dsl.spec.requirements import WeightLimit
 from committee_dsl.spec.schema import Schema
 
 SHORTEST_FIT = 0.05  # seconds
@@ -117,13 +118,16 @@ def load_code(examples: Sequence[tuple[Spec, Dataset]], baselines: bool) -> str:
 def _try(candidate: CandidateModel, job: FoldJob) -> Trial:
     name, spec, split = candidate.name, candidate.spec, job.split
     if spec is None:
-        from committee_dsl.assess.compare.baselines import BASELINES, try_baseline
+        from committee_dsl.assess.compare.baselines import BASELINES, Baseline, try_baseline
 
         unseen = next(iter(split.parts.values()))
         x, rows = unseen.training.x, unseen.training.rows
         seconds = np.inf if split.number else job.deadline.left  # later folds go by the first one's time
+        baseline = (
+            BASELINES[name] if candidate.estimator is None else Baseline(candidate.estimator, lambda *_: 0)
+        )
         predicted, size, risk = try_baseline(
-            BASELINES[name], x, rows, split.costs, unseen.encoded.x, job.seed, seconds, split.by_risk
+            baseline, x, rows, split.costs, unseen.encoded.x, job.seed, seconds, split.by_risk
         )
         return Trial(name, split.number, predicted, size, risk=risk)
     if not candidate.quick:
@@ -136,6 +140,7 @@ def _try(candidate: CandidateModel, job: FoldJob) -> Trial:
         or spec.schema.has_conditions
         or any(bound.confidence for bound in spec.bounds)
         or is_one_score(spec, training.rows)
+        or any(isinstance(each, WeightLimit) for each in spec.requirements)
     )
     if not needs_finishing:
         return _search_only(name, spec, job)

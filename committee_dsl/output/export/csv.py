@@ -23,7 +23,11 @@ def to_csv(table: Table, added: Mapping[str, Sequence[Any] | NDArray[Any]]) -> s
             name = unused_name(f"{name}_input", taken)
         header.append("" if name in table.unnamed else name)
     columns = [*map(table.column, table.names), *(series_from("cell", values) for values in added.values())]
-    titles = _inert(pl.Series([*header, *added], dtype=pl.String)).to_frame().transpose()
+    return csv_text([*header, *added], columns)
+
+
+def csv_text(header: Sequence[str], columns: Sequence[pl.Series]) -> str:
+    titles = _inert(pl.Series(header, dtype=pl.String)).to_frame().transpose()
     body = pl.DataFrame({str(at): _inert(column) for at, column in enumerate(columns)})
     return titles.write_csv(include_header=False) + body.write_csv(include_header=False)
 

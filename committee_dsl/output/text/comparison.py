@@ -19,7 +19,11 @@ def comparison_report(comparison: Ranking) -> list[Section]:
     ranked_by = _RANKED_BY.get(comparison.objective, comparison.objective)
     title = f"{comparison.folds}-fold cross-validation on {counted(comparison.rows, 'row')}, ranked by {ranked_by}"
     return [
-        *(section(title, _table(comparison), *_legend(comparison)) if comparison.contenders else []),
+        *(
+            section(title, contenders_table(comparison), *_legend(comparison))
+            if comparison.contenders
+            else []
+        ),
         *section("No figures", *_failures(comparison)),
         *section("Recommendation", *_recommendation(comparison)),
         *(section("Spec", *spec.text.rstrip().split("\n")) if spec else []),
@@ -31,7 +35,7 @@ def comparison_report(comparison: Ranking) -> list[Section]:
     ]
 
 
-def _table(comparison: Ranking) -> Table:
+def contenders_table(comparison: Ranking) -> Table:
     objective, contenders = comparison.objective, comparison.contenders
     columns = {
         "": ["*" if each == comparison.recommended else "" for each in contenders],
@@ -48,12 +52,22 @@ def _table(comparison: Ranking) -> Table:
         columns[objective] = [f"{each.loss:#.3g}" for each in contenders]
     elif objective in ("recall", "specificity"):
         columns[objective] = [f"{100 * (1 - each.loss):.1f}" for each in contenders]
-    columns["size"] = [f"{round(each.size):,}" for each in contenders]
+    if any(tests := [each.test for each in contenders]):
+        second = "ROC AUC" if objective == "log loss" else "balanced"
+        columns["test accuracy"] = [_percent(own.accuracy if own else None) for own in tests]
+        columns[f"test {second}"] = [
+            _percent(own.auc if second == "balanced" else own.roc_auc) if own else "" for own in tests
+        ]
+    columns["size"] = ["" if each.size is None else f"{round(each.size):,}" for each in contenders]
     columns["ms"] = [f"{max(round(1000 * each.seconds), 1):,}" for each in contenders]
     columns["folds"] = [str(each.folds) for each in contenders]
     if any(each.missed for each in contenders):
         columns["misses"] = [", ".join(each.missed) for each in contenders]
     return table(list(columns), zip(*columns.values(), strict=True), left=2)
+
+
+def _percent(rate: float | None) -> str:
+    return "" if rate is None else f"{100 * rate:.1f}"
 
 
 def _with_spread(rate: Spread, folds: int) -> str:
@@ -67,7 +81,10 @@ def _legend(comparison: Ranking) -> Iterator[str]:
     else:
         yield "Balanced accuracy is the mean of the classes' recalls."
     yield "Size counts the numbers in a model, and ms is the time of one fit."
-    yield "Committees that stay in the running go on to more folds."
+    if len({each.folds for each in comparison.contenders if each.spec}) > 1:
+        yield "Committees that stay in the running go on to more folds."
+    if any(each.test for each in comparison.contenders):
+        yield "Test figures are of one more fit of each model, on all the rows, and have no say in the ranking."
     if any(each.name.endswith(", logs") for each in comparison.contenders):
         yield "With `logs`, each column that has a long tail is replaced by its logarithm."
     shown = sum(each.spec is not None for each in comparison.contenders)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from committee_dsl.common.words import column_name, counted, listed, literal, missing_sentences
 from committee_dsl.language.printer import objective_text
 from committee_dsl.logic.circuit import Leaf
+from committee_dsl.logic.named import named_like
 from committee_dsl.output.printed.logic import formula, truth_table
 from committee_dsl.output.text.document import Section, remarks, section, table
 from committee_dsl.spec import Spec
@@ -31,6 +32,11 @@ def spec_report(spec: Spec, file: str) -> list[Section]:
         f"members: {size}{', '.join(names)}",
         *([f"levels: {levels}"] if levels else []),
         f"logic: {'one score, with a cut between each pair of levels' if is_one_score else logic}",
+        *(
+            [f"this is the same as `logic {named[0]}`"]
+            if (named := named_like(spec.logic)) and named[0] != logic
+            else []
+        ),
         *(["predicts: risk"] * spec.predicts_risk),
         *(["nothing is left to fit, so `solve` only counts"] * spec.is_written),
         f"objective: {objective_text(spec.objective)}{why * spec.leaves_aim_open}",

@@ -46,6 +46,8 @@ def plot(
     ax: Axes | None = None,
     members: Sequence[str] = (),
     path: StrPath | None = None,
+    legend: bool = True,
+    notes: bool = True,
 ) -> Figure:
     members = [members] if isinstance(members, str) else list(members)
     if path is not None:
@@ -55,7 +57,7 @@ def plot(
     if ax is not None and len(members) > 2:
         raise InputError("an Axes holds one panel; name at most two members, or leave out ax")
     scene = scene_of(decided(committee, data, y), members, one_panel=ax is not None)
-    figure = _full_figure(scene) if ax is None else _on_axes(scene, ax)
+    figure = _full_figure(scene, legend, notes) if ax is None else _on_axes(scene, ax, legend, notes)
     if path is not None:
         save(figure, path)
     return figure
@@ -84,16 +86,16 @@ def _height(panel: View) -> float:
     return 5.2
 
 
-def _full_figure(scene: Scene) -> Figure:
+def _full_figure(scene: Scene, legend: bool, notes: bool) -> Figure:
     count = len(scene.views)
     across = 2 if count == 4 else min(count, 3 if count <= 9 else 4 if count <= 16 else 5)
     down = -(-count // across)
     width, height = (_width(scene), _height(scene.views[0])) if count == 1 else (across * _CELL, down * _CELL)
     width = max(width, _WIDTH)
     title = textwrap.wrap(scene.title, int(10.5 * width), max_lines=3, placeholder=" …")
-    notes = _note_lines(scene, width)
-    below_key = _LINE * len(notes) + 0.1
-    columns = _legend_columns(scene, width)
+    lines = _note_lines(scene, width) if notes else []
+    below_key = _LINE * len(lines) + 0.1
+    columns = _legend_columns(scene, width) if legend else []
     up_to_axes = below_key + 0.05 + _LEGEND_LINE * max(map(len, columns), default=0)
     height += _LINE * len(title) + up_to_axes
     foot = up_to_axes / height
@@ -105,7 +107,7 @@ def _full_figure(scene: Scene) -> Figure:
     if columns:
         key = _add_legend(figure, columns, (0.5, below_key / height), size=9)
         _shrink_to_fit(figure, key, key.get_texts())
-    figure.text(0.5, 0.08 / height, "\n".join(notes), ha="center", va="bottom", **as_text(8.5, FAINT))
+    figure.text(0.5, 0.08 / height, "\n".join(lines), ha="center", va="bottom", **as_text(8.5, FAINT))
     return figure
 
 
@@ -117,14 +119,14 @@ def _draw_grid(figure: Figure, scene: Scene, panels: Sequence[View], down: int, 
         draw(ax, scene, panel)
 
 
-def _on_axes(scene: Scene, ax: Axes) -> Figure:
+def _on_axes(scene: Scene, ax: Axes, legend: bool, notes: bool) -> Figure:
     draw(ax, scene, scene.views[0])
     inches = ax.bbox.width / ax.figure.dpi
-    if columns := _legend_columns(scene, inches):
+    if legend and (columns := _legend_columns(scene, inches)):
         _add_legend(ax, columns, (0.5, 1.08 if isinstance(scene.views[0], BandPanel) else 1), size=7.5)
-    notes = "\n".join(_note_lines(scene, inches))
+    text = "\n".join(_note_lines(scene, inches) if notes else ())
     below = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
-    ax.annotate(notes, (0.5, 0), (0, -4), ha="center", va="top", **below, **as_text(7.5, FAINT))  # type: ignore[arg-type]
+    ax.annotate(text, (0.5, 0), (0, -4), ha="center", va="top", **below, **as_text(7.5, FAINT))  # type: ignore[arg-type]
     figure = ax.figure.figure  # the whole figure, if the Axes is in a part of one
     assert isinstance(figure, Figure)
     return figure

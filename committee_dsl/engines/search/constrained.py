@@ -1,0 +1,228 @@
+"""The search under linear constraints on the weights, which the kernels know nothing of.
+
+The usual search runs without them. Each committee that it finds is moved to the nearest that keeps them, and improved
+by steps that stay within them.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from committee_dsl.common.arrays import Floats
+from committee_dsl.compiler.lowered import CommitteeModel
+from committee_dsl.compiler.planes import Planes
+from committee_dsl.engines.context import FitContext
+from committee_dsl.engines.ledger import Claim, Ledger
+from committee_dsl.engines.search.stage import SearchStage
+from committee_dsl.engines.stage import Stage
+from committee_dsl.mip.algebra import total
+from committee_dsl.problem.losses import LogLoss
+from committee_dsl.problem.problem import Candidate, Problem, Quality
+
+FREE_SHARE = 0.3  # of the time, for the usual search
+PATIENCE = 60  # steps for each weight, before a committee is shaken
+RESTARTS = 4  # fruitless ones, after which a likelihood is taken to be at its best
+REACH = 1e3  # of real weights that have a scale
+WHOLE_STEPS = np.array([-2, -1, -1, 1, 1, 2])
+
+
+class ConstrainedSearchStage(Stage):
+    name = "search"
+
+    def __init__(self, ledger: Ledger, context: FitContext) -> None:
+        super().__init__(ledger, context)
+        free = replace(self.problem, restrictions=replace(self.problem.restrictions, linear=()))
+        self._free = SearchStage(Ledger(free), context)
+        self._random = np.random.default_rng(context.options.seed)
+        self._taken: Candidate | None = None
+        self._current: tuple[Quality, Candidate] | None = None
+        self._idle = self._restarts = 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self._free.exhausted and self._restarts >= RESTARTS
+
+    def pause(self) -> None:
+        self._free.pause()
+
+    def run(self, turn_ends: float, work_ends: float, goes_on: Callable[[], bool]) -> None:
+        free, clock = self._free.ledger, self.clock
+        do_not_bind = self.ledger.quality <= free.quality
+        if not (self._free.exhausted or free.settled):
+            self._free.run(
+                clock.now + (turn_ends - clock.now) * (do_not_bind or FREE_SHARE), work_ends, goes_on
+            )
+        if free.best is not self._taken and free.best:
+            self._taken, self._restarts = free.best, 0
+            self._go_on_from(self._nearest(free.best))
+        if self.ledger.unseen:
+            self._go_on_from(self._nearest(self.ledger.unseen.pop()))
+        while self._current and goes_on() and clock.now < turn_ends and not self.exhausted:
+            self._step(*self._current)
+        if self._taken and not self._current:
+            clock.charge(turn_ends - clock.now)
+
+    def _go_on_from(self, candidate: Candidate | None) -> None:
+        if candidate:
+            self._current, self._idle = (self.ledger.offer(candidate, self.name), candidate), 0
+
+    def _nearest(self, target: Candidate) -> Candidate | None:
+        """In the sum of the weights' distances, by a small program that has every restriction and no row."""
+        problem = self.problem
+        if problem.quality(target).excess < np.inf:
+            return target
+        fixed = replace(problem, logic=problem.logic.resolved(target.choices), learns_logic=False)
+        model = CommitteeModel(fixed, 0)
+        planes, each = (
+            Planes(model, fixed, REACH * (1 + np.abs(target.planes).max()), np.inf),
+            [model.H, model.I],
+        )
+        aim = model.parameter("aim", each, target.planes[:, :-1], "")()
+        distance = model.variable("distance", each, "", 0, np.inf, False)()
+        model.require("above", each, distance >= planes.a() - aim, "")
+        model.require("below", each, distance >= aim - planes.a(), "")
+        model.minimise(total(model.H, total(model.I, distance)), "")
+        outcome = self.context.solve_small(model.program, max(self.clock.seconds_left, 1))
+        self.clock.charge(0.01)
+        if (
+            outcome.stopped == "infeasible"
+            and not problem.restrictions.monotone
+            and problem.restrictions.integral.all()
+        ):
+            self.ledger.record(Claim(np.inf, 0.0, "counting"))
+        if outcome.solution is None:
+            self._restarts = RESTARTS
+            return None
+        moved = planes.decode(outcome.solution).planes
+        moved *= np.abs(moved) > 1e-9 * np.abs(target.planes).max()  # the solver's zeros
+        moved[:, -1] = target.planes[:, -1]
+        return Candidate(moved, target.choices)
+
+    def _step(self, quality: Quality, candidate: Candidate) -> None:
+        problem, random = self.problem, self._random
+        self.clock.charge(
+            (3e-4 + len(problem.x) * (2e-7 + 2e-9 * problem.free.size))
+            * (1 if problem.loss.counts_rows else 3)
+        )
+        self._idle += 1
+        if self._idle > PATIENCE * min(int(np.count_nonzero(candidate.planes)) + 1, 30):
+            self._restarts += isinstance(problem.loss, LogLoss)
+            best = self.ledger.best or candidate
+            noise = (
+                random.normal(size=best.planes.shape)
+                * np.abs(best.planes).mean(axis=1, keepdims=True)
+                * random.random()
+            )
+            shaken = best.planes + noise * (best.planes != 0)
+            shaken[problem.restrictions.integral] = shaken[problem.restrictions.integral].round()
+            return self._go_on_from(self._nearest(Candidate(problem.with_fixed(shaken), best.choices)))
+        member = int(random.choice(problem.fitted))
+        planes = candidate.planes.copy()
+        trial = Candidate(planes, candidate.choices)
+        if problem.restrictions.integral[member]:
+            at = self._some_weights(candidate, member)
+            planes[member, at] += random.choice(WHOLE_STEPS, len(at))
+            if not problem.admits(trial):
+                return None
+            planes[member, -1] += self._length(
+                trial, member, np.eye(1, planes.shape[1], planes.shape[1] - 1)[0], -np.inf, np.inf
+            )
+        else:
+            direction, low, high = self._direction(candidate, member)
+            planes[member] += self._length(candidate, member, direction, low, high) * direction
+            planes[member] *= np.abs(planes[member]) > 1e-13 * np.abs(planes[member]).max()
+            if problem.loss.counts_rows:
+                planes[member] /= np.abs(planes[member]).max() or 1
+        if (reached := problem.quality(trial)) <= quality:
+            self._current = reached, trial
+            if reached < (quality.excess, quality.loss * (1 - 1e-6)):
+                self._idle = 0
+                self.ledger.offer(trial, self.name)
+        return None
+
+    def _some_weights(self, candidate: Candidate, member: int) -> np.ndarray:
+        """Mostly among those that are in use or constrained."""
+        restrictions = self.problem.restrictions
+        chances = restrictions.allowed[member] * (0.05 + (candidate.planes[member, :-1] != 0))
+        chances = chances + sum(own.factors != 0 for own in restrictions.linear if own.member == member)
+        count = min(int(self._random.integers(1, 4)), int(np.count_nonzero(chances)))
+        return self._random.choice(
+            len(chances), count, replace=False, p=chances / chances.sum() if count else None
+        )
+
+    def _direction(self, candidate: Candidate, member: int) -> tuple[Floats, float, float]:
+        """One along the equalities and most of the constraints that bind, and how far it may be followed."""
+        problem, random, plane = self.problem, self._random, candidate.planes[member]
+        own = [limit for limit in problem.restrictions.linear if limit.member == member]
+        normals = np.array([np.append(limit.factors / problem.scale, 0) for limit in own]).reshape(
+            -1, len(plane)
+        )
+        room = normals @ plane - [limit.least for limit in own]
+        binds = (room < 1e-9 * np.abs(normals) @ np.abs(plane) + 1e-15) & (random.random(len(own)) < 0.8)
+        held = normals[binds | np.array([limit.is_equality for limit in own], dtype=bool)]
+        direction, at = np.zeros(len(plane)), [*self._some_weights(candidate, member), -1]
+        direction[at] = random.normal(size=len(at))
+        direction -= np.linalg.pinv(held) @ (held @ direction)
+        up, down = (side[member] for side in problem.signs(candidate.choices))
+        rates = np.concatenate([normals @ direction, (direction[:-1] * (1.0 * up - down))[up != down]])
+        room = np.append(room, np.abs(plane[:-1][up != down])).clip(min=0)
+        moves = np.abs(rates) > 1e-12 * np.append(np.abs(normals).max(axis=1), np.ones(len(rates) - len(own)))
+        ends = -room[moves] / rates[moves]
+        return (
+            direction,
+            ends[rates[moves] > 0].max(initial=-np.inf),
+            ends[rates[moves] < 0].min(initial=np.inf),
+        )
+
+    def _length(self, candidate: Candidate, member: int, direction: Floats, low: float, high: float) -> float:
+        """The best step within these ends where rows are counted, and otherwise a good one."""
+        problem, is_whole = self.problem, bool(self.problem.restrictions.integral[member])
+        if not problem.loss.counts_rows:
+            return (
+                0.0
+                if is_whole and isinstance(problem.loss, LogLoss)
+                else _smooth_step(problem, candidate, member, direction, low, high, self._random)
+            )
+        scores, rates = problem.scores(np.array([candidate.planes[member], direction]))
+        totals, savings = problem.savings(problem.votes(candidate), candidate.choices, member)
+        moves = rates != 0
+        turns = -scores[moves] / rates[moves]
+        order = np.argsort(turns)
+        first = totals - savings @ np.where(moves, rates < 0, scores > 0)
+        changes = (savings[:, moves] * np.sign(rates[moves]))[:, order].cumsum(axis=1)
+        totals = first[:, None] - np.pad(changes, ((0, 0), (1, 0)))
+        far = np.abs(turns).max(initial=0) + 2
+        ends = np.concatenate([[-far], turns[order], [far]]).clip(low, high)
+        steps = np.floor(ends[1:] + 1e-9) if is_whole else (ends[:-1] + ends[1:]) / 2
+        excess = (totals[1:].T - [limit.cap for limit in problem.limits]).clip(min=0).sum(axis=1)
+        best = np.lexsort(
+            (self._random.random(len(steps)), totals[0].round(9), excess, steps <= ends[:-1] + 1e-9)
+        )[0]
+        return float(steps[best])
+
+
+def _smooth_step(
+    problem: Problem,
+    candidate: Candidate,
+    member: int,
+    direction: Floats,
+    low: float,
+    high: float,
+    random: np.random.Generator,
+) -> float:
+    """To the bottom of a parabola through three losses."""
+    if problem.restrictions.integral[member]:
+        return float(random.integers(-2, 3))
+    size, moved = 10 ** random.uniform(-2.5, -0.5), np.eye(problem.members)[member, :, None] * direction
+    before, here, after = (
+        problem.loss.value(problem, Candidate(candidate.planes + step * moved, candidate.choices))
+        for step in (-size, 0, size)
+    )
+    return float(
+        np.clip(
+            size * (before - after) / 2 / max(before + after - 2 * here, abs(before - after) / 50, 1e-300),
+            low,
+            high,
+        )
+    )
