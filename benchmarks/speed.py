@@ -4,7 +4,6 @@ Every figure is recounted by `solve`. Each cold solver has one thread, and `--jo
 """
 
 import argparse
-import statistics
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ import polars as pl
 
 import committee_dsl as cmt
 from benchmarks import growth
+from benchmarks.compiler import sample
 from benchmarks.markdown import print_table
 from benchmarks.tables import as_numbers, frame, planted
 
@@ -34,7 +34,7 @@ SEARCH_CASES = {
 }
 COLD = list(product(("paper", "tight"), ("highs", "scip")))
 COLD_NAMES = [f"{formulation}, {'HiGHS' if backend == 'highs' else 'SCIP'}" for formulation, backend in COLD]
-EQUAL_SECONDS, LONG_SECONDS, PROOF_SECONDS = 10, 60, 30
+EQUAL_SECONDS, PROOF_SECONDS = 10, 30
 
 
 @dataclass
@@ -43,13 +43,7 @@ class SearchRow:
     default: cmt.Result
     trace: list[tuple[float, float]]  # seconds, and the errors by then
     cold: list[int | None]
-    long: int | None  # the fewest errors of any cold run, the long ones included
     network: int
-
-    @property
-    def seconds_to_match(self) -> float:
-        matched = (at for at, errors in self.trace if self.long is None or errors <= self.long)
-        return next(matched, float("inf"))
 
 
 def cold(spec, table, settings, seconds, jobs):
@@ -81,13 +75,11 @@ def search_row(name: str, spec: str, share: float, jobs: int) -> SearchRow:
     default = cmt.solve(spec, table, time_limit=share * EQUAL_SECONDS, progress=steps.append)
     trace = [(step.seconds, step.loss) for step in steps if step.loss is not None]
     equal = [result.errors for result in cold(spec, table, COLD, share * EQUAL_SECONDS, jobs)]
-    long = [result.errors for result in cold(spec, table, COLD[2:], share * LONG_SECONDS, jobs)]
-    best = min((errors for errors in equal + long if errors is not None), default=None)
     network = network_errors(table, len(default.committee.members))
-    return SearchRow(name, default, [*trace, (default.seconds, default.errors)], equal, best, network)
+    return SearchRow(name, default, [*trace, (default.seconds, default.errors)], equal, network)
 
 
-def print_search(rows: list[SearchRow], share: float) -> None:
+def print_search(rows: list[SearchRow]) -> None:
     def label(row):
         members, logic = (line.split(maxsplit=1)[1] for line in SEARCH_CASES[row.name].splitlines())
         return f"{row.name}, {logic} of {members}"
@@ -96,12 +88,6 @@ def print_search(rows: list[SearchRow], share: float) -> None:
         ["table, logic", "rows", "default", *COLD_NAMES, "network"],
         [[label(r), r.default.rows, r.default.errors, *r.cold, r.network] for r in rows],
     )
-    ratios = [share * LONG_SECONDS / row.seconds_to_match for row in rows]
-    print_table(
-        ["table", "best cold solver", "default matches it after (s)", "times sooner"],
-        [[r.name, r.long, r.seconds_to_match, round(ratio)] for r, ratio in zip(rows, ratios, strict=True)],
-    )
-    print(f"Median: {statistics.median(ratios):,.0f} times sooner\n")
 
 
 def print_proofs(share: float, jobs: int) -> None:
@@ -113,18 +99,19 @@ def print_proofs(share: float, jobs: int) -> None:
     limit, rows = share * PROOF_SECONDS, []
     for name, spec, table in (
         ("haberman, 1 member", "members 1", frame("haberman")),
+        ("wdbc, 1 member, 569 × 15", "members 1", sample("wdbc", 569, 15)),
         ("planted XOR of 2, 150 × 2", XOR, planted(XOR, 150, 2, 8, seed=1)),
     ):
         default, peers = cmt.solve(spec, table, time_limit=limit), cold(spec, table, COLD, limit, jobs)
-        fastest = min(peer.seconds if peer.stopped in ("proven", "solver") else limit for peer in peers)
-        rows.append([name, outcome(default), *map(outcome, peers), round(fastest / default.seconds)])
-    print_table(["table", "default", *COLD_NAMES, "times sooner"], rows)
+        rows.append([name, outcome(default), *map(outcome, peers)])
+    print_table(["table", "default", *COLD_NAMES], rows)
     harder = {
         "planted majority of 3, 500 × 2": (MAJORITY, planted(MAJORITY, 500, 2, 25, seed=1)),
         "banana, XOR of 2, 5,300 × 2": (XOR, frame("banana")),
         "planted XOR of 2, 100,000 × 2": (XOR, planted(XOR, 100_000, 2, 5000, seed=1)),
         "haberman, XOR of 2, 306 × 3": (XOR, frame("haberman")),
         "bupa, 1 member, 345 × 6": ("members 1", frame("bupa")),
+        "ionosphere, 1 member, 351 × 33": ("members 1", frame("ionosphere")),
         "phoneme, 1 member, 5,404 × 5": ("members 1", frame("phoneme")),
     }
     results = [[name, outcome(cmt.solve(*case, time_limit=limit))] for name, case in harder.items()]
@@ -137,12 +124,17 @@ def plot(rows: list[SearchRow], share: float, path: Path) -> None:
     figure = Figure(figsize=(11, 4.6), layout="constrained")
     for axes, row in zip(figure.subplots(2, 5, sharex=True).flat, rows, strict=True):
         axes.step(*zip(*row.trace, strict=True), where="post", color="#0072b2", label="default method")
-        if row.long is not None:
+        if found := [errors for errors in row.cold if errors is not None]:
             axes.plot(
-                share * LONG_SECONDS, row.long, "s", color="#d55e00", label="best cold solver", clip_on=False
+                share * EQUAL_SECONDS,
+                min(found),
+                "s",
+                color="#d55e00",
+                label="best cold solver",
+                clip_on=False,
             )
         axes.axhline(row.network, color="0.5", linestyle=":", label="network of as many neurons")
-        axes.set(title=row.name, xscale="log", xlim=(0.005, 100), ylim=(0, 1.1 * axes.get_ylim()[1]))
+        axes.set(title=row.name, xscale="log", xlim=(0.005, 20), ylim=(0, 1.1 * axes.get_ylim()[1]))
         axes.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("seconds")
     figure.supylabel("training errors")
@@ -162,7 +154,7 @@ def main() -> None:
     growth.print_all(arguments.share)
     print_proofs(arguments.share, arguments.jobs)
     rows = [search_row(name, spec, arguments.share, arguments.jobs) for name, spec in SEARCH_CASES.items()]
-    print_search(rows, arguments.share)
+    print_search(rows)
     plot(rows, arguments.share, arguments.plot)
 
 

@@ -51,7 +51,7 @@ def lower_hinge(problem: Problem) -> Lowered:
 
     score, weights = planes.score(problem.z[rows]), [model.members(problem.fitted), model.I]
     if problem.limits:
-        Totals(model, problem, planes, score)
+        Totals(model, problem, planes, score, problem.z[parts[0]])
     large = model.parameter("M", [model.J], big_m[rows], "big M: the greatest size of a score, plus 1")()
     fixed = problem.z[rows] @ problem.with_fixed(np.zeros(problem.free.shape)).T > 0
     given = model.parameter("V", [model.J, model.H], fixed, "1 if the fixed member h votes yes on row j")()

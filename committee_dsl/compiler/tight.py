@@ -28,7 +28,7 @@ def lower_tight(
     rows = goal_rows(problem)
     model = CommitteeModel(problem, len(rows))
     planes = Planes(model, problem, 1, 1)
-    totals = Totals(model, problem, planes, planes.score(problem.z[rows]))
+    totals = Totals(model, problem, planes, planes.score(values := problem.z[rows]), values)
     if conflicts is not None:
         totals.add_conflicts(conflicts)
     planes.break_symmetry()
@@ -69,9 +69,11 @@ def as_asked(accepted: Bools) -> tuple[Bools, bool, str, str]:
 class Totals:
     """Writes the rows of every goal, and of the limits. The model's first rows are those of the goals, in order."""
 
-    def __init__(self, model: CommitteeModel, problem: Problem, planes: Planes, score: Expression) -> None:
+    def __init__(
+        self, model: CommitteeModel, problem: Problem, planes: Planes, score: Expression, rows: Floats
+    ) -> None:
         self._model, self.slacks, first = model, list[Variable](), 0
-        scores = Scores(model, problem, planes, score, problem.z[goal_rows(problem)])
+        scores = Scores(model, problem, planes, score, rows)
         for number, goal in enumerate(problem.goals, start=1):
             accepted, wanted, name, meaning = as_asked(goal.accepted)
             cases = model.part(model.J, first + np.arange(len(goal.rows)), meaning)

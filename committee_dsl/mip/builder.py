@@ -78,7 +78,9 @@ class Linear:
 
     def __mul__(self, factor: Floats | float) -> "Linear":
         column = np.asarray(factor, dtype=float)[..., None]
-        return Linear(tuple((v, c * column) for v, c in self.terms), self.constant * factor)
+        # A large table of coefficients is not copied for a factor of 1 or a constant of 0.
+        terms = tuple((v, column if c.shape == (1,) and c[0] == 1 else c * column) for v, c in self.terms)
+        return Linear(terms, self.constant * factor if np.any(self.constant) else 0.0)
 
     def __sub__(self, other: "Linear | Floats | float") -> "Linear":
         return self + other * -1.0
@@ -160,9 +162,11 @@ class ProgramBuilder:
 
 def _merge_repeats(columns: np.ndarray, coefficients: Floats) -> None:
     """Add up the coefficients of a variable that a row names twice, which solvers refuse."""
-    ordered = np.where(coefficients == 0, -1, columns)
+    ordered = columns.copy() if coefficients.all() else np.where(coefficients == 0, -1, columns)
     ordered.sort(axis=1)
-    for row in np.flatnonzero(((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1)):
+    repeats = np.flatnonzero(ordered[:, 1:] == ordered[:, :-1])
+    rows, places = np.divmod(repeats, max(ordered.shape[1] - 1, 1))
+    for row in np.unique(rows[ordered[rows, places] >= 0]):
         _, first, same = np.unique(columns[row], return_index=True, return_inverse=True)
         sums = np.bincount(same, coefficients[row])
         coefficients[row] = 0

@@ -236,7 +236,7 @@ def _linear(factor: Factor, places: Places, columns: dict[Symbol, Ints]) -> Line
         for part in (part for part in parts if not part.terms):
             scale = part.constant if np.ndim(scale) == 0 and scale == 1 else scale * part.constant
         products.append(varying[0] if np.ndim(scale) == 0 and scale == 1 else varying[0] * scale)
-    return Linear.total(products)
+    return products[0] if len(products) == 1 else Linear.total(products)
 
 
 def _positions(entry: Entry, places: Places) -> tuple[Ints, ...]:
