@@ -187,6 +187,14 @@ def test_a_given_axes_gets_one_panel():
         committee.plot(wide(), ax=figure.axes)
 
 
+def test_a_panel_of_a_grid_can_do_without_its_legend_and_notes():
+    committee, (full, bare) = build("members 3\nlogic majority", wide()), Figure().subplots(1, 2)
+    committee.plot(wide(), ax=full), committee.plot(wide(), ax=bare, legend=False, notes=False)
+    assert (bool(full.get_legend()), bool(full.texts[-1].get_text())) == (True, True)
+    assert (bare.get_legend(), bare.texts[-1].get_text()) == (None, "")
+    assert not committee.plot(wide(), legend=False).legends
+
+
 def test_matplotlib_is_loaded_late_and_its_global_state_left_alone():
     script = """
 import sys

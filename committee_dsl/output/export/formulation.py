@@ -147,7 +147,7 @@ def latex_lines(model: IndexedModel, has_data: bool) -> Iterator[str]:
     yield from (r"\subsection*{Constraints}", r"\begin{flalign*}")
     for number, (name, over, relation, meaning) in enumerate(model.families, start=1):
         tag = re.sub(r"^eq(\d+)_?", r"\1 ", name).strip()
-        yield rf"& \rlap{{\small {_prose(meaning)}}} \\" if meaning else "%"
+        yield rf"& \rlap{{\small {_prose(meaning)}}} \\*" if meaning else "%"
         yield (
             rf"& \qquad {notation.relation(relation)} && {notation.domain(over)} \tag{{{escaped(tag)}}}"
             + r" \\[1ex]" * (number < len(model.families))
