@@ -17,6 +17,7 @@ MOST_ROWS, MOST_FEATURES, MOST_MEMBERS = 5000, 64, 6
 WALKS = 24  # side by side, since NumPy's overhead is most of one walk's time
 NOISE = 0.1
 _ARTIFICIAL_COST, _SHUT_OUT = 1e4, 1e8
+_FAR = 1e3  # a row's L1 norm
 _PIVOT, _ZERO = 1e-7, 1e-11
 
 
@@ -35,19 +36,10 @@ class SignedRows:
 
     @classmethod
     def of(cls, problem: Problem) -> "SignedRows | None":
-        """None unless the fitted members are alike, and all must vote one way for some class."""
-        fitted, restrictions = problem.fitted, problem.restrictions
-        if (
-            not (0 < len(fitted) <= MOST_MEMBERS and problem.loss.counts_rows and problem.goals)
-            or problem.logic.choices
-            or restrictions.conditions
-            or problem.cutoffs
-            or len(problem.x) > MOST_ROWS
-            or len({(restrictions.domains[k], problem.free[k].tobytes()) for k in fitted}) > 1
-            or (free := problem.free[fitted[0]]).sum() > MOST_FEATURES + 1
-            or ((is_whole := restrictions.integral[fitted[0]]) and not problem.score_grid)
-        ):
+        """None unless all the fitted members must vote one way for some class."""
+        if not _has_alike_planes(problem):
             return None
+        fitted, restrictions, free = problem.fitted, problem.restrictions, problem.free[problem.fitted[0]]
         patterns, right = vote_patterns(len(fitted)), _right_by_pattern(problem)
         only = right & (right.sum(axis=0) == 1)
         pattern = int(only.sum(axis=1).argmax())
@@ -60,8 +52,11 @@ class SignedRows:
         up, down = (side[fitted] for side in problem.signs(()))
         ways = np.ones((2, len(free)), dtype=bool)
         ways[:, :-1] = np.where(votes[:, None], [up, down], [down, up]).any(axis=1)
-        need, reach = np.full(len(rows), MARGIN), np.ones(len(free))
-        if is_whole:  # a yes needs a step of the grid, and the bias makes the yeses half of any mix
+        # An extreme value would put its whole row inside the margin, whatever the other columns say.
+        need, reach = MARGIN * (_FAR / norms).clip(max=1), np.ones(len(free))
+        if restrictions.integral[
+            fitted[0]
+        ]:  # a yes needs a step of the grid, and the bias makes the yeses half of any mix
             need = problem.score_grid / 3 / norms
             reach[:] = *np.abs(restrictions.ends(0)).max(axis=(0, 1)), problem.largest_sums.max() + 1
         rows *= (np.where(outside[slacks], -1, 1) / norms)[:, None]
@@ -85,6 +80,25 @@ class SignedRows:
         return np.asarray(
             proven & ((len(self.votes) == 1) | ((self.outside[sets] & (mixes > 0)).sum(axis=1) == 1))
         )
+
+
+def _has_alike_planes(problem: Problem) -> bool:
+    """Whether errors are counted, and a few members of one kind weigh the same few features."""
+    restrictions, fitted = problem.restrictions, problem.fitted
+    kinds = {(restrictions.domains[k], problem.free[k].tobytes()) for k in fitted}
+    if len(kinds) != 1 or problem.logic.choices or restrictions.conditions or problem.cutoffs:
+        return False
+    is_small = (
+        len(fitted) <= MOST_MEMBERS
+        and len(problem.x) <= MOST_ROWS
+        and restrictions.allowed[fitted[0]].sum() <= MOST_FEATURES
+    )
+    return bool(
+        is_small
+        and problem.loss.counts_rows
+        and problem.goals
+        and (problem.score_grid or not restrictions.integral[fitted[0]])
+    )
 
 
 def _right_by_pattern(problem: Problem) -> Bools:

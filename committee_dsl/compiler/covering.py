@@ -43,12 +43,9 @@ class Covering:
         self._floors = (np.array(used) - [own.cap for own in problem.limits]) / problem.row_weight
         self._all = np.arange(len(self._costs), dtype=np.int32)
         self._cuts = self._pool = np.zeros((0, signed.rows.shape[1] + 1), dtype=int)
-        self.binding: list[bytes] = []  # the conflicts that the last bound rests on
-        self.uses: Counter[bytes] = Counter()
-        self.least_seen, self.plane = (
-            inf,
-            np.zeros(signed.rows.shape[1]),
-        )  # of the walks' planes, within the limits
+        self.binding = self._cuts  # the conflicts that the last bound rests on
+        # The best of the walks' planes that keeps the limits, and its loss.
+        self.plane, self.least_seen = np.zeros(signed.rows.shape[1]), inf
         self._highs = highs = Highs()
         highs.silent()
         for option, value in {"presolve": "off", "solver": "simplex"}.items():
@@ -111,8 +108,6 @@ class Covering:
             of_limits, of_cuts = np.split(multipliers.clip(min=0), [len(self._floors)])
             touches = np.bincount(self._cuts.ravel() + 1, of_cuts.repeat(self._cuts.shape[1]), len(low) + 1)
             reduced = costs - of_limits @ self._limits - touches[1:]
-            self.binding = [*map(bytes, self._cuts[of_cuts > 0])]
-            self.uses.update(self.binding)
             return float(
                 of_limits @ self._floors + of_cuts.sum() + np.minimum(reduced * low, reduced * high).sum()
             )
@@ -121,7 +116,9 @@ class Covering:
             ray = np.array(highs.getDualRay()[2])
             return inf if least(0.0, ray) > 1e-9 * np.abs(ray).sum() else -inf, None
         solution = highs.getSolution()
-        bound = self._least + least(self._costs, np.array(solution.row_dual)) * problem.row_weight
+        multipliers = np.array(solution.row_dual)
+        self.binding = self._cuts[multipliers[len(self._floors) :] > 0]
+        bound = self._least + least(self._costs, multipliers) * problem.row_weight
         if grid := problem.loss_grid:
             bound = ceil(bound / grid - 1e-3) * grid
         return bound, np.array(solution.col_value).clip(0, 1)
@@ -163,12 +160,14 @@ def conflicts_of(problem: Problem, work: float, goes_on: Callable[[], bool]) -> 
     """
     if (signed := SignedRows.of(problem)) is None:
         return None
-    covering, at_root = Covering(problem, signed), list[bytes]()
+    covering, uses = Covering(problem, signed), Counter[tuple[int, ...]]()
+    at_root: list[tuple[int, ...]] = []
     while (
         covering.work < work and covering.bound < covering.least_seen and not covering.is_stuck and goes_on()
     ):
         is_at_root = covering.is_at_root
         covering.step()
-        at_root = covering.binding if is_at_root else at_root
-    cuts = sorted({*at_root, *dict(covering.uses.most_common(MOST_CONFLICTS))})
-    return [signed.slacks[cut[cut >= 0]] for cut in (np.frombuffer(cut, dtype=int) for cut in cuts)]
+        uses.update(binding := [*map(tuple, covering.binding.tolist())])
+        at_root = binding if is_at_root else at_root
+    cuts = sorted({*at_root, *dict(uses.most_common(MOST_CONFLICTS))})
+    return [signed.slacks[[row for row in cut if row >= 0]] for cut in cuts]

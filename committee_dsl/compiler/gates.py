@@ -5,13 +5,25 @@ in which it is needed, and a monotone logic takes one big-M row for each vote.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from committee_dsl.common.arrays import Bools, Floats
+from committee_dsl.common.words import listed
 from committee_dsl.compiler.lowered import CommitteeModel
-from committee_dsl.logic.circuit import Band, Choice, Constant, Logic, Not, Parity, Select, Vote, accepting
+from committee_dsl.logic.circuit import (
+    Band,
+    Choice,
+    Constant,
+    Logic,
+    Not,
+    Parity,
+    Select,
+    Vote,
+    accepting,
+    pruned,
+)
 from committee_dsl.mip.algebra import ZERO, Expression, Relation, Set, total
 from committee_dsl.problem.problem import Candidate
 
@@ -102,9 +114,11 @@ class Gates:
             case Not():
                 return self._literal(gate.input, not value)
         if position not in self._switches:
-            kind = {Band: "a count", Parity: "a parity"}.get(type(gate), "an `if`")
+            kind = {Band: "the count", Parity: "the parity"}.get(type(gate), "the `if`")
+            gates = pruned(replace(self._logic, gates=self._logic.gates[: position + 1])).gates
+            voters = listed([str(own.member + 1) for own in gates if isinstance(own, Vote)] or ["none"])
             self._switches[position] = self._switch(
-                f"whether {kind} within the logic is true", lambda c: self._truth(position, c)
+                f"whether {kind} on members {voters} is true", lambda c: self._truth(position, c)
             )
         literal = self._switches[position] if value else 1 - self._switches[position]
         if (position, value) not in self._forced:

@@ -121,7 +121,10 @@ def _hinge(
         node = model.variable(
             "node", [cases], "whether a node of the logic's decision diagram is settled", whole=False
         )()
-        model.require(f"child_{name}", [cases], node <= settled[no] + settled[yes], "some child is settled")
+        if not (ends.get(no) or ends.get(yes)):
+            model.require(
+                f"child_{name}", [cases], node <= settled[no] + settled[yes], "some child is settled"
+            )
         for vote, child, other in ((True, yes, no), (False, no, yes)):
             if ends.get(child, True) and not ends.get(other, False):  # either way the row would add nothing
                 relation = node <= settled[other] + secured(variable, vote)

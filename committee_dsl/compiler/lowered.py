@@ -43,6 +43,7 @@ class CommitteeModel(IndexedModel):
 
     def __init__(self, problem: Problem, rows: int, meaning: str = "the distinct rows of the table") -> None:
         super().__init__()
+        meaning += ", once for each cut between two levels" * bool(problem.restrictions.longest_step)
         self.J = self.set("J", "j", rows, meaning)
         self.I = self.set("I", "i", problem.free.shape[1] - 1, "the features")
         self.H = self.set("H", "h", problem.members, "the members", is_listed=True)

@@ -47,7 +47,8 @@ class Planes:
         self.a = model.variable(
             "a",
             [model.H, model.I],
-            "member h's weight on feature i",
+            "member h's weight on feature i"
+            + ", within any sign rule" * bool((up != down)[problem.fitted].any()),
             *ends(slice(-1), is_plain or bool(whole.all())),
             integer,
         )
@@ -73,7 +74,10 @@ class Planes:
     def score(self, rows: Floats) -> Expression:
         """Of member `h` on row `j`. `rows` are standardised."""
         model, allowed = self._model, self._problem.restrictions.allowed
-        values = model.parameter("P", [model.I, model.J], rows[:, :-1].T, "feature i of row j, standardised")
+        meaning = "feature i of row j, " + (
+            "centred" if self._problem.restrictions.integral.all() else "standardised"
+        )
+        values = model.parameter("P", [model.I, model.J], rows[:, :-1].T, meaning)
         features = model.I  # the bounds keep a few weights at zero
         if 2 * allowed.sum() <= allowed.size and len(allowed) > 1:
             features = model.sets(
@@ -229,6 +233,10 @@ class Planes:
             unused = unused[used.over[0].positions[members.elements]] if unused.ndim > 1 else unused
             planes[members.elements, :-1] *= ~(
                 unused & restrictions.are_terms if of_terms else unused @ restrictions.sources.T
+            )
+        for limit in (own for own in restrictions.linear if not restrictions.integral[own.member]):
+            planes[limit.member, :-1] = (
+                limit.mended(planes[limit.member, :-1] / problem.scale) * problem.scale
             )
         return Candidate(problem.with_fixed(planes + 0.0), choices)
 

@@ -56,5 +56,6 @@ def lower_tangents(problem: Problem) -> Lowered:
     positives = model.parameter(
         "w1", [model.J], problem.class_weights[1], "the part of that which is positive"
     )()
-    model.minimise(total(model.J, rows * softplus - positives * odds), "the log loss")
+    later = "; the requirements on metrics then place the cut" * bool(problem.limits)
+    model.minimise(total(model.J, rows * softplus - positives * odds), "the log loss" + later)
     return Lowered(model, 0.0, planes.decode, caveat=caveat)

@@ -283,7 +283,11 @@ def _one_class(y: Classes) -> Bools:
 
 
 def _check_used(schema: Schema, table: Table, dataset: Dataset) -> None:
-    findings: list[Diagnostic] = []
+    findings = [
+        Diagnostic(f"{quoted(own.text)} is both a parameter and a column; rename the parameter", own.span)
+        for own in schema.parameters
+        if own.text in table.names
+    ]
     for mention in schema.used:
         try:
             if table.index.find(mention.text) is None:

@@ -54,10 +54,10 @@ class Attempts:
 def start_from(committee: Model, posed: Posed) -> Candidate:
     problem, features = posed.problem, {term.name: term for term in posed.dataset.encoding.terms}
     planes, offered = np.zeros(problem.free.shape), {name: at for at, name in enumerate(posed.names)}
-    size, is_known = 1 if committee.has_levels and problem.members == 1 else len(committee.members), {}
-    for position in (k for k in problem.fitted if k < size):
-        plane, member = planes[position], committee.members[position]
-        card = committee.cards[0 if committee.has_levels else position]
+    places, is_known = _places(committee, posed), {}
+    for old, position in ((old, new) for old, new in enumerate(places) if new in problem.fitted):
+        plane, member = planes[position], committee.members[old]
+        card = committee.cards[0 if committee.has_levels else old]
         weights, plane[-1] = dict(member.terms), member.bias
         if card.score.written:
             points, constant = card.as_fitted(committee.inputs)
@@ -98,18 +98,25 @@ def start_from(committee: Model, posed: Posed) -> Candidate:
         raise InputError(
             f"the start weighs {some_of([*is_known])}, and this spec and table have no such feature"
         )
-    start = Candidate(problem.with_fixed(problem.standardised(planes)), _choices(committee, posed, size))
-    return start if size >= problem.members else _filled_up(problem, start, size)
+    start = Candidate(problem.with_fixed(problem.standardised(planes)), _choices(committee, posed, places))
+    return start if len(places) == problem.members else _filled_up(problem, start, places)
 
 
-def _filled_up(problem: Problem, start: Candidate, size: int) -> Candidate:
+def _places(committee: Model, posed: Posed) -> list[int]:
+    """Of the start's members among the spec's: by name if it has all of theirs, and otherwise in order."""
+    names = [member.name for member in posed.spec.members]
+    own = [member.name for member in committee.members][: len(names)]
+    return [*map(names.index, own)] if len({*own} & {*names}) == len(own) else [*range(len(own))]
+
+
+def _filled_up(problem: Problem, start: Candidate, places: list[int]) -> Candidate:
     """The further members always vote no, or yes, or each in turn, or as the first does: whichever serves best."""
-    further, trials = [k for k in problem.fitted if k >= size], []
+    further, trials = [k for k in problem.fitted if k not in places], []
     for biases in ([-1], [1], [1, -1], [0]):
         planes = start.planes.copy()
         planes[further, -1] = np.resize(biases, len(further))
         if biases == [0]:
-            planes[further] = planes[0]
+            planes[further] = planes[places[0]]
         choices = list(start.choices)
         for at in [*range(len(choices))] * 2:
             tried = (
@@ -121,12 +128,12 @@ def _filled_up(problem: Problem, start: Candidate, size: int) -> Candidate:
     return min(trials, key=problem.quality)
 
 
-def _choices(committee: Model, posed: Posed, size: int) -> tuple[int, ...]:
+def _choices(committee: Model, posed: Posed, places: list[int]) -> tuple[int, ...]:
     logic, saved = posed.problem.logic, committee.logic
     if logic.choices and saved.classes != logic.classes:
         raise InputError(f"the start tells {saved.classes} classes apart, and the table has {logic.classes}")
     if posed.problem.learns_logic:
-        return tuple(saved.decide(vote_patterns(logic.members)[:size]).tolist())
+        return tuple(saved.decide(vote_patterns(logic.members)[places]).tolist())
     made = {
         new.index: old.value if isinstance(old, Constant) else old.decision
         for new, old in zip(logic.gates, saved.gates, strict=False)

@@ -135,10 +135,15 @@ def restrictions_of(
 
 
 def factors_of(limit: WeightLimit, dataset: Dataset) -> Floats:
-    """By feature. One that was left out has no weight."""
+    """By feature."""
     factors = np.zeros(len(dataset.encoding.terms))
     for mention, factor in limit.factors:
-        if len(own := dataset.ordered_features_of(mention)) > 1:
+        if not (own := dataset.ordered_features_of(mention)):
+            message = (
+                f"{quoted(mention.text)} is constant on these rows, or is no feature, so it has no weight"
+            )
+            raise SpecError.at(mention.span, f"{message}; remove it here")
+        if len(own) > 1:
             example = quoted(dataset.encoding.terms[own[0]].name)
             raise SpecError.at(
                 mention.span, f"{quoted(mention.text)} has {len(own)} weights; name one, as in {example}"

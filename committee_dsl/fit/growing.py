@@ -54,7 +54,9 @@ def grow(posed: Posed, context: FitContext) -> FitOutcome:
         taken = [problem.class_weights[k, left].sum() - ledger.loss for k, ledger in enumerate(ledgers)]
         decision = int(np.argmax(taken))
         if (best := ledgers[decision].best) is None or not ledgers[decision].feasible:
-            reason = f"no member {member + 1} was found that meets the requirements after those before it"
+            reason = (
+                f"no member {member + 1} was found that then meets the requirements; try the default method"
+            )
             return FitOutcome(None, None, INTERRUPTED if context.interrupted else reason)
         planes[member], votes = best.planes[0], alone.votes(best)[0] & left
         choices += best.choices if is_last else [decision]
@@ -67,7 +69,8 @@ def grow(posed: Posed, context: FitContext) -> FitOutcome:
 
 def _solved(step: Problem, context: FitContext, share: float) -> Ledger:
     """It starts from a member that never votes yes, so that there is an answer however short the time."""
-    silent = np.eye(1, step.free.shape[1], step.free.shape[1] - 1) * -1
+    silent = np.zeros(step.free.shape)
+    silent[0, -1] = -1
     scheduler = Scheduler(step, context, Candidate(silent, (0,) * step.logic.choices))
     scheduler.advance(context.clock.after_share(share))
     return scheduler.ledger
@@ -105,9 +108,10 @@ def _of_one(restrictions: Restrictions, member: int, planes: Floats) -> Restrict
             and sum(not own.of_terms and member in own.members for own in restrictions.budgets) == 1
         ):
             sources = sources & ~restrictions.columns_of(support)
-        if not left:
+        if left:
+            budgets.append(Budget((0,), left, budget.of_terms))
+        else:
             allowed = allowed & ~(sources.any(axis=1) | budget.of_terms)
-        budgets += [Budget((0,), left, budget.of_terms)] * bool(left)
     return replace(
         restrictions,
         signs=Signs(*(side[[member]] & allowed for side in restrictions.signs)),

@@ -43,7 +43,7 @@ class PosedProgram:
         self.scaling = self.lowered.scaling or (posed.problem.centre, posed.problem.scale)
 
     def fitted(self, solution: Solution) -> tuple[Posed, Fitted]:
-        posed, candidate = self._decode(values_of(solution, self.lowered.program))
+        posed, candidate = self._decode(values_of(solution, self.lowered.model))
         fitted = finish(posed, candidate, as_it_is=True)
         if broken := [check.requirement for check in fitted.checks if not check.holds]:
             raise InputError(f"recounted from its weights, this solution breaks {' and '.join(broken)}")

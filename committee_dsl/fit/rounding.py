@@ -13,7 +13,6 @@ import numpy as np
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.problem.losses import LogLoss
 from committee_dsl.problem.problem import Candidate, Problem
-from committee_dsl.rule.score import on_paper
 
 MAX_DIGITS = 17
 DIGITS_WHEN_SCALE_COUNTS = 3
@@ -58,18 +57,14 @@ def rounded(problem: Problem, candidate: Candidate) -> Floats:
 
 
 def _within_limits(problem: Problem, member: int, plane: Floats, votes: Bools) -> Floats:
-    """To few significant digits. Where that breaks a linear constraint, one of its weights takes up the difference."""
+    """To as few significant digits as keep the linear constraints and the votes."""
     limits = [own for own in problem.restrictions.linear if own.member == member]
     if problem.loss.counts_rows and plane[:-1].any():
         plane = plane / abs(plane[(np.abs(plane[:-1]) * problem.scale).argmax()])
     for digits in range(2 if problem.loss.counts_rows else 4, MAX_DIGITS):
         weights = np.array([float(f"{weight:.{digits}g}") for weight in plane[:-1]])
-        for own in (own for own in limits if not own.holds(weights)):
-            pivot = np.flatnonzero(own.factors * weights)[:1]
-            weights[pivot] = [
-                on_paper(value)
-                for value in weights[pivot] + (own.least - own.factors @ weights) / own.factors[pivot]
-            ]
+        for own in limits:
+            weights = np.array([float(f"{weight:.14g}") for weight in own.mended(weights)])
         bias = plane[-1] + (plane[:-1] - weights) @ problem.centre
         bias = round(
             float(bias), digits - floor(log10(np.abs(plane[:-1] * problem.scale).max(initial=0) or 1))

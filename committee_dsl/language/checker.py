@@ -75,7 +75,12 @@ def check(document: Document, source: Source, findings: Findings) -> Spec:
     spec = Spec(
         source.text,
         replace(
-            schema, group_columns=groups, gap_columns=gaps, usable=usable, classes=_classes(document, leaves)
+            schema,
+            group_columns=groups,
+            gap_columns=gaps,
+            usable=usable,
+            parameters=document.parameters,
+            classes=_classes(document, leaves),
         ),
         tuple(scope.members),
         logic,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from math import isfinite
 from numbers import Real
 
 from lark import Token, UnexpectedToken
@@ -10,13 +9,15 @@ from lark import Token, UnexpectedToken
 from committee_dsl.common.words import did_you_mean, exact, listed, quoted
 from committee_dsl.errors import InputError
 from committee_dsl.language.findings import Findings
-from committee_dsl.language.grammar import RESERVED_WORDS, feed, is_word, lark_parser
+from committee_dsl.language.grammar import RESERVED_WORDS, feed, is_word, keyword, lark_parser
 from committee_dsl.language.printer import quoted_text
 from committee_dsl.language.source import Source
 from committee_dsl.language.tokens import RawStatement, split_statements
+from committee_dsl.spec.schema import Mention
 
 Params = Mapping[str, Sequence[Token]]
 
+_DECLARE_ONE = ("member", "condition", "define", "feature")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?")
 
 
@@ -30,12 +31,18 @@ def _is_number(value: Sequence[Token]) -> bool:
     return bool(_NUMBER.fullmatch("".join(value)))
 
 
-def params_of(statements: Iterable[RawStatement], source: Source, findings: Findings) -> Params:
+def params_of(statements: Sequence[RawStatement], source: Source, findings: Findings) -> Params:
     """By name, the tokens of each value. Columns are in quotes, and their list has no brackets."""
     params: dict[str, Sequence[Token]] = {}
+    # In `members k`, the name is the parameter's own.
+    taken = {
+        raw.tokens[1]
+        for raw in statements
+        if raw.tokens[1:] and (raw.keyword in _DECLARE_ONE or raw.tokens[2:3] == ["["])
+    }
     for _, name, _, *value in _declarations(statements):
-        if name in params or name.lower() in RESERVED_WORDS:
-            problem = "is declared twice" if name in params else "has a meaning in a logic"
+        if name in (*params, *taken) or name.lower() in RESERVED_WORDS:
+            problem = "has a meaning in a logic" if name.lower() in RESERVED_WORDS else "is declared twice"
             findings.error(source.span(name), f"{quoted(name)} {problem}; pick another name")
         columns = [
             Token("STRING", f'"{own}"') if is_word(own) else own for own in value if own not in ("(", ")")
@@ -66,6 +73,15 @@ def substitutions(raw: RawStatement, params: Params) -> list[list[Token]]:
     return fed
 
 
+def named_in_formulas(raw: RawStatement, fed: list[list[Token]], source: Source) -> list[Mention]:
+    """The parameters whose numbers stand where a column of that name would have been meant as well."""
+    is_formula = raw.keyword in ("feature", "member", "minimize") or "where" in map(keyword, raw.tokens)
+    replaced = (
+        token for token, own in zip(raw.tokens, fed, strict=True) if own[0] is not token and _is_number(own)
+    )
+    return [Mention(str(token), source.span(token)) for token in replaced if is_formula]
+
+
 def param_names(text: str) -> list[str]:
     return [str(tokens[1]) for tokens in _declarations(split_statements(Source(text, ""), Findings()))]
 
@@ -88,7 +104,7 @@ def with_params(source: Source, values: Mapping[str, object]) -> str:
 
 
 def _number(name: str, value: object) -> str:
-    if isinstance(value, Real) and not isinstance(value, bool) and isfinite(value):
+    if isinstance(value, Real) and not isinstance(value, bool) and value < 1e300 and not value < -1e300:
         return exact(float(value))
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
         return value.strip()

@@ -11,7 +11,7 @@ from lark.visitors import Transformer_NonRecursive
 from committee_dsl.language import syntax
 from committee_dsl.language.findings import Findings
 from committee_dsl.language.grammar import DECLARE_MEMBERS, feed, is_word, keyword, lark_parser
-from committee_dsl.language.params import Params, params_of, substitutions
+from committee_dsl.language.params import Params, named_in_formulas, params_of, substitutions
 from committee_dsl.language.source import Source
 from committee_dsl.language.syntax import Document, Statement
 from committee_dsl.language.syntax_errors import continues, explain_flaw, explain_start, explain_unexpected
@@ -42,12 +42,14 @@ _CHAINS = {"-": "+", "/": "*"}  # the chain in which each inverse stands
 def parse_document(source: Source, findings: Findings) -> Document:
     statements: list[Statement] = []
     unparsed_names: set[str] = set()
-    complete = True
+    complete, in_formulas = True, list[Mention]()
     previous, previous_broke = None, False
     raws = list(split_statements(source, findings))
     params = params_of(raws, source, findings)
     for raw in raws:
-        raw.tokens = [token for own in substitutions(raw, params) for token in own]
+        fed = substitutions(raw, params)
+        in_formulas += named_in_formulas(raw, fed, source)
+        raw.tokens = [token for own in fed for token in own]
         result = _parse(raw, source) if raw.keyword else explain_start(raw, previous, source)
         if isinstance(result, Statement):
             statements.append(result)
@@ -58,7 +60,7 @@ def parse_document(source: Source, findings: Findings) -> Document:
             if raw.keyword in _MAY_DECLARE:
                 unparsed_names.update(token for token in raw.tokens if is_word(token))
         previous, previous_broke = raw, not isinstance(result, Statement)
-    return Document(tuple(statements), complete, frozenset(unparsed_names))
+    return Document(tuple(statements), complete, frozenset(unparsed_names), tuple(in_formulas))
 
 
 def _parse(raw: RawStatement, source: Source) -> Statement | Diagnostic:
@@ -209,7 +211,8 @@ class ToSyntax(Transformer_NonRecursive[Token, syntax.Statement]):
     def weighted(self, children: Children) -> tuple[syntax.Weight, ...]:
         pairs = zip(children[::2], children[1::2], strict=True)
         return tuple(
-            syntax.Weight(factor, voter, column, sign == "-") for sign, (factor, voter, column) in pairs
+            syntax.Weight(factor, voter, column, (signs or ()).count("-") % 2 == 1)
+            for signs, (factor, voter, column) in pairs
         )
 
     def weight(self, children: Children) -> Children:

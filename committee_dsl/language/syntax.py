@@ -254,6 +254,7 @@ class Document(Struct, frozen=True):
     # The checker keeps quiet about what a broken statement could explain.
     complete: bool
     unparsed_names: frozenset[str]
+    parameters: tuple[Mention, ...]  # where a column could have stood
 
     def all(self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]

@@ -1,7 +1,8 @@
-"""Reads the solution that another solver wrote, by the names of the variables in an LP or MPS file."""
+"""Reads the solution that another solver wrote, by the names of the variables in the program's files."""
 
 import re
 from collections.abc import Mapping
+from itertools import product
 from os import PathLike
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from committee_dsl.common.arrays import Floats
+from committee_dsl.common.decoding import decode
 from committee_dsl.common.files import StrPath
 from committee_dsl.common.words import quoted
 from committee_dsl.errors import InputError
-from committee_dsl.mip.program import Program
+from committee_dsl.mip.indexed import IndexedModel
 
 Solution = StrPath | Mapping[str, float] | ArrayLike
 
@@ -20,19 +22,20 @@ Solution = StrPath | Mapping[str, float] | ArrayLike
 TOLERANCE = 2e-5
 
 _ADVICE = "give the spec, table and formulation that were compiled"
-# CBC and GLPK number their lines, and CPLEX writes XML.
+# CBC and GLPK number their lines, GLPK marks a variable's status, and CPLEX writes XML.
 _ENTRY = re.compile(
-    r'^[ \t*]*(?:\d+ +|<variable name=")?([A-Za-z_]\w*_\d+)(?:"[^>]*? value="|[ \t,;=*]+)([^\s",;]+)',
+    r'^[ \t*"]*(?:\d+ +|<variable name=")?([A-Za-z_]\w*(?:_\d+|\[[\d,]+\])|offset)'
+    r'(?:"[^>]*? value="|[\s,;=*"]+(?:(?:B|N[LUFS]) +)?)([^\s",;]+)',
     re.MULTILINE,
 )
 
 
-def values_of(solution: Solution, program: Program) -> Floats:
+def values_of(solution: Solution, model: IndexedModel) -> Floats:
     """A value for each variable, checked against the program. By name, one that is not given is 0."""
-    by_name = isinstance(solution, str | PathLike | Mapping)
+    program, by_name = model.program, isinstance(solution, str | PathLike | Mapping)
     given = _read(solution) if isinstance(solution, str | PathLike) else solution
     try:
-        values = _by_name(given, program) if isinstance(given, Mapping) else np.asarray(given, dtype=float)
+        values = _by_name(given, model) if isinstance(given, Mapping) else np.asarray(given, dtype=float)
     except (TypeError, ValueError) as error:
         raise (
             error if isinstance(error, InputError) else InputError(f"a solution holds numbers: {error}")
@@ -42,16 +45,22 @@ def values_of(solution: Solution, program: Program) -> Floats:
     if values.shape != program.cost.shape or not np.isfinite(values).all():
         raise InputError(f"a solution is a number for each of the program's {len(program.cost)} variables")
     if (breach := program.breach(values, TOLERANCE)) is not None:
-        advice = _ADVICE if by_name else "give them in the order of the program's variables"
+        advice = (
+            f"{_ADVICE}, and values with all their digits"
+            if by_name
+            else "give them in the order of the program's variables"
+        )
         raise InputError(f"these values are no solution, since they break {breach}; {advice}")
     return values
 
 
 def _read(path: StrPath) -> dict[str, str]:
     try:
-        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        text = decode(Path(path).read_bytes(), None)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        text = ""
     # HiGHS goes on with the rows, and with dual values under the variables' names.
     entries = dict(_ENTRY.findall(re.split(r"(?m)^# (?:Rows|Dual)", text)[0]))
     if not entries:
@@ -61,13 +70,19 @@ def _read(path: StrPath) -> dict[str, str]:
     return entries
 
 
-def _by_name(given: Mapping[str, float] | Mapping[str, str], program: Program) -> Floats:
-    places = {name: at for at, name in enumerate(program.variable_names)}
-    values = np.zeros(len(places))
+def _by_name(given: Mapping[str, float] | Mapping[str, str], model: IndexedModel) -> Floats:
+    """An LP or MPS file numbers a block's variables in turn, and MathProg by the elements of their sets."""
+    program = model.program
+    indices = (
+        (own.name, at) for own in model.variables for at in product(*(each.elements + 1 for each in own.over))
+    )
+    in_mathprog = (f"{name}[{','.join(map(str, at))}]" if at else name for name, at in indices)
+    places = {name: at for names in (program.variable_names, in_mathprog) for at, name in enumerate(names)}
+    values = np.zeros(len(program.cost))
     for name, value in given.items():
-        stem = re.sub(r"(_\d+)+$", "", str(name))
+        stem = re.sub(r"(_\d+)+$|\[.*", "", str(name))
         if name in places:
             values[places[name]] = float(value)
-        elif stem in program.variable_blocks or not (stem != name or name == "one"):  # any other is a row's
+        elif stem in program.variable_blocks or stem == name != "one":  # any other is a row's
             raise InputError(f"the program has no variable {quoted(str(name))}; {_ADVICE}")
     return values

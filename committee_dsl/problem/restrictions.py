@@ -44,6 +44,13 @@ class LinearLimit:
             (-abs(room) if self.is_equality else room) >= -1e-9 * np.abs(self.factors) @ np.abs(weights)
         )
 
+    def mended(self, weights: Floats) -> Floats:
+        """Where rounding has broken it, the first of its weights that is not 0 takes up the difference."""
+        weights, pivot = weights.copy(), np.flatnonzero(self.factors * weights)[:1]
+        if not self.holds(weights):
+            weights[pivot] += (self.least - self.factors @ weights) / self.factors[pivot]
+        return weights
+
 
 @dataclass(frozen=True, eq=False)
 class Restrictions:

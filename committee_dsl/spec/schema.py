@@ -121,6 +121,8 @@ class Schema:
     descriptions: tuple[Description, ...] = ()
     describable: tuple[str, ...] = ()  # the members' names, if there are descriptions
     immutable: tuple[Mention, ...] = ()
+    # The parameters that formulas name. No column may have such a name.
+    parameters: tuple[Mention, ...] = field(default=(), compare=False)
 
     @property
     def sources(self) -> tuple[Mention, ...]:

@@ -11,7 +11,9 @@ import pytest
 import committee_dsl as cmt
 from committee_dsl.assess.compare import race, trials
 from committee_dsl.assess.compare.candidates import default_candidates, simplest_spec
+from committee_dsl.assess.compare.cross_validation import CrossValidation
 from committee_dsl.assess.compare.statements import logarithm_statements, target_statement
+from committee_dsl.assess.folds import SplitBy
 from committee_dsl.encoding.dataset import prepare
 
 AMPLE = {"time_limit": 1e4, "threads": 1}
@@ -259,3 +261,13 @@ def test_a_table_for_a_paper_has_equal_folds_test_figures_and_the_users_baseline
     assert r"xor\_2 & " in (tmp_path / "t.tex").read_text()
     with pytest.raises(cmt.InputError, match="scikit-learn classifier"):
         cmt.compare(rows, baselines={"class": DummyClassifier})
+
+
+def test_test_figures_are_of_the_rows_that_every_spec_keeps():
+    rows = pl.DataFrame(table(straight)).with_columns(
+        gap=pl.when(pl.int_range(pl.len()) % 3 > 0).then(pl.col("a"))
+    )
+    specs = [cmt.parse(f"target y; members 1; {more}") for more in ("ignore gap", "missing drop")]
+    validation = CrossValidation(specs, cmt.read_table(rows[::2]), SplitBy(), 10, 0)
+    parts = validation.test_split(specs, cmt.read_table(rows[1::2])).parts.values()
+    assert {len(own.rows) for own in parts} == {rows[1::2]["gap"].count()}

@@ -71,3 +71,8 @@ def test_the_default_method_proves_a_wide_table(more):
     result = cmt.solve(f'target label = "yes"; {more}', table, effort=60, threads=1)
     assert (result.status, result.proved_by, result.margin) == ("optimal", "prover", 1e-10)
     assert result.errors > 0
+
+
+def test_far_rows_at_both_ends_of_a_column_are_no_conflict():
+    table = {"x": [*range(20), 18, 19], "far": [*np.arange(20) % 7, 1e10, -1e10], "y": [0] * 10 + [1] * 12}
+    assert conflicts_of(problem_of("target y = 1; members 1", table), 0.1, lambda: True) == []

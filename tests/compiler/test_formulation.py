@@ -77,7 +77,15 @@ def test_the_equations_need_no_data(spec, formulation):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 @pytest.mark.parametrize(
-    "spec", [SPECS[1], SPECS[11], SPECS[-1], 'members 1; require recall >= 0.5 where "a_$}\\\\Ж" > 1']
+    "spec",
+    [
+        SPECS[1],
+        SPECS[11],
+        "members 1..12; logic seniority; minimize members",
+        "target y ordered 1, 2, 3, 4, 5; members 3; logic seniority; minimize distance; require errors <= 9",
+        SPECS[-1],
+        'members 1; require recall >= 0.5 where "a_$}\\\\Ж" > 1',
+    ],
 )
 def test_the_latex_compiles(spec, tmp_path):
     compiled(spec, "tight", has_data=False).write(tmp_path / "f.tex")
@@ -85,6 +93,7 @@ def test_the_latex_compiles(spec, tmp_path):
         ["pdflatex", "-halt-on-error", "f.tex"], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert run.returncode == 0, run.stdout
+    assert "Overfull" not in run.stdout
 
 
 def test_without_data_there_is_no_program(tmp_path):

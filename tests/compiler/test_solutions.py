@@ -66,6 +66,16 @@ def test_what_is_no_solution_is_refused(solution, message):
         cmt.compile(SPEC, TABLE, conflicts=False).decode(solution)
 
 
+@pytest.mark.skipif(not shutil.which("glpsol"), reason="needs GLPK, which .ci/run installs")
+@pytest.mark.parametrize("more", ["", "predict risk", "require 3 * m.age == 7 * m.nodes"])
+def test_glpks_report_on_the_mathprog_is_read_back(more, tmp_path):
+    compiled = cmt.compile(f"{SPEC}; {more}", TABLE)
+    compiled.write(tmp_path / "p.mod")
+    subprocess.run(["glpsol", "-m", "p.mod", "-o", "out"], cwd=tmp_path, check=True, capture_output=True)
+    loss = compiled.decode(tmp_path / "out").training.loss
+    assert loss == pytest.approx(cmt.solve(f"{SPEC}; {more}", TABLE, method="mip").loss, rel=0.02)
+
+
 def test_a_mapping_gives_the_values_that_are_not_zero():
     compiled = cmt.compile(SPEC, TABLE, conflicts=False)
     all_no = {"b_1": -1} | {name: 1 for name in compiled.program.variable_names if name.startswith("d")}

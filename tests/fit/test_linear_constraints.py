@@ -64,14 +64,21 @@ def test_under_predict_risk_a_constant_is_in_log_odds():
     assert [odds[1] - odds[0], odds[2] - odds[0], odds[0]] == pytest.approx([2, *best], abs=0.01)
 
 
-def test_constraints_that_no_weights_meet():
-    result = cmt.solve("member m; weights integer -3..3; require m.age + m.bmi >= 7", PIMA, effort=0.5)
+@pytest.mark.parametrize(
+    "scale", ["weights integer -3..3", "predict risk; require m.age <= 1; require m.bmi <= 1"]
+)
+def test_constraints_that_no_weights_meet(scale):
+    result = cmt.solve(f"member m; {scale}; require m.age + m.bmi >= 7", PIMA, effort=0.5)
     assert (result.status, result.committee) == ("infeasible", None)
 
 
 @pytest.mark.parametrize(
     ("spec", "message"),
-    [("cutoffs learned; require m.age >= m.amount", "has no slope"), ("require m.job >= m.age", "name one")],
+    [
+        ("cutoffs learned; require m.age >= m.amount", "has no slope"),
+        ("require m.job >= m.age", "name one"),
+        ("feature k = 0 * age; require m.k >= m.age", "is constant"),
+    ],
 )
 def test_each_name_is_one_slope(spec, message):
     with pytest.raises(cmt.SpecError, match=message):

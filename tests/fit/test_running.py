@@ -81,6 +81,7 @@ def test_a_larger_start_is_refused():
         ),
         ("members 3; logic majority", "members 5; logic majority"),
         ("members 2; logic xor", "members 3; logic xor"),
+        ("member m", "member f = age > 200; member m; logic f or m"),
         ("members 2; logic seniority", "members 4; logic seniority"),
         ("conditions 3; logic tree", "conditions 7; logic tree"),
     ],

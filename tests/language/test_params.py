@@ -40,6 +40,7 @@ def meaning(spec):
             "define most(g) = at_least(size(g) - 1, g)\nmembers 4\nlogic most(m)",
             "members 4; logic at_least(3)",
         ),
+        ("param c = -2\nmember m\nrequire m.a - c * m.b >= 0", "member m; require m.a + 2 * m.b >= 0"),
         ("members 1\nlogic m[1] or any(m[2..1])", "members 1"),
     ],
 )
@@ -93,3 +94,12 @@ def test_set_on_the_command_line(tmp_path):
 )
 def test_a_custom_logic_is_known_by_its_name(logic, name):
     assert (named_like(cmt.parse(f"members 3; logic {logic}").logic) or [None])[0] == name
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [("feature z = a * b; members 1", "both a parameter and a column"), ("member a", "twice")],
+)
+def test_a_parameter_never_hides_a_column_or_a_member(spec, message):
+    with pytest.raises(cmt.SpecError, match=message):
+        cmt.solve(f"param a = 2; {spec}", {"a": [1, 2], "b": [1, 2], "y": [0, 1]})

@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -81,9 +81,7 @@ def own_baselines(given: object) -> dict[str, object]:
             f"baselines is True, False or a mapping from names to estimators, not {type(given).__name__}"
         )
     for name, model in given.items():
-        if isinstance(model, type) or not all(
-            hasattr(model, method) for method in ("fit", "predict", "get_params")
-        ):
+        if not (isinstance(model, BaseEstimator) and is_classifier(model)):
             raise InputError(
                 f"the baseline {quoted(str(name))} must be a scikit-learn classifier, such as SVC()"
             )

@@ -15,7 +15,7 @@ from committee_dsl.assess.folds import (
     stratified_holdout,
     with_clusters,
 )
-from committee_dsl.assess.held_out import encode_sides, encode_test
+from committee_dsl.assess.held_out import Unseen, encode_sides, encode_test
 from committee_dsl.common.arrays import Bools, Floats
 from committee_dsl.encoding.dataset import Dataset, prepare
 from committee_dsl.encoding.labelled import LabelledRows, read_labelled_rows
@@ -24,6 +24,7 @@ from committee_dsl.figures.judging import row_costs
 from committee_dsl.figures.risk_figures import row_losses
 from committee_dsl.figures.training import BALANCED
 from committee_dsl.spec import Spec
+from committee_dsl.spec.schema import Schema
 from committee_dsl.tables.table import Table
 
 # A larger table is sampled, so that the time goes into many models and not into one.
@@ -114,11 +115,16 @@ class CrossValidation:
         return Split(number, sides.held, parts, self._baseline_costs(self.rows)[sides.training], self.by_risk)
 
     def test_split(self, specs: Iterable[Spec], test: Table) -> Split:
-        """All the rows, and a second table. Baselines get the first spec's features."""
-        parts = {
-            schema: encode_test(spec, self.all_rows(spec), test)
-            for schema, spec in {spec.schema: spec for spec in specs}.items()
-        }
+        """All the rows, and those of a second table that every spec keeps. Baselines get the first spec's features."""
+        readers = {spec.schema: spec for spec in specs}
+
+        def encoded(table: Table) -> dict[Schema, Unseen]:
+            return {schema: encode_test(spec, self.all_rows(spec), table) for schema, spec in readers.items()}
+
+        parts = encoded(test)
+        kept = [np.isin(test.row_numbers, own.table.row_numbers[own.encoded.kept]) for own in parts.values()]
+        if np.not_equal(kept, kept[0]).any():
+            parts = encoded(test.take(np.flatnonzero(np.all(kept, axis=0))))
         first = next(iter(parts.values()))
         return Split(-1, first.encoded.kept, parts, self._baseline_costs(first.training.rows), self.by_risk)
 

@@ -14,7 +14,7 @@ from committee_dsl.assess.compare.ranking import NO_TIME, Contender, Gap, OnTest
 from committee_dsl.assess.compare.trials import Deadline, FoldJob, Split, Trial
 from committee_dsl.assess.figures import meets
 from committee_dsl.common.arrays import Bools, Floats
-from committee_dsl.common.words import counted
+from committee_dsl.common.words import counted, listed
 from committee_dsl.encoding.labelled import pooled_rows
 from committee_dsl.errors import DataError
 from committee_dsl.figures.judging import rows_metrics
@@ -182,12 +182,18 @@ class Race:
             field = self.running = self._survivors(number + 1, deadline.left)
 
     def run_test(self, split: Split, records: Sequence[Record], seconds: float) -> None:
-        """Fit each once more, on all the rows, in an equal share of the time."""
+        """Fit each once more, on all the rows, in an equal share of the time.
+
+        A committee goes on from that of its last fold, since the share may be too short to find one.
+        """
         by_name, never = {record.candidate.name: record for record in records}, Deadline(LONGEST)
         each = seconds * self._executor.workers / (len(records) + 1)
         self._tell("test", None)
         jobs = [
-            FoldJob(split, [own.candidate], never, LATER_EFFORT, each, self._seed, never) for own in records
+            FoldJob(
+                split, [own.candidate], never, LATER_EFFORT, each, self._seed, never, own.trials[-1].committee
+            )
+            for own in records
         ]
         with warnings.catch_warnings(action="ignore"):
             for trial in self._executor.run(jobs):
@@ -238,6 +244,12 @@ class Race:
                 f"only {len(chosen.trials)} of the {self._validation.folds} folds were run, "
                 "so the choice is a rough one; allow more time"
             )
+        if short := [
+            own.candidate.name
+            for own in self.baselines
+            if len(own.trials) + len(unusable) < self._validation.folds
+        ]:
+            yield f"the time did not allow every fold for {listed(short)}; allow more, for figures that compare well"
         yield from self._executor.warnings
 
     def _split(self, number: int, specs: list[Spec]) -> Split | None:

@@ -19,6 +19,7 @@ from committee_dsl.fit.classes import is_one_score, logic_for
 from committee_dsl.fit.fit import fit
 from committee_dsl.fit.posing import Posed, loss_of, pose_spec
 from committee_dsl.mip.registry import find_backend
+from committee_dsl.rule.model import Model
 from committee_dsl.spec import Spec
 from committee_dsl.spec.requirements import WeightLimit
 from committee_dsl.spec.schema import Schema
@@ -69,6 +70,7 @@ class FoldJob:
     seconds_each: float
     seed: int
     end: Deadline  # a fit that has begun stops here
+    start: Model | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,7 @@ class Trial:
     work: float = 0.0  # as the search counts it, for one unit of effort
     failure: str = ""
     risk: Floats | None = None  # as in `Decisions`, where the models are ranked by it
+    committee: Model | None = None  # of a user's spec
 
 
 def run_job(job: FoldJob) -> list[Trial]:
@@ -148,7 +151,7 @@ def _try(candidate: CandidateModel, job: FoldJob) -> Trial:
     work *= WORK_FOR_CONDITIONS if spec.schema.has_conditions else 1
     work *= WORK_UNDER_BOUNDS if spec.bounds else 1
     effort = job.effort * work / WORK_PER_EFFORT
-    return replace(_fitted(name, spec, job, effort, job.end.left), work=work)
+    return replace(_fitted(name, spec, job, effort, job.end.left), work=work, committee=None)
 
 
 def _fitted(name: str, spec: Spec, job: FoldJob, effort: float, seconds: float) -> Trial:
@@ -156,12 +159,12 @@ def _fitted(name: str, spec: Spec, job: FoldJob, effort: float, seconds: float) 
     options = Options(
         method="search", effort=effort, time_limit=max(seconds, SHORTEST_FIT), seed=job.seed, threads=1
     )
-    result = fit(spec, unseen.training, options, find_backend("highs"))
+    result = fit(spec, unseen.training, options, find_backend("highs"), job.start)
     if (committee := result.committee) is None:
         raise NoModelError(result.shortfall or "no committee was found")
     decisions = unseen.decisions_of(committee)
     risk = decisions.risk if job.split.by_risk else None
-    return Trial(name, job.split.number, decisions.predicted, committee.size, risk=risk)
+    return Trial(name, job.split.number, decisions.predicted, committee.size, risk=risk, committee=committee)
 
 
 def _search_only(name: str, spec: Spec, job: FoldJob) -> Trial:

@@ -14,7 +14,8 @@ from committee_dsl.problem.margin_check import what_the_margin_misses
 from committee_dsl.problem.problem import Candidate
 
 HEAD_START = 0.15  # for the other stages, which settle most small problems
-NEAR, MOST_ERRORS = 5, 200  # in typical rows: between the bound and the loss, and in all
+FEW_ERRORS, MOST_ERRORS = 50, 200  # in typical rows
+NEAR = 5  # errors between the bound and the loss
 SHARE = 0.6
 
 
@@ -26,22 +27,20 @@ class ConflictStage(ProvingStage):
         return not self.problem.loss.counts_rows
 
     def wants_turn(self, stages: list[Stage]) -> bool:
-        problem, others, self._share = self.problem, [own for own in stages if own is not self], 0
-        spent, errors = (
-            sum(own.spent for own in others),
-            min(self.ledger.loss, problem.costs.stakes.sum()) / problem.costs.typical,
-        )
-        if LOADING.compiling or spent < HEAD_START or errors > MOST_ERRORS or not self._can_go_on:
-            return False
+        others = [own for own in stages if own is not self]
+        spent = sum(own.spent for own in others)
+        self._share = 0 if LOADING.compiling or spent < HEAD_START else self._deserved_share()
+        share = self._share / 4 if any(own.promising for own in others) else self._share
+        return self.spent < share * (self.spent + spent)
+
+    def _deserved_share(self) -> float:
+        costs = self.problem.costs
+        errors = min(self.ledger.loss, costs.least + costs.stakes.sum()) / costs.typical
+        if errors > MOST_ERRORS or not self._can_go_on:
+            return 0
         assert self._covering
-        gap = errors - self._covering.bound / problem.costs.typical
-        is_near = gap <= NEAR or (
-            self._covering.is_at_root and errors <= 10 * NEAR and self.spent < HEAD_START
-        )
-        self._share = SHARE if is_near else OUT_OF_REACH
-        return self.spent < (self._share / 4 if any(own.promising for own in others) else self._share) * (
-            self.spent + spent
-        )
+        is_untried = self._covering.is_at_root and errors <= FEW_ERRORS and self.spent < HEAD_START
+        return SHARE if is_untried or errors - self._covering.bound / costs.typical <= NEAR else OUT_OF_REACH
 
     def run(self, turn_ends: float, work_ends: float, goes_on: Callable[[], bool]) -> None:
         covering, problem = self._covering, self.problem

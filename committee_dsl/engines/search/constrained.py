@@ -23,7 +23,7 @@ from committee_dsl.problem.problem import Candidate, Problem, Quality
 FREE_SHARE = 0.3  # of the time, for the usual search
 PATIENCE = 60  # steps for each weight, before a committee is shaken
 RESTARTS = 4  # fruitless ones, after which a likelihood is taken to be at its best
-REACH = 1e3  # of real weights that have a scale
+REACH = 1e3  # of real weights under a budget, which needs a bound
 WHOLE_STEPS = np.array([-2, -1, -1, 1, 1, 2])
 
 
@@ -48,11 +48,9 @@ class ConstrainedSearchStage(Stage):
 
     def run(self, turn_ends: float, work_ends: float, goes_on: Callable[[], bool]) -> None:
         free, clock = self._free.ledger, self.clock
-        do_not_bind = self.ledger.quality <= free.quality
+        share = 1 if self.ledger.quality <= free.quality else FREE_SHARE  # all, while they do not bind
         if not (self._free.exhausted or free.settled):
-            self._free.run(
-                clock.now + (turn_ends - clock.now) * (do_not_bind or FREE_SHARE), work_ends, goes_on
-            )
+            self._free.run(clock.now + (turn_ends - clock.now) * share, work_ends, goes_on)
         if free.best is not self._taken and free.best:
             self._taken, self._restarts = free.best, 0
             self._go_on_from(self._nearest(free.best))
@@ -73,9 +71,10 @@ class ConstrainedSearchStage(Stage):
         if problem.quality(target).excess < np.inf:
             return target
         fixed = replace(problem, logic=problem.logic.resolved(target.choices), learns_logic=False)
-        model = CommitteeModel(fixed, 0)
+        model, restrictions = CommitteeModel(fixed, 0), problem.restrictions
+        reach = REACH * (1 + np.abs(target.planes).max()) if restrictions.budgets else np.inf
         planes, each = (
-            Planes(model, fixed, REACH * (1 + np.abs(target.planes).max()), np.inf),
+            Planes(model, fixed, reach, np.inf),
             [model.H, model.I],
         )
         aim = model.parameter("aim", each, target.planes[:, :-1], "")()
@@ -85,11 +84,8 @@ class ConstrainedSearchStage(Stage):
         model.minimise(total(model.H, total(model.I, distance)), "")
         outcome = self.context.solve_small(model.program, max(self.clock.seconds_left, 1))
         self.clock.charge(0.01)
-        if (
-            outcome.stopped == "infeasible"
-            and not problem.restrictions.monotone
-            and problem.restrictions.integral.all()
-        ):
+        is_exact = not restrictions.monotone and (reach == np.inf or restrictions.integral.all())
+        if outcome.stopped == "infeasible" and is_exact:
             self.ledger.record(Claim(np.inf, 0.0, "counting"))
         if outcome.solution is None:
             self._restarts = RESTARTS

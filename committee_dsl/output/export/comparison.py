@@ -20,6 +20,8 @@ def check_table_name(path: StrPath) -> str:
 
 
 def write_table(comparison: Ranking, path: StrPath) -> None:
+    if not comparison.contenders:
+        raise InputError(f"cannot write {path}: no model has figures")
     if check_table_name(path) == ".csv":
         rows = pl.DataFrame([_figures(own) for own in comparison.contenders], infer_schema_length=None)
         columns = [own for own in rows if own.count()]

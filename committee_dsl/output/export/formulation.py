@@ -10,6 +10,8 @@ from committee_dsl.mip.indexed import IndexedModel
 from committee_dsl.mip.notation import Notation
 from committee_dsl.output.export.latex import escaped
 
+_LINE = 44  # letters and signs of a formula
+
 
 class _Text(Notation):
     within, braces = "{} ⊆ {}", "{{{}}}"
@@ -142,17 +144,27 @@ def latex_lines(model: IndexedModel, has_data: bool) -> Iterator[str]:
     yield from (
         r"\subsection*{Objective}",
         f"Minimise {_prose(model.objective_meaning)}:",
-        rf"\[ {notation.expression(model.objective)} \]",
+        rf"\[ {_broken(notation.expression(model.objective))} \]",
     )
     yield from (r"\subsection*{Constraints}", r"\begin{flalign*}")
     for number, (name, over, relation, meaning) in enumerate(model.families, start=1):
         tag = re.sub(r"^eq(\d+)_?", r"\1 ", name).strip()
         yield rf"& \rlap{{\small {_prose(meaning)}}} \\*" if meaning else "%"
         yield (
-            rf"& \qquad {notation.relation(relation)} && {notation.domain(over)} \tag{{{escaped(tag)}}}"
+            rf"& \qquad {_broken(notation.relation(relation))} && {notation.domain(over)} \tag{{{escaped(tag)}}}"
             + r" \\[1ex]" * (number < len(model.families))
         )
     yield from (r"\end{flalign*}", r"\end{document}")
+
+
+def _broken(formula: str) -> str:
+    """A long one takes several lines. Its brackets are no groups, so a line may end within them."""
+    lines = [""]
+    for part in re.split(r"(?= (?:[-+=]|\\[lg]e) )", formula):
+        if len(re.sub(r"\\[a-z,]+|[{}_^ ]", "", lines[-1] + part)) > _LINE:
+            lines.append("")
+        lines[-1] += part
+    return r"\begin{aligned}[t] &" + r" \\ &\quad {}".join(lines) + r"\end{aligned}" if lines[1:] else formula
 
 
 def _prose(text: str) -> str:

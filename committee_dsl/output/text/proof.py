@@ -104,6 +104,8 @@ def claim_sentences(result: FitResult) -> list[str]:
 
 def stage_sentences(result: FitResult) -> list[str]:
     """Which stage did what, and why the fit ended."""
+    if result.found_by == "solution":
+        return ["The rule was read from another solver's solution, and recounted."]
     proved = "bounded" if result.status in ("feasible", "unknown") else "proven"
     deeds = {"found": result.found_by, "centred": result.centred_by, proved: result.proved_by}
     done = [f"{deed} by {_STAGES.get(stage, stage)}" for deed, stage in deeds.items() if stage]
