@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial, wraps
@@ -171,16 +172,9 @@ def load_specs(paths: Sequence[str], encoding: str | None, params: Mapping[str, 
 
 
 def _value(text: str) -> str | list[str]:
-    items = [
-        item.strip()
-        for item in next(
-            csv.reader(
-                [text.strip().removeprefix("(").removesuffix(")") if text.strip().startswith("(") else text],
-                skipinitialspace=True,
-            ),
-            [],
-        )
-    ]
+    """A number stays text. A list may be in brackets, and a name with a comma in double quotes."""
+    line = re.sub(r"^\((.*)\)$", r"\1", " ".join(text.split()))
+    items = [item.strip() for item in next(csv.reader([line], skipinitialspace=True))]
     return items[0] if len(items) == 1 else items
 
 

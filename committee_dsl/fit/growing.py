@@ -100,13 +100,11 @@ def _of_one(restrictions: Restrictions, member: int, planes: Floats) -> Restrict
     """With what the earlier members' planes leave of the budgets. A column that all share is paid for once."""
     support, sources, budgets = planes[:, :-1] != 0, restrictions.sources, []
     allowed = restrictions.allowed[member]
-    for budget in (own for own in restrictions.budgets if member in own.members):
+    own_budgets = [own for own in restrictions.budgets if member in own.members]
+    on_columns = [own for own in own_budgets if not own.of_terms]
+    for budget in own_budgets:
         left = budget.limit - restrictions.spent(budget, support)
-        if (
-            not budget.of_terms
-            and len(budget.members) > 1
-            and sum(not own.of_terms and member in own.members for own in restrictions.budgets) == 1
-        ):
+        if on_columns == [budget] and len(budget.members) > 1:
             sources = sources & ~restrictions.columns_of(support)
         if left:
             budgets.append(Budget((0,), left, budget.of_terms))

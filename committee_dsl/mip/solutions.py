@@ -56,7 +56,7 @@ def values_of(solution: Solution, model: IndexedModel) -> Floats:
 
 def _read(path: StrPath) -> dict[str, str]:
     try:
-        text = decode(Path(path).read_bytes(), None)
+        text = "\n".join(decode(Path(path).read_bytes(), None).splitlines())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:

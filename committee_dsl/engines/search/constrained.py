@@ -18,7 +18,7 @@ from committee_dsl.engines.search.stage import SearchStage
 from committee_dsl.engines.stage import Stage
 from committee_dsl.mip.algebra import total
 from committee_dsl.problem.losses import LogLoss
-from committee_dsl.problem.problem import Candidate, Problem, Quality
+from committee_dsl.problem.problem import Candidate, Quality
 
 FREE_SHARE = 0.3  # of the time, for the usual search
 PATIENCE = 60  # steps for each weight, before a committee is shaken
@@ -57,7 +57,10 @@ class ConstrainedSearchStage(Stage):
         if self.ledger.unseen:
             self._go_on_from(self._nearest(self.ledger.unseen.pop()))
         while self._current and goes_on() and clock.now < turn_ends and not self.exhausted:
-            self._step(*self._current)
+            quality, candidate = self._current
+            self._step(quality, candidate)
+            if self._idle > PATIENCE * min(int(np.count_nonzero(candidate.planes)) + 1, 30):
+                self._shake(self.ledger.best or candidate)
         if self._taken and not self._current:
             clock.charge(turn_ends - clock.now)
 
@@ -73,10 +76,7 @@ class ConstrainedSearchStage(Stage):
         fixed = replace(problem, logic=problem.logic.resolved(target.choices), learns_logic=False)
         model, restrictions = CommitteeModel(fixed, 0), problem.restrictions
         reach = REACH * (1 + np.abs(target.planes).max()) if restrictions.budgets else np.inf
-        planes, each = (
-            Planes(model, fixed, reach, np.inf),
-            [model.H, model.I],
-        )
+        planes, each = Planes(model, fixed, reach, np.inf), [model.H, model.I]
         aim = model.parameter("aim", each, target.planes[:, :-1], "")()
         distance = model.variable("distance", each, "", 0, np.inf, False)()
         model.require("above", each, distance >= planes.a() - aim, "")
@@ -95,38 +95,36 @@ class ConstrainedSearchStage(Stage):
         moved[:, -1] = target.planes[:, -1]
         return Candidate(moved, target.choices)
 
+    def _shake(self, best: Candidate) -> None:
+        problem, random = self.problem, self._random
+        self._restarts += isinstance(problem.loss, LogLoss)
+        spread = np.abs(best.planes).mean(axis=1, keepdims=True) * random.random()
+        shaken = best.planes + random.normal(size=best.planes.shape) * spread * (best.planes != 0)
+        shaken[problem.restrictions.integral] = shaken[problem.restrictions.integral].round()
+        self._go_on_from(self._nearest(Candidate(problem.with_fixed(shaken), best.choices)))
+        self._idle = 0
+
     def _step(self, quality: Quality, candidate: Candidate) -> None:
         problem, random = self.problem, self._random
-        self.clock.charge(
-            (3e-4 + len(problem.x) * (2e-7 + 2e-9 * problem.free.size))
-            * (1 if problem.loss.counts_rows else 3)
-        )
+        work = 3e-4 + len(problem.x) * (2e-7 + 2e-9 * problem.free.size)
+        self.clock.charge(work if problem.loss.counts_rows else 3 * work)
         self._idle += 1
-        if self._idle > PATIENCE * min(int(np.count_nonzero(candidate.planes)) + 1, 30):
-            self._restarts += isinstance(problem.loss, LogLoss)
-            best = self.ledger.best or candidate
-            noise = (
-                random.normal(size=best.planes.shape)
-                * np.abs(best.planes).mean(axis=1, keepdims=True)
-                * random.random()
-            )
-            shaken = best.planes + noise * (best.planes != 0)
-            shaken[problem.restrictions.integral] = shaken[problem.restrictions.integral].round()
-            return self._go_on_from(self._nearest(Candidate(problem.with_fixed(shaken), best.choices)))
-        member = int(random.choice(problem.fitted))
-        planes = candidate.planes.copy()
+        member, planes = int(random.choice(problem.fitted)), candidate.planes.copy()
         trial = Candidate(planes, candidate.choices)
         if problem.restrictions.integral[member]:
             at = self._some_weights(candidate, member)
             planes[member, at] += random.choice(WHOLE_STEPS, len(at))
             if not problem.admits(trial):
-                return None
-            planes[member, -1] += self._length(
-                trial, member, np.eye(1, planes.shape[1], planes.shape[1] - 1)[0], -np.inf, np.inf
-            )
+                return
+            if problem.loss.counts_rows:
+                bias = np.append(np.zeros(planes.shape[1] - 1), 1)
+                planes[member, -1] += self._best_step(trial, member, bias, -np.inf, np.inf)
+            elif not isinstance(problem.loss, LogLoss):  # whose calibration sets the bias
+                planes[member, -1] += random.integers(-2, 3)
         else:
             direction, low, high = self._direction(candidate, member)
-            planes[member] += self._length(candidate, member, direction, low, high) * direction
+            step = self._best_step if problem.loss.counts_rows else self._smooth_step
+            planes[member] += step(candidate, member, direction, low, high) * direction
             planes[member] *= np.abs(planes[member]) > 1e-13 * np.abs(planes[member]).max()
             if problem.loss.counts_rows:
                 planes[member] /= np.abs(planes[member]).max() or 1
@@ -135,7 +133,6 @@ class ConstrainedSearchStage(Stage):
             if reached < (quality.excess, quality.loss * (1 - 1e-6)):
                 self._idle = 0
                 self.ledger.offer(trial, self.name)
-        return None
 
     def _some_weights(self, candidate: Candidate, member: int) -> np.ndarray:
         """Mostly among those that are in use or constrained."""
@@ -171,15 +168,11 @@ class ConstrainedSearchStage(Stage):
             ends[rates[moves] < 0].min(initial=np.inf),
         )
 
-    def _length(self, candidate: Candidate, member: int, direction: Floats, low: float, high: float) -> float:
-        """The best step within these ends where rows are counted, and otherwise a good one."""
+    def _best_step(
+        self, candidate: Candidate, member: int, direction: Floats, low: float, high: float
+    ) -> float:
+        """Within these ends, by the totals between each two steps at which some row's vote turns."""
         problem, is_whole = self.problem, bool(self.problem.restrictions.integral[member])
-        if not problem.loss.counts_rows:
-            return (
-                0.0
-                if is_whole and isinstance(problem.loss, LogLoss)
-                else _smooth_step(problem, candidate, member, direction, low, high, self._random)
-            )
         scores, rates = problem.scores(np.array([candidate.planes[member], direction]))
         totals, savings = problem.savings(problem.votes(candidate), candidate.choices, member)
         moves = rates != 0
@@ -197,28 +190,15 @@ class ConstrainedSearchStage(Stage):
         )[0]
         return float(steps[best])
 
-
-def _smooth_step(
-    problem: Problem,
-    candidate: Candidate,
-    member: int,
-    direction: Floats,
-    low: float,
-    high: float,
-    random: np.random.Generator,
-) -> float:
-    """To the bottom of a parabola through three losses."""
-    if problem.restrictions.integral[member]:
-        return float(random.integers(-2, 3))
-    size, moved = 10 ** random.uniform(-2.5, -0.5), np.eye(problem.members)[member, :, None] * direction
-    before, here, after = (
-        problem.loss.value(problem, Candidate(candidate.planes + step * moved, candidate.choices))
-        for step in (-size, 0, size)
-    )
-    return float(
-        np.clip(
-            size * (before - after) / 2 / max(before + after - 2 * here, abs(before - after) / 50, 1e-300),
-            low,
-            high,
+    def _smooth_step(
+        self, candidate: Candidate, member: int, direction: Floats, low: float, high: float
+    ) -> float:
+        """To the bottom of a parabola through three losses."""
+        problem, size = self.problem, 10 ** self._random.uniform(-2.5, -0.5)
+        moved = np.eye(problem.members)[member, :, None] * direction
+        before, here, after = (
+            problem.loss.value(problem, Candidate(candidate.planes + step * moved, candidate.choices))
+            for step in (-size, 0, size)
         )
-    )
+        curvature = max(before + after - 2 * here, abs(before - after) / 50, 1e-300)
+        return float(np.clip(size * (before - after) / 2 / curvature, low, high))
