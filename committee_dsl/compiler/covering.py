@@ -17,6 +17,7 @@ from committee_dsl.compiler.conflicts import SignedRows, Walks
 from committee_dsl.problem.problem import Problem
 
 ROOT_ROUNDS, NODE_ROUNDS, WHOLE_ROUNDS = 30, 2, 12  # of cuts; the last where no slack is a fraction
+_GIVEN_UP = 1000  # as a node's rounds
 POOL = 4000
 MOST_CONFLICTS = 1500  # of a program, beside those of its root
 
@@ -54,12 +55,12 @@ class Covering:
         highs.changeColsCost(len(self._all), self._all, self._costs)
         for floor, row in zip(self._floors, self._limits, strict=True):
             highs.addRow(floor, inf, len(row), self._all, row)
-        self._order, self._open, self._own_work = count(-1, -1), [Node(self._least, 0)], 0.0
-        self.is_stuck = False  # at slacks that touch every conflict, so that the bound cannot rise
+        self._node, self._open = Node(self._least, 0), list[Node]()
+        self._order, self._own_work = count(-1, -1), 0.0
 
     @property
     def bound(self) -> float:
-        return self._open[0].bound if self._open else inf
+        return min(node.bound for node in (self._node, *self._open[:1]))
 
     @property
     def work(self) -> float:
@@ -67,31 +68,37 @@ class Covering:
 
     @property
     def is_at_root(self) -> bool:
-        return bool(self._open) and not (self._open[0].right or self._open[0].wrong)
+        return not (self._node.right or self._node.wrong)
 
-    def step(self) -> None:
-        """Solve the first node's relaxation, and then add cuts or branch."""
-        node = heapq.heappop(self._open)
-        bound, slack = self._relax(node)
-        node = node._replace(bound=max(bound, node.bound))
-        if slack is None:
-            self.is_stuck = bound < inf
-            return heapq.heappush(self._open, node)
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the node of least bound is done with, as where its slacks touch every conflict."""
+        return self._node.rounds >= _GIVEN_UP
+
+    def step(self, loss: float = inf) -> None:
+        """Solve a node's relaxation, and then add cuts or branch. `loss` is that of a known committee.
+
+        It dives while a better one may lie below, and then takes the node of least bound.
+        """
+        bound, slack = self._relax(self._node)
+        node = self._node = self._node._replace(
+            bound=max(bound, self._node.bound), rounds=self._node.rounds + 1
+        )
+        if slack is None or node.bound >= min(loss, self.least_seen):
+            self._node = heapq.heappushpop(self._open, node._replace(rounds=_GIVEN_UP))
+            return
         fractions = np.minimum(slack, 1 - slack)
-        is_whole, is_root = fractions.max() < 1e-6, not (node.right or node.wrong)
-        if self._open and node.bound > self.bound:
-            return heapq.heappush(self._open, node)
-        if is_whole or node.rounds < (ROOT_ROUNDS if is_root else NODE_ROUNDS):
-            has_cuts = self._add_cuts(slack, 3 if is_whole or is_root else 1)
-            if has_cuts or is_whole:
-                # Only fruitless rounds count towards giving up.
-                rounds = node.rounds + 1 if not (is_whole and has_cuts) else min(node.rounds + 1, NODE_ROUNDS)
-                self.is_stuck = not has_cuts and rounds > WHOLE_ROUNDS
-                return heapq.heappush(self._open, node._replace(rounds=rounds))
-        row = int((fractions * (self._costs + 1e-3)).argmax())
-        for right, wrong in (((*node.right, row), node.wrong), (node.right, (*node.wrong, row))):
-            heapq.heappush(self._open, Node(node.bound, next(self._order), right, wrong))
-        return None
+        if fractions.max() < 1e-6:
+            if self._add_cuts(slack, 3):  # only fruitless rounds count towards giving up
+                self._node = node._replace(rounds=min(node.rounds, NODE_ROUNDS))
+            elif node.rounds > WHOLE_ROUNDS:
+                self._node = heapq.heappushpop(self._open, node._replace(rounds=_GIVEN_UP))
+            return
+        rounds, length = (ROOT_ROUNDS, 3) if self.is_at_root else (NODE_ROUNDS, 1)
+        if node.rounds > rounds or not self._add_cuts(slack, length):
+            row = int((fractions * (self._costs + 1e-3)).argmax())
+            heapq.heappush(self._open, Node(node.bound, next(self._order), (*node.right, row), node.wrong))
+            self._node = Node(node.bound, next(self._order), node.right, (*node.wrong, row))
 
     def _relax(self, node: Node) -> tuple[float, Floats | None]:
         """The bound is recomputed from the solver's multipliers, so that it holds whatever their errors."""

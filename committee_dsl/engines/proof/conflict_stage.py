@@ -47,7 +47,7 @@ class ConflictStage(ProvingStage):
         assert covering
         while goes_on() and self.clock.now < turn_ends and self._can_go_on:
             before = covering.work
-            covering.step()
+            covering.step(self.ledger.loss - problem.loss_step / 2)
             self.clock.charge(covering.work - before)
             if covering.least_seen < min(self.ledger.loss, self._offered):
                 self._offered, planes = covering.least_seen, np.zeros(problem.free.shape)
