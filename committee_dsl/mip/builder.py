@@ -127,8 +127,10 @@ class ProgramBuilder:
         size = _append_block(self._row_blocks, name, shape).size
         terms = [_spread(term, shape) for term in sums.terms or [(np.empty(0, int), np.empty(0))]]
         width = sum(variables.shape[-1] for variables, _ in terms)
-        columns = np.concatenate([v for v, _ in terms], axis=-1, dtype=np.int32).reshape(size, width)
-        coefficients = np.concatenate([c for _, c in terms], axis=-1).reshape(size, width)
+        # Written in place, since NumPy would choose another layout and then copy.
+        columns, coefficients = np.empty((size, width), np.int32), np.empty((size, width))
+        np.concatenate([v for v, _ in terms], axis=-1, out=columns.reshape(*shape, width))
+        np.concatenate([c for _, c in terms], axis=-1, out=coefficients.reshape(*shape, width))
         _merge_repeats(columns, coefficients)
         kept = coefficients != 0
         ends = (_flat(np.subtract(end, sums.constant), shape) for end in (lower, upper))
