@@ -10,10 +10,8 @@ from committee_dsl.common.files import StrPath, replacing
 from committee_dsl.errors import InputError
 from committee_dsl.fit.program import PosedProgram
 from committee_dsl.fit.reporting import training_of
-from committee_dsl.mip.mathprog import mathprog_lines
 from committee_dsl.mip.program import Program
 from committee_dsl.mip.solutions import Solution
-from committee_dsl.output.export.formulation import latex_lines, text_lines
 
 
 class Compiled:
@@ -75,6 +73,9 @@ class Compiled:
 
     def write(self, path: StrPath) -> None:
         """Write the program as `.lp` or `.mps`, its indexed model as GNU MathProg, `.mod`, or that as `.tex`."""
+        from committee_dsl.mip.mathprog import mathprog_lines
+        from committee_dsl.output.export.formulation import latex_lines
+
         suffix = Path(path).suffix.lower()
         if suffix in (".lp", ".mps"):
             return self.program.write(path)
@@ -89,6 +90,8 @@ class Compiled:
             return file.writelines(f"{line}\n" for line in lines)
 
     def __str__(self) -> str:
+        from committee_dsl.output.export.formulation import text_lines
+
         return "\n".join(text_lines(self._model, bool(self._posed)))
 
     def __repr__(self) -> str:

@@ -87,14 +87,7 @@ class Scores:
 
     @cached_property
     def fixed(self) -> Expression:
-        model, planes = self._model, self.problem.with_fixed(self._planes.lower)
-        votes = np.resize(self._rows @ planes.T > 0, (len(model.J.elements), len(planes)))
-        return model.parameter(
-            "V",
-            [model.J, model.H],
-            votes * np.isin(model.H.elements, [*self.problem.fixed_planes]),
-            "1 if the fixed member h votes yes on row j",
-        )()
+        return self._model.fixed_votes(self._rows)
 
     def votes_for(self, voter: "GoalVotes") -> Variable:
         """It covers the rows of one goal, until a second needs it."""

@@ -47,7 +47,7 @@ class SignedRows:
         if not (inside.any() and outside.any()):
             return None
         slacks, votes = np.flatnonzero(inside | outside), patterns[:, pattern]
-        rows = problem.z[np.concatenate([goal.rows for goal in problem.goals])[slacks]][:, free]
+        rows = problem.z[problem.goal_rows[slacks]][:, free]
         norms = np.abs(rows).sum(axis=1)
         up, down = (side[fitted] for side in problem.signs(()))
         ways = np.ones((2, len(free)), dtype=bool)

@@ -37,7 +37,7 @@ class Covering:
         from highspy import Highs
 
         self._problem, self.signed, self.walks = problem, signed, Walks(signed)
-        costs = np.hstack([goal.costs for goal in problem.goals])
+        costs = problem.goal_costs
         self._least, *used = [own.least for own in problem.totals] + costs[:, signed.lost].sum(axis=1)
         costs = costs[:, signed.slacks] / problem.row_weight
         self._costs, self._limits = costs[0], -costs[1:]

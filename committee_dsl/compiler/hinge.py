@@ -13,7 +13,7 @@ from committee_dsl.common.arrays import Bools
 from committee_dsl.compiler.big_m import margin_of
 from committee_dsl.compiler.lowered import CommitteeModel, Lowered, check_size
 from committee_dsl.compiler.planes import Planes
-from committee_dsl.compiler.tight import Totals, as_asked, goal_rows
+from committee_dsl.compiler.tight import Totals, as_asked
 from committee_dsl.mip.algebra import ZERO, Expression, Set, total
 from committee_dsl.problem.losses import CAP, Hinge
 from committee_dsl.problem.problem import Problem
@@ -33,7 +33,7 @@ def lower_hinge(problem: Problem) -> Lowered:
         ]
     # The limits count rows, as they do without `regularize`. Their rows come first.
     parts = [
-        goal_rows(problem)[: None if problem.limits else 0],
+        problem.goal_rows[: None if problem.limits else 0],
         *(np.flatnonzero(stake) for _, stake in goals),
     ]
     rows, ends = np.concatenate(parts), np.cumsum([*map(len, parts)])
@@ -49,12 +49,12 @@ def lower_hinge(problem: Problem) -> Lowered:
         bias_reach = float(spans.max()) + CAP
         planes, big_m = Planes(model, problem, reach, bias_reach), spans + bias_reach + 1
 
-    score, weights = planes.score(problem.z[rows]), [model.members(problem.fitted), model.I]
+    values = problem.z[rows]
+    score, weights = planes.score(values), [model.members(problem.fitted), model.I]
     if problem.limits:
-        Totals(model, problem, planes, score, problem.z[parts[0]])
+        Totals(model, problem, planes, score, values[: ends[0]])
     large = model.parameter("M", [model.J], big_m[rows], "big M: the greatest size of a score, plus 1")()
-    fixed = problem.z[rows] @ problem.with_fixed(np.zeros(problem.free.shape)).T > 0
-    given = model.parameter("V", [model.J, model.H], fixed, "1 if the fixed member h votes yes on row j")()
+    given = model.fixed_votes(values)
     stakes = np.concatenate([np.zeros(ends[0]), *(stake[stake != 0] for _, stake in goals)])
     stake, loss = model.parameter("w", [model.J], stakes, "what a hinge of 1 costs on row j")(), ZERO
     for (accepted, _), first, end in zip(goals, ends, ends[1:], strict=False):

@@ -104,6 +104,13 @@ class CommitteeModel(IndexedModel):
             )
             self.require("require", [each], total_of(uses()) <= most(), "the requirements on metrics hold")
 
+    def fixed_votes(self, rows: Floats) -> Expression:
+        """On these standardised rows, which are the first of `J`."""
+        votes = np.zeros((len(self.J.elements), len(self.H.elements)), dtype=bool)
+        for member, plane in self._problem.fixed_planes.items():
+            votes[: len(rows), member] = rows @ plane > 0
+        return self.parameter("V", [self.J, self.H], votes, "1 if the fixed member h votes yes on row j")()
+
     def members(self, which: ArrayLike) -> Set:
         return self.subset(self.H, which, "some members")
 

@@ -12,6 +12,7 @@ from committee_dsl.compiler.lowered import CommitteeModel, check_size
 from committee_dsl.logic.circuit import vote_patterns
 from committee_dsl.mip.algebra import ZERO, Expression, Parameter, Set, Variable, total
 from committee_dsl.problem.problem import Candidate, Problem
+from committee_dsl.problem.restrictions import Budget
 
 
 class Planes:
@@ -112,11 +113,11 @@ class Planes:
             )
 
     def _add_budgets(self) -> None:
-        budgets = sorted(
-            self._problem.restrictions.budgets, key=lambda own: (len(own.members), own.of_terms, own.limit)
-        )
+        def kind(budget: Budget) -> tuple[int, bool, int]:
+            return len(budget.members), budget.of_terms, budget.limit
+
         for (size, of_terms, limit), alike in groupby(
-            budgets, lambda own: (len(own.members), own.of_terms, own.limit)
+            sorted(self._problem.restrictions.budgets, key=kind), kind
         ):
             groups = [own.members for own in alike]
             for among in groups if size > 1 else [sum(groups, ())]:

@@ -25,7 +25,7 @@ def lower_tight(
     problem: Problem, objective: Objective | None = None, conflicts: Sequence[Ints] | None = None
 ) -> Lowered:
     """`conflicts` are sets of positions among the rows of all goals."""
-    rows = goal_rows(problem)
+    rows = problem.goal_rows
     model = CommitteeModel(problem, len(rows))
     planes = Planes(model, problem, 1, 1)
     totals = Totals(model, problem, planes, planes.score(values := problem.z[rows]), values)
@@ -46,10 +46,6 @@ def lower_tight(
 
     slacks = {own.name: (rows[own.over[0].elements], None) for own in totals.slacks}
     return Lowered(model, margin_of(problem), planes.decode, encode, slacks=slacks)
-
-
-def goal_rows(problem: Problem) -> Ints:
-    return np.concatenate([np.zeros(0, dtype=int), *(goal.rows for goal in problem.goals)])
 
 
 def as_asked(accepted: Bools) -> tuple[Bools, bool, str, str]:
@@ -94,7 +90,7 @@ class Totals:
             votes.add_big_m_rows(slack())
             first += len(goal.rows)
         costs = np.zeros((len(problem.totals), len(model.J.elements)))
-        costs[:, :first] = np.hstack([costs[:, :0], *(goal.costs for goal in problem.goals)])
+        costs[:, :first] = problem.goal_costs
         self.loss = self._total(
             model.parameter("c", [model.J], costs[0], "what it costs to get row j wrong")()
         )

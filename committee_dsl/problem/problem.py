@@ -189,16 +189,24 @@ class Problem:
         return goals_of(self.totals)
 
     @cached_property
+    def goal_rows(self) -> Ints:
+        """The rows of every goal, one goal after another."""
+        return np.concatenate([np.zeros(0, dtype=int), *(goal.rows for goal in self.goals)])
+
+    @cached_property
+    def goal_costs(self) -> Floats:
+        """By total, what missing its goal adds on each of those rows."""
+        return np.hstack([np.zeros((len(self.totals), 0)), *(goal.costs for goal in self.goals)])
+
+    @cached_property
     def goals_by_row(self) -> tuple[Ints, Bools, Floats]:
         """Every goal of every row, in the order of the rows: its row, what it accepts, and its costs by total."""
-        rows = np.concatenate([np.zeros(0, dtype=int), *(goal.rows for goal in self.goals)])
         accepted = np.array([goal.accepted for goal in self.goals], dtype=bool).reshape(
             -1, self.logic.classes
         )
         accepted = accepted.repeat([len(goal.rows) for goal in self.goals], axis=0).T
-        costs = np.hstack([np.zeros((len(self.totals), 0)), *(goal.costs for goal in self.goals)])
-        order = np.argsort(rows, kind="stable")
-        return rows[order], accepted[:, order], costs[:, order]
+        order = np.argsort(self.goal_rows, kind="stable")
+        return self.goal_rows[order], accepted[:, order], self.goal_costs[:, order]
 
     @cached_property
     def row_weight(self) -> float:

@@ -112,7 +112,8 @@ class CrossValidation:
                 parts[schema] = encode_sides(spec, self._table, self._labels, sides, self._splitter)
             except InputError as error:
                 raise DataError(f"with fold {fold + 1} held out: {error}") from None
-        return Split(number, sides.held, parts, self._baseline_costs(self.rows)[sides.training], self.by_risk)
+        costs = self._baseline_costs(self.rows, self._costs)
+        return Split(number, sides.held, parts, costs[sides.training], self.by_risk)
 
     def test_split(self, specs: Iterable[Spec], test: Table) -> Split:
         """All the rows, and those of a second table that every spec keeps. Baselines get the first spec's features."""
@@ -126,11 +127,12 @@ class CrossValidation:
         if np.not_equal(kept, kept[0]).any():
             parts = encoded(test.take(np.flatnonzero(np.all(kept, axis=0))))
         first = next(iter(parts.values()))
-        return Split(-1, first.encoded.kept, parts, self._baseline_costs(first.training.rows), self.by_risk)
+        costs = self._baseline_costs(first.training.rows, self._cost_table(first.training.rows))
+        return Split(-1, first.encoded.kept, parts, costs, self.by_risk)
 
-    def _baseline_costs(self, rows: LabelledRows) -> Floats:
+    def _baseline_costs(self, rows: LabelledRows, table: Floats) -> Floats:
         """Baselines take no requirements, so costs on one class alone would make them constant."""
-        costs = self._mistakes(self._cost_table(rows))
+        costs = self._mistakes(table)
         return costs if np.count_nonzero(np.bincount(rows.y, costs)) > 1 else rows.class_weights.sum(axis=0)
 
     def row_losses(self, trial: Trial, held: Bools) -> Floats:
